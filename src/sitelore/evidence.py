@@ -1,0 +1,73 @@
+"""What a query returns: a pack of cited items."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A state of a stored trajectory, counted from 0. Prints as `sitelore show` takes it."""
+
+    trajectory: str
+    state: int
+
+    def __str__(self) -> str:
+        return f"{self.trajectory}:{self.state}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """One whole piece of evidence. `text` is Markdown; `why` says how it was chosen."""
+
+    kind: str
+    text: str
+    citations: tuple[Citation, ...]
+    screenshot: Path | None = None
+    why: str = ""
+
+    def __str__(self) -> str:
+        if self.screenshot is None:
+            return self.text
+        return f"{self.text}\n![screenshot]({self.screenshot.absolute().as_uri()})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pack:
+    """Evidence for one question, best first. Prints as Markdown."""
+
+    question: str
+    items: tuple[Item, ...]
+    tokens: int
+    warnings: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n\n".join([*(f"> {warning}" for warning in self.warnings), *map(str, self.items)])
+
+    def to_context(self) -> list[dict[str, str]]:
+        """The items as LongMemEval-V2's reader takes them; an image's value is its path."""
+        context = []
+        for item in self.items:
+            context.append({"type": "text", "value": item.text})
+            if item.screenshot:
+                context.append({"type": "image", "value": str(item.screenshot)})
+        return context
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON. A screenshot's file name is the hash of its content."""
+        items = [
+            {
+                "kind": item.kind,
+                "text": item.text,
+                "citations": [vars(citation).copy() for citation in item.citations],
+                "screenshot": item.screenshot and str(item.screenshot),
+                "why": item.why,
+            }
+            for item in self.items
+        ]
+        return {
+            "question": self.question,
+            "tokens": self.tokens,
+            "warnings": list(self.warnings),
+            "items": items,
+        }

@@ -1,0 +1,1 @@
+"""Reading trajectories from files."""

@@ -1,0 +1,106 @@
+"""Finds trajectories in files and folders."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from sitelore.errors import InvalidInput
+from sitelore.formats.json_stream import Found, read_records
+from sitelore.trajectory import Trajectory
+
+STANDARD_INPUT = Path("-")
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a record was not added. `place` is `file:line`."""
+
+    place: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A trajectory, where it was read, and the folder that its screenshot paths start from."""
+
+    trajectory: Trajectory
+    place: str
+    folder: Path
+
+
+def read_paths(paths: Iterable[Path]) -> Iterator[Source | Problem]:
+    for path in paths:
+        files = _files_in(path) if path.is_dir() else [path]
+        if not files:
+            yield Problem(str(path), "the folder has no .json or .jsonl file; name a trajectory file")
+        for file in files:
+            yield from _read_file(file)
+
+
+def find_screenshot(written: str | Path, folder: Path) -> Path | None:
+    """A relative path starts from the folder, or else from its `screenshots` subfolder."""
+    spellings = dict.fromkeys((str(written), str(written).replace("\\", "/")))
+    for path in (base / name for name in spellings for base in (folder, folder / "screenshots")):
+        try:
+            if path.is_file():
+                return path
+        except (OSError, ValueError):  # no path at all, such as a data URL
+            return None
+    return None
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """The JSON files below a folder; of a data set's many, only its trajectories."""
+    if main := [path for path in folder.glob("trajectories.*") if _is_json(path)]:
+        return sorted(main)[:1]
+    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    below = (_files_in(path) for path in entries if path.is_dir() and not path.is_symlink())
+    return [*filter(_is_json, entries), *(file for files in below for file in files)]
+
+
+def _is_json(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES) and path.is_file()
+
+
+def _read_file(path: Path) -> Iterator[Source | Problem]:
+    try:
+        is_piped = path == STANDARD_INPUT
+        with open(sys.stdin.fileno() if is_piped else path, "rb", closefd=not is_piped) as file:
+            results = (_to_source(found, path) for found in read_records(file))
+            yield from _unless_foreign(results, path)
+    except OSError as error:
+        yield Problem(str(path), f"cannot read the file ({error.strerror}); check the path")
+
+
+def _unless_foreign(results: Iterator[Source | Problem], path: Path) -> Iterator[Source | Problem]:
+    """The results, with a file that opens with nothing but problems reported in brief."""
+    held: list[Problem] = []
+    for result in results:
+        if isinstance(result, Source):
+            yield from (*held, result)
+            yield from results
+            return
+        held.append(result)
+    if not held:
+        yield Problem(str(path), "the file holds no records; name a trajectory file")
+    yield from islice(held, 3)
+    if len(held) > 3:
+        cause = f"none of its {len(held):,} records is a trajectory; docs/input.md shows the shape"
+        yield Problem(str(path), cause)
+
+
+def _to_source(found: Found, path: Path) -> Source | Problem:
+    place = f"{path}:{found.line}"
+    if found.problem:
+        return Problem(place, found.problem)
+    try:
+        return Source(Trajectory.from_dict(found.value), place, path.parent)
+    except InvalidInput as error:
+        return Problem(place, str(error))

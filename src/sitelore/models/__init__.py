@@ -1,0 +1,1 @@
+"""Text analysis, token counts, image signatures and embedding models."""

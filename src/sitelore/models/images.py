@@ -1,0 +1,60 @@
+"""Reads screenshots, and reduces each to a small vector of its layout."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sitelore.errors import InvalidInput
+from sitelore.models.vectors import Vector, unit_length
+
+_EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "WEBP": "webp", "GIF": "gif"}
+_MAX_BYTES = 64 * 2**20
+_GRID = (48, 32)
+
+
+@dataclass(frozen=True)
+class Screenshot:
+    name: str  # the hash of `content`, with its format's extension
+    content: bytes
+    look: Vector
+
+
+def read_screenshot(source: Path | bytes) -> Screenshot:
+    from PIL import Image
+
+    what = "the image" if isinstance(source, bytes) else str(source)
+    try:
+        content = source if isinstance(source, bytes) else _read(source)
+        with Image.open(io.BytesIO(content), formats=list(_EXTENSIONS)) as image:
+            extension = _EXTENSIONS.get(image.format or "", "jpg")
+            grey = np.asarray(image.convert("L").resize(_GRID, Image.Resampling.BOX), np.float32)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or "it is not a whole PNG, JPEG, WebP or GIF"
+        raise InvalidInput(f"cannot read {what}: {cause}; check the file") from None
+    name = f"{hashlib.sha256(content).hexdigest()[:32]}.{extension}"
+    return Screenshot(name, content, _look(grey))
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    from PIL import Image
+
+    with Image.open(path) as image:
+        return image.size
+
+
+def _read(path: Path) -> bytes:
+    if path.stat().st_size > _MAX_BYTES or not path.is_file():
+        raise OSError(0, f"it is not a file of at most {_MAX_BYTES >> 20} MB")
+    return path.read_bytes()
+
+
+def _look(grey: Vector) -> Vector:
+    """How each cell differs from the one above it.
+
+    The square root lets faint text count beside a dark banner, which every page of a site has.
+    """
+    steps = np.diff(grey, axis=0, prepend=grey[:1]).ravel()
+    return unit_length(np.sign(steps) * np.sqrt(np.abs(steps)))

@@ -1,0 +1,100 @@
+"""Parser for BrowserGym's accessibility tree text.
+
+One node a line, one tab a level: `[a12] textbox 'City' value='Oslo', required`.
+"""
+
+import re
+from functools import lru_cache
+
+from sitelore.page.tree import MAX_DEPTH, Node, Tree, tidy
+
+_STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+_LINE = re.compile(r"^(\t*+) *+(?:\[([\w-]++)\] )?(.+)", re.MULTILINE)
+_NODE = re.compile(rf"([A-Za-z][\w-]*+)(?: ({_STRING}))?(?: value=({_STRING}|[^,]*+))?(,.*)?")
+_PROPERTY = re.compile(rf", (\w++)(?:=({_STRING}|[^,]*+))?")
+_ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|.)")
+_OPENING = re.compile(rf"^\s*+(?:\[[\w-]++\] )?[A-Za-z][\w-]*+ (?:{_STRING})", re.MULTILINE)
+
+_ROLES = {
+    "RootWebArea": "page",
+    "StaticText": "text",
+    "LabelText": "label",
+    "ListMarker": "marker",
+    "img": "image",
+}
+_FLAGS = {"required", "disabled", "readonly", "selected", "modal", "busy", "multiselectable"}
+_TOGGLES = {
+    "checked": ("checked", "unchecked"),
+    "pressed": ("pressed", "not pressed"),
+    "expanded": ("expanded", "collapsed"),
+}
+
+
+def recognises(text: str) -> bool:
+    """Whether the text opens with a page node, or mostly with lines that are nodes."""
+    opening = text[:4000].strip()
+    if opening.startswith("RootWebArea"):
+        return True
+    return 2 * len(_OPENING.findall(opening)) > opening.count("\n") + 1
+
+
+def parse(text: str) -> Tree:
+    """Never fails: a line that is not a node is kept as text."""
+    root = Node("generic")
+    elements = {}
+    path = [(-1, root.children)]
+    for tabs, element_id, rest in _LINE.findall(text):
+        node = Node(*(_read_node(rest) if len(rest) > 200 else _read_short_node(rest)))
+        depth = min(len(tabs), MAX_DEPTH)
+        while path[-1][0] >= depth:
+            path.pop()
+        path[-1][1].append(node)
+        path.append((depth, node.children))
+        if element_id:
+            elements[element_id] = node
+    return Tree(root, elements)
+
+
+def _read_node(line: str) -> tuple[str, str, str, tuple[str, ...]]:
+    match = _NODE.fullmatch(line.rstrip())
+    if not match or not (match[2] or match[3] or match[1] == "generic"):
+        return "text", tidy(line), "", ()
+    role, name, value, properties = match.groups("")
+    states = []
+    for key, setting in _PROPERTY.findall(properties):
+        if key == "valuetext":
+            value = value or setting
+        elif state := _state(key, setting):
+            states.append(state)
+    if "min 0" in states and "max 0" in states:  # how Chromium says that there is no range
+        states = [state for state in states if state not in ("min 0", "max 0")]
+    return _ROLES.get(role, role), _unquote(name), _unquote(value), tuple(states)
+
+
+# Most lines recur from page to page, and reading one is the main cost of an insert.
+_read_short_node = lru_cache(maxsize=65_536)(_read_node)
+
+
+def _state(key: str, setting: str) -> str | None:
+    setting = setting.strip("'\"").lower()
+    off = setting in ("false", "0")
+    if key in _TOGGLES:
+        return f"partly {key}" if setting == "mixed" else _TOGGLES[key][off]
+    if key in _FLAGS or key == "invalid":
+        return None if off else key
+    if key in ("valuemin", "valuemax"):
+        return f"{key.removeprefix('value')} {setting}"
+    return None
+
+
+def _unquote(literal: str) -> str:
+    if len(literal) > 1 and literal[0] in "'\"":
+        literal = literal[1:-1]
+    return tidy(_ESCAPE.sub(_unescape, literal) if "\\" in literal else literal)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    escape = match[0][1:]
+    if len(escape) > 1:
+        return chr(int(escape[1:], 16))
+    return " " if escape in "nrt" else escape

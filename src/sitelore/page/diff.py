@@ -1,0 +1,55 @@
+"""What differs between two pages, line by line."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from sitelore.page.address import without_numbers
+from sitelore.page.lines import Kind, Line
+
+
+class Difference(Struct, frozen=True):
+    """In page order. A changed line is in `now` beside what it replaced, a new one beside None."""
+
+    now: list[tuple[Line, Line | None]]
+    vanished: list[Line]
+
+    def __bool__(self) -> bool:
+        return bool(self.now or self.vanished)
+
+
+def compare(before: Sequence[Line], after: Sequence[Line]) -> Difference:
+    gone = _only_in(before, after)
+    unpaired: dict[str, list[int]] = {}
+    for position in reversed(range(len(gone))):
+        unpaired.setdefault(_identity(gone[position]), []).append(position)
+    now: list[tuple[Line, Line | None]] = []
+    paired = set()
+    for line in _only_in(after, before):
+        if positions := unpaired.get(_identity(line)):
+            paired.add(positions[-1])
+            now.append((line, gone[positions.pop()]))
+        else:
+            now.append((line, None))
+    return Difference(now, [line for position, line in enumerate(gone) if position not in paired])
+
+
+def _only_in(lines: Sequence[Line], others: Sequence[Line]) -> list[Line]:
+    remaining = Counter(line.text for line in others)
+    found = []
+    for line in lines:
+        if remaining[line.text] > 0:
+            remaining[line.text] -= 1
+        else:
+            found.append(line)
+    return found
+
+
+def _identity(line: Line) -> str:
+    """What a line is about, so that its old and new forms can be paired."""
+    if line.label:
+        return line.label
+    if line.kind in (Kind.FIELD, Kind.CONTROLS):  # a run of controls goes by its first word
+        return " ".join(line.text.split()[:3])
+    return without_numbers(line.text[:200])

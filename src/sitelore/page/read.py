@@ -1,0 +1,61 @@
+"""From a snapshot's text, in whatever grammar, to a page."""
+
+import re
+import textwrap
+
+from msgspec import Struct
+
+from sitelore.page import browsergym
+from sitelore.page.render import render
+from sitelore.page.sections import Section, split
+from sitelore.page.tree import Node, Tree, tidy
+
+_PLAIN_LINE = 600
+
+
+class Page(Struct, frozen=True):
+    title: str
+    sections: list[Section]
+    elements: dict[str, Node]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(section.text for section in self.sections)
+
+
+def read_page(text: str) -> Page:
+    tree = browsergym.parse(text) if browsergym.recognises(text) else _plain(text)
+    return Page(_title(tree.root), split(render(tree.root)), tree.elements)
+
+
+def _plain(text: str) -> Tree:
+    lines = (tidy(line) for line in re.split(r"[\r\n]+", text))
+    wrapped = (part for line in lines for part in _wrap(line))
+    return Tree(Node("generic", children=[Node("paragraph", part) for part in wrapped]), {})
+
+
+def _wrap(line: str) -> list[str]:
+    if len(line) <= _PLAIN_LINE:
+        return [line]
+    # textwrap is quadratic on a very long word, so it gets the line in stretches.
+    stretches = re.findall(r".{1,20000}(?: |$)|.{20000}", line)
+    return [part for stretch in stretches for part in textwrap.wrap(stretch, _PLAIN_LINE)]
+
+
+def _title(root: Node) -> str:
+    """The page's title. A frame that fills the main area has the truer one: the outer lags."""
+    page = next((node for node in root.children if node.role == "page"), None)
+    if page is None:
+        return ""
+    main = _descend(page, "main", 3)
+    inner = _descend(main, "page", 2) if main and len(main.children) <= 2 else None
+    return inner.name if inner and inner.name else page.name
+
+
+def _descend(node: Node, role: str, levels: int) -> Node | None:
+    level = [node]
+    for _ in range(levels):
+        level = [child for parent in level for child in parent.children]
+        if found := next((child for child in level if child.role == role), None):
+            return found
+    return None

@@ -1,0 +1,259 @@
+"""Turns a tree into compact lines.
+
+Ids, glyphs, URLs, layout wrappers and echoed text go. Labels, values, states, order and table
+cells stay.
+"""
+
+from sitelore.page.controls import FIELDS, SEPARATOR, TICK_FIELDS, with_states
+from sitelore.page.lines import Kind, Line
+from sitelore.page.phrasing import BREAK, RUNS, STOP, SUBLIST, Part, Piece, to_cell, to_lines
+from sitelore.page.tree import Node
+
+FRAME_ROLES = {"banner", "navigation", "contentinfo", "complementary"}
+MESSAGE_ROLES = {"alert", "status", "log"}
+OVERLAY_ROLES = {"dialog", "alertdialog", "menu", "tooltip"} | MESSAGE_ROLES
+_TABLES = {"table", "grid", "treegrid"}
+_CONTAINERS = FRAME_ROLES | OVERLAY_ROLES | {"main", "region", "form", "tabpanel"}
+_CELLS = {"cell", "gridcell", "columnheader", "rowheader"}
+_INLINE = {"text", "strong", "emphasis", "mark", "code", "time", "superscript", "Abbr", "note"}
+_ALIASES = {"menuitemcheckbox": "menuitem", "menuitemradio": "menuitem"}
+_CAPTION = {"text", "image", "break"}
+_BULLETS = {"•", "◦", "▪", "■"}
+
+
+def render(root: Node) -> list[Line]:
+    return _without_echoes(to_lines(_within(root)))
+
+
+def _without_echoes(lines: list[Line]) -> list[Line]:
+    """A heading is often also the name of the region before it, or of the group after it."""
+    kept: list[Line] = []
+    for line in lines:
+        last = kept[-1] if kept else Line(Kind.CLOSE, "")
+        if line.kind is Kind.TEXT and (
+            last.text == f"# {line.text}" or (last.kind is Kind.FIELD and last.label == line.text)
+        ):
+            continue
+        if line.kind is Kind.HEADING and last.text == f"region {line.text[2:]}:":
+            kept[-1] = Line(Kind.OPEN, "", last.label)
+        kept.append(line)
+    return kept
+
+
+def _within(node: Node) -> list[Part]:
+    parts: list[Part] = []
+    for child in node.children:
+        _add(child, parts)
+    return parts
+
+
+def _add(node: Node, parts: list[Part]) -> None:
+    role = _ALIASES.get(node.role, node.role)
+    if role == "text" and not node.children:
+        if node.name:
+            parts.append(Piece("text", node.name))
+    elif role in FIELDS:
+        _add_field(node, parts)
+    elif role in RUNS:
+        _add_control(role, node, parts)
+    elif node.value:
+        _add_field(node, parts)
+    elif role in _INLINE:
+        parts += _content(node)
+    elif role in _TABLES:
+        _add_table(node, parts)
+    elif role in _CONTAINERS:
+        _add_container(node, _within(node), parts)
+    elif role == "heading":
+        _add_heading(node, parts)
+    elif role == "label":
+        _add_label(node, parts)
+    elif role == "listitem":
+        _add_list_item(node, parts)
+    elif role == "row":
+        _add_row(node, False, parts)
+    elif role == "page":
+        parts += _within(node)
+    elif role != "marker" or node.name not in _BULLETS:
+        _add_block(node, parts)
+
+
+def _add_block(node: Node, parts: list[Part]) -> None:
+    content = _content(node)
+    if node.role == "marker":
+        parts += content
+    elif content:
+        if node.states:
+            content.insert(0, Piece("text", with_states("", node.states, node.role)))
+        edge = STOP if node.role.endswith(("group", "tablist")) else BREAK
+        parts += (edge, *content, edge)
+
+
+def _content(node: Node) -> list[Part]:
+    """The node's children, and its name as far as they do not already say it.
+
+    A name is often the children's text joined, and the snapshot may then omit that text.
+    """
+    if not node.children:
+        return [Piece("text", node.name)] if node.name else []
+    parts = _within(node)
+    if not node.name or _says(node, node.name):
+        return parts
+    name = node.name
+    kept: list[Part] = []
+    for part in parts:
+        if not isinstance(part, Piece) or part.states or part.role not in ("text", "link"):
+            kept.append(part)
+        elif part.text not in node.name:
+            kept.append(part)
+        elif part.role == "link" and f"[{part.text}]" not in name:
+            name = name.replace(part.text, f"[{part.text}]", 1)
+    return [Piece("text", name), BREAK, *kept]
+
+
+def _says(node: Node, name: str) -> bool:
+    """Whether the node's descendants spell out the name, word for word and in order."""
+    if node.children[0].name == name:
+        return True
+    said = "".join(_texts(node, [])).replace(" ", "")
+    position = 0
+    for word in name.split():
+        position = said.find(word, position)
+        if position < 0:
+            return False
+        position += len(word)
+    return True
+
+
+def _texts(node: Node, found: list[str]) -> list[str]:
+    for child in node.children:
+        found += (child.name, child.value)
+        if child.children:
+            _texts(child, found)
+    return found
+
+
+def _add_field(node: Node, parts: list[Part]) -> None:
+    parts.append(node)
+    if node.children and (node.value or node.role in TICK_FIELDS or node.role not in FIELDS):
+        said = f"{node.name} {node.value}"
+        for child in node.children:
+            if not _lists_options(child):
+                _add_unless_said(child, said, parts)
+
+
+def _lists_options(node: Node) -> bool:
+    return node.role == "option" or any(map(_lists_options, node.children))
+
+
+def _add_unless_said(node: Node, said: str, parts: list[Part]) -> None:
+    is_plain = node.role not in FIELDS and (node.role not in RUNS or node.role == "image")
+    if is_plain and node.name in said and not node.value and not node.states:
+        for child in node.children:
+            _add_unless_said(child, said, parts)
+    else:
+        _add(node, parts)
+
+
+def _add_control(role: str, node: Node, parts: list[Part]) -> None:
+    inner: list[Part] = []
+    for child in node.children:
+        _add_unless_said(child, node.name, inner)
+    name = f"{node.name} = {node.value}" if node.value else node.name
+    if inner and all(isinstance(p, Piece) and p.role in _CAPTION and not p.states for p in inner):
+        caption = " ".join(p.text for p in inner if isinstance(p, Piece) and p.text)
+        name, inner = f"{name} ({caption})" if name else caption, []
+    if name or node.states:
+        parts.append(Piece(role, name or '""', node.states))
+    parts += inner
+
+
+def _add_label(node: Node, parts: list[Part]) -> None:
+    content = _content(node)
+    if all(isinstance(part, Piece) and part.role in _CAPTION for part in content):
+        if text := " ".join(p.text for p in content if isinstance(p, Piece) and p.text):
+            parts += (BREAK, Piece("label", text))
+    else:
+        parts += (BREAK, *content)
+
+
+def _add_heading(node: Node, parts: list[Part]) -> None:
+    if text := with_states(to_cell(_content(node)), node.states):
+        parts.append(Line(Kind.HEADING, f"# {text}"))
+
+
+def _add_list_item(node: Node, parts: list[Part]) -> None:
+    if node.name or node.states or not any(c.role == "list" and c.children for c in node.children):
+        _add_block(node, parts)
+        return
+    parts.append(STOP)
+    for child in node.children:
+        if child.role == "list":
+            parts.append(SUBLIST)
+        _add(child, parts)
+    parts.append(STOP)
+
+
+def _add_container(node: Node, content: list[Part], parts: list[Part]) -> None:
+    if node.name or node.role in OVERLAY_ROLES:
+        title = with_states(f"{node.role} {node.name}".rstrip(), node.states)
+    else:
+        title = ""
+    if content:
+        opening = Line(Kind.OPEN, title and f"{title}:", node.role)
+        parts += (opening, *content, Line(Kind.CLOSE, "", node.role))
+    elif node.name:
+        parts += (BREAK, Piece("text", title), BREAK)
+
+
+def _add_table(node: Node, parts: list[Part]) -> None:
+    members = [
+        member
+        for child in node.children
+        for member in (child.children if child.role == "rowgroup" and not child.name else [child])
+    ]
+    has_header = any(cell.role == "columnheader" for row in members[:3] for cell in row.children)
+    content: list[Part] = []
+    for member in members:
+        if member.role == "row":
+            _add_row(member, has_header, content)
+        else:
+            _add(member, content)
+    if has_header or node.name:
+        _add_container(node, content, parts)
+    else:
+        parts += content
+
+
+def _add_row(row: Node, has_header: bool, parts: list[Part]) -> None:
+    """One line, unless the row only lays out larger things."""
+    if not row.children:
+        _add_block(row, parts)
+        return
+    cells = [_cell(child) for child in row.children]
+    if not has_header and (len(cells) == 1 or any(map(_is_layout, cells))):
+        if row.states or (row.name and not _says(row, row.name)):
+            parts.append(Piece("text", with_states(row.name, row.states)))
+        for cell in cells:
+            parts += (BREAK, *cell, BREAK)
+        return
+    texts = [to_cell(cell) for cell in cells]
+    if row.name and not _says(row, row.name):
+        texts[-1] += f" (row: {row.name})"
+    if has_header or any(texts):
+        is_header = any(child.role == "columnheader" for child in row.children)
+        text = with_states(f"| {SEPARATOR.join(texts)} |", row.states)
+        parts.append(Line(Kind.HEADER if is_header else Kind.ROW, text))
+
+
+def _cell(node: Node) -> list[Part]:
+    if node.role not in _CELLS or node.value:
+        parts: list[Part] = []
+        _add(node, parts)
+        return parts
+    content = _content(node)
+    return [*content, Piece("text", with_states("", node.states))] if node.states else content
+
+
+def _is_layout(cell: list[Part]) -> bool:
+    return any(isinstance(part, Line) for part in cell) or sum(isinstance(p, Node) for p in cell) > 1

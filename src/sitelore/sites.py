@@ -1,0 +1,32 @@
+"""Which site a host belongs to."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+NO_SITE = "unknown site"
+
+
+def host_of(url: str) -> str:
+    """Host and port in lower case, without credentials; empty where the URL has none."""
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2].lower()
+    except ValueError:
+        return ""
+
+
+def site_of(host: str, declared: Mapping[str, str]) -> str:
+    """The name that the user gave to the host's site, else the default one."""
+    return declared.get(host) or default_site(host)
+
+
+@lru_cache(maxsize=4096)
+def default_site(host: str) -> str:
+    """Numbered subdomains are copies of one site: dev12.app.example is dev*.app.example."""
+    name, colon, port = host.partition(":")
+    labels = name.removeprefix("www.").split(".")
+    if labels[-1].isdigit():  # an IP address
+        return host
+    subdomains = [re.sub(r"\d[\d-]*", "*", label) for label in labels[:-2]]
+    return ".".join(subdomains + labels[-2:]) + colon + port or NO_SITE
