@@ -1,0 +1,1 @@
+"""Where trajectories and what is derived from them are kept."""

@@ -1,0 +1,102 @@
+"""What the rest of sitelore asks of a store. Every call takes and returns batches of records."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from sitelore.filters import Filter
+from sitelore.models.vectors import Vector
+from sitelore.store.records import Derived, Entry, Labels, Run, Tally, Unit, Verdict
+
+
+class Haystack(Protocol):
+    """The runs that pass one filter, as they stood at one moment.
+
+    Nothing from another run comes out of it, except through `rarity`.
+    """
+
+    def runs(self) -> Iterator[Run]:
+        """In the order in which they were added."""
+
+    def body(self, trajectory_id: str) -> bytes | None: ...
+
+    def screenshot(self, trajectory_id: str, state: int) -> Path | None: ...
+
+    def units(self, keys: Collection[int]) -> dict[int, Unit]: ...
+
+    def anchored(self, kind: str, anchors: Collection[int], limit: int) -> list[Unit]:
+        """Units of a kind at these anchors, at most `limit` at each."""
+
+    def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
+        """For each unit, one tally for each site on which it was seen."""
+
+    def rarity(self, terms: Collection[str]) -> dict[str, float]:
+        """Each term's inverse document frequency in the whole store; 0 if it never occurs."""
+
+    def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
+        """The best units by BM25, with only a few of any one family or anchor."""
+
+    def match_meaning(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
+        """The units whose gists lie nearest, by cosine."""
+
+    def match_look(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
+        """The units whose screenshots lie nearest, by cosine."""
+
+    def similarities(self, gists: Collection[str], vector: Vector) -> dict[str, float]:
+        """The cosine with each gist that has been embedded."""
+
+    def embedder(self) -> str | None:
+        """The model that made the vectors; None until one is chosen."""
+
+    def dimensions(self) -> int:
+        """The width of the vectors; 0 while there are none."""
+
+    def counts(self) -> dict[str, int]:
+        """Store-wide: units by kind, `KIND anchors`, `vectors`, `screenshots` and `bytes`."""
+
+    def unembedded(self, limit: int) -> list[str]:
+        """Store-wide: gists that wait for their vectors."""
+
+    def lag(self) -> int:
+        """Store-wide: how many gists wait."""
+
+    def declared_sites(self) -> dict[str, str]:
+        """Site names that users gave, by host."""
+
+    def atlas_version(self) -> int | None:
+        """The version of the rules that derived the units; None in a new store."""
+
+
+class Backend(Protocol):
+    """Each write is atomic for each run, and may come from any thread or process."""
+
+    def read(self, where: Filter) -> AbstractContextManager[Haystack]: ...
+
+    def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
+        """When this returns, every reader sees the runs."""
+
+    def relabel(self, ids: Collection[str], change: Callable[[Labels], Labels]) -> None: ...
+
+    def declare_sites(self, names: Mapping[str, str | None]) -> None:
+        """Names each host's site; None brings back the default."""
+
+    def forget(self, where: Filter) -> list[str]:
+        """Erases the runs and all that only they contributed. Returns their ids."""
+
+    def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
+        """Swaps what was learnt from each run, unless the run has changed since it was read."""
+
+    def rebuild(self, atlas_version: int) -> None:
+        """Makes the indexes anew from the units, and records which rules derived those."""
+
+    def choose_embedder(self, name: str, drop_vectors: bool) -> None:
+        """Raises InvalidInput where vectors of another model would remain."""
+
+    def put_vectors(self, embedder: str, vectors: Mapping[str, bytes]) -> None:
+        """Quantised vectors by gist. Raises InvalidInput unless the store uses this model."""
+
+    def check(self) -> list[str]:
+        """The faults in the backend's own structures, each with its remedy."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,167 @@
+"""The embedded store's write side."""
+
+import sqlite3
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace as changed
+
+from sitelore.errors import InvalidInput, StoreError
+from sitelore.filters import Filter
+from sitelore.store.backend import Haystack
+from sitelore.store.embedded import rows
+from sitelore.store.embedded.check import find_faults
+from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, set_setting, setting
+from sitelore.store.embedded.haystack import EmbeddedHaystack
+from sitelore.store.embedded.parts import Parts
+from sitelore.store.embedded.selection import Selection
+from sitelore.store.records import Derived, Entry, Labels, Run, Verdict, key_of, verdict_on
+
+
+class EmbeddedBackend:
+    """Implements `Backend`."""
+
+    def __init__(self, folder: Path, create: bool) -> None:
+        self._parts = Parts(folder.expanduser().absolute(), create)
+        self._database = self._parts.database
+        self._finish_scrub()
+
+    @contextmanager
+    def read(self, where: Filter) -> Iterator[Haystack]:
+        with self._database.reading() as db:
+            yield EmbeddedHaystack(self._parts, db, where)
+
+    def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
+        with self._database.locked():
+            with self._database.writing() as db:
+                verdicts = [self._put(db, entry, replace) for entry in entries]
+                if Verdict.REPLACED in verdicts:
+                    rows.sweep(db)
+            with self._database.reading() as db:
+                self._parts.words.catch_up(db)
+                if Verdict.REPLACED in verdicts:
+                    self._remove_unused_screenshots(db)
+        return verdicts
+
+    def relabel(self, ids: Collection[str], change: Callable[[Labels], Labels]) -> None:
+        with self._database.writing() as db:
+            for number, run in filter(None, (rows.find_run(db, each) for each in ids)):
+                rows.update_run(db, number, changed(run, labels=change(run.labels)))
+
+    def declare_sites(self, names: Mapping[str, str | None]) -> None:
+        with self._database.writing() as db:
+            db.execute(f"DELETE FROM declared_site WHERE host {IN_LIST}", (as_list(names),))
+            named = ((host, name) for host, name in names.items() if name)
+            db.executemany("INSERT INTO declared_site VALUES (?, ?)", named)
+
+    def forget(self, where: Filter) -> list[str]:
+        with self._database.locked():
+            with self._database.writing() as db:
+                numbers = Selection(db, where).runs
+                sql = f"SELECT id FROM run WHERE number {IN_LIST} ORDER BY number"
+                ids = column(db, sql, as_list(numbers))
+                rows.remove_unseen(db, (unit for n in numbers for unit in rows.remove_run(db, n)))
+                if ids:
+                    set_setting(db, "needs_scrub", True)
+            self._finish_scrub()
+        return ids
+
+    def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
+        with self._database.writing() as db:
+            for run, learnt in derived:
+                stored = rows.find_run(db, run.id)
+                if stored and stored[1].digest == run.digest:
+                    earlier = rows.remove_sightings(db, stored[0])
+                    rows.mend_units(db, learnt.units)
+                    rows.add_derived(db, stored[0], stored[1], learnt)
+                    rows.remove_unseen(db, earlier)
+
+    def rebuild(self, atlas_version: int) -> None:
+        with self._database.locked():
+            with self._database.writing() as db:
+                set_setting(db, "atlas_version", atlas_version)
+                set_setting(db, "needs_scrub", True)
+            self._finish_scrub()
+
+    def choose_embedder(self, name: str, drop_vectors: bool) -> None:
+        with self._database.writing() as db:
+            if drop_vectors:
+                db.execute("DELETE FROM text_vector")
+                set_setting(db, "vector_edition", uuid.uuid4().hex)
+                for (body,) in db.execute("SELECT body FROM unit"):
+                    rows.queue_gists(db, rows.decode_unit(body).gists)
+            elif scalar(db, "SELECT 1 FROM text_vector"):
+                _require_embedder(db, name)
+            set_setting(db, "embedder", name)
+
+    def put_vectors(self, embedder: str, vectors: Mapping[str, bytes]) -> None:
+        with self._database.writing() as db:
+            _require_embedder(db, embedder)
+            width = scalar(db, "SELECT length(vector) FROM text_vector")
+            for gist, vector in vectors.items():
+                if len(vector) != (width := width or len(vector)):
+                    raise InvalidInput(
+                        f"{embedder} now gives {len(vector)} dimensions, not {width}; "
+                        f"run `sitelore reindex --embedder {embedder}`"
+                    )
+                key = key_of(gist)
+                # A gist that no longer waits was embedded by another process, or forgotten.
+                if db.execute("DELETE FROM waiting_gist WHERE gist = ?", (key,)).rowcount:
+                    db.execute("INSERT INTO text_vector (key, vector) VALUES (?, ?)", (key, vector))
+
+    def check(self) -> list[str]:
+        return find_faults(self._parts)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _put(self, db: sqlite3.Connection, entry: Entry, replace: bool) -> Verdict:
+        number, stored = rows.find_run(db, entry.run.id) or (0, None)
+        verdict = verdict_on(entry.run, stored, replace)
+        if verdict in (Verdict.ADDED, Verdict.REPLACED):
+            for screenshot in entry.screenshots:
+                self._parts.screenshots.put(screenshot)
+            earlier = rows.remove_run(db, number) if stored else []
+            rows.add_run(db, entry)
+            rows.remove_unseen(db, earlier)
+        return verdict
+
+    def _finish_scrub(self) -> None:
+        """Erases what a delete leaves behind. The flag outlives a crash, so the work does too."""
+        with self._database.reading() as db:
+            if not setting(db, "needs_scrub"):
+                return
+        with self._database.locked_if_free() as is_ours:
+            if is_ours:  # if not, its holder is doing this
+                self._scrub()
+
+    def _scrub(self) -> None:
+        with self._database.writing() as db:
+            rows.sweep(db)
+            set_setting(db, "vector_edition", uuid.uuid4().hex)
+        with self._database.reading() as db:
+            self._parts.words.rebuild(db)  # a delete would leave words in the term dictionary
+            self._remove_unused_screenshots(db)
+        with self._database.connection() as db:
+            db.execute("PRAGMA temp_store = FILE")  # the copy is as large as the store
+            db.execute("VACUUM")
+            db.execute("PRAGMA temp_store = MEMORY")
+            if scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
+                raise StoreError(
+                    "the runs are removed, but a long read keeps their bytes in the store's log; "
+                    "end it and run `sitelore check`"
+                )
+            set_setting(db, "needs_scrub", False)
+
+    def _remove_unused_screenshots(self, db: sqlite3.Connection) -> None:
+        self._parts.screenshots.keep_only(set(column(db, "SELECT name FROM screenshot")))
+
+
+def _require_embedder(db: sqlite3.Connection, name: str) -> None:
+    if (chosen := setting(db, "embedder")) != name:
+        raise InvalidInput(
+            f"the store's vectors were made by {chosen}, and cannot be mixed with those of {name}; "
+            f"leave the embedder out, or run `sitelore reindex --embedder {name}`"
+        )

@@ -1,0 +1,170 @@
+"""The embedded store's read side: one transaction, seen through one filter."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from sitelore.filters import Filter
+from sitelore.models.vectors import Vector
+from sitelore.store.embedded import word_index
+from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, setting
+from sitelore.store.embedded.parts import Parts
+from sitelore.store.embedded.rows import decode_run, decode_unit
+from sitelore.store.embedded.selection import Selection
+from sitelore.store.embedded.tallies import tally
+from sitelore.store.embedded.word_index import IndexDamaged, Snapshot, damage_reported
+from sitelore.store.records import Run, Tally, Unit, key_of
+
+T = TypeVar("T")
+
+_UNITS_PER_GIST = 2
+
+
+class EmbeddedHaystack:
+    """Implements `Haystack`."""
+
+    def __init__(self, parts: Parts, db: sqlite3.Connection, where: Filter) -> None:
+        self._parts = parts
+        self._db = db
+        self._selection = Selection(db, where)
+        self._loaded: dict[int, Unit] = {}
+
+    def runs(self) -> Iterator[Run]:
+        sql = f"SELECT summary FROM run_record WHERE run {IN_LIST} ORDER BY run"
+        rows = self._db.execute(sql, (as_list(self._selection.runs),))
+        return (decode_run(summary) for (summary,) in rows)
+
+    def body(self, trajectory_id: str) -> bytes | None:
+        sql = "SELECT body FROM run_record WHERE run = ?"
+        body: bytes | None = scalar(self._db, sql, self._run_number(trajectory_id))
+        return body
+
+    def screenshot(self, trajectory_id: str, state: int) -> Path | None:
+        sql = "SELECT name FROM screenshot WHERE run = ? AND state = ?"
+        name = scalar(self._db, sql, self._run_number(trajectory_id), state)
+        return self._parts.screenshots.path(name) if name else None
+
+    def units(self, keys: Collection[int]) -> dict[int, Unit]:
+        numbers = column(self._db, f"SELECT number FROM unit WHERE key {IN_LIST}", as_list(keys))
+        return {unit.key: unit for unit in self._load(numbers).values()}
+
+    def anchored(self, kind: str, anchors: Collection[int], limit: int) -> list[Unit]:
+        sql = (
+            "SELECT number FROM unit WHERE anchor = ? AND anchor != 0 AND kind = ? ORDER BY 1 DESC"
+        )
+        numbers = [n for anchor in anchors for n in self._first(limit, sql, anchor, kind)]
+        return list(self._load(numbers).values())
+
+    def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
+        return tally(self._db, self._selection, keys)
+
+    def rarity(self, terms: Collection[str]) -> dict[str, float]:
+        return self._with_words(lambda snapshots: word_index.rarity(snapshots, terms))
+
+    def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
+        allowed = self._selection.units
+        found = self._with_words(
+            lambda snapshots: [word_index.search(s, weights, allowed, limit) for s in snapshots]
+        )
+        return self._ranked({number: s for scores in found for number, s in scores.items()})
+
+    def match_meaning(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
+        may_pass = self._selection.may_have_vectors
+        sql = "SELECT unit FROM unit_gist WHERE gist = ? ORDER BY unit DESC"
+        scores: dict[int, float] = {}
+        for gist, cosine in self._parts.meanings.nearest(self._db, vector, limit, may_pass):
+            for number in self._first(_UNITS_PER_GIST, sql, gist):
+                scores.setdefault(number, cosine)
+        return self._ranked(scores)
+
+    def match_look(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
+        nearest = self._parts.looks.nearest(
+            self._db, vector, limit, self._selection.may_have_vectors
+        )
+        units = self.units([key for key, _ in nearest])
+        return [(units[key], cosine) for key, cosine in nearest if key in units]
+
+    def similarities(self, gists: Collection[str], vector: Vector) -> dict[str, float]:
+        by_key = {key_of(gist): gist for gist in gists}
+        scores = self._parts.meanings.score(self._db, list(by_key), vector)
+        return {by_key[key]: cosine for key, cosine in scores.items()}
+
+    def embedder(self) -> str | None:
+        name: str | None = setting(self._db, "embedder")
+        return name
+
+    def dimensions(self) -> int:
+        return int(scalar(self._db, "SELECT length(vector) FROM text_vector") or 0)
+
+    def counts(self) -> dict[str, int]:
+        size = 0
+        for path in self._parts.database.folder.rglob("*"):
+            with suppress(FileNotFoundError):  # a writer is merging the index
+                size += path.stat().st_size if path.is_file() else 0
+        counts: dict[str, int] = {}
+        sql = "SELECT kind, count(*), count(DISTINCT anchor) FROM unit GROUP BY kind"
+        for kind, units, anchors in self._db.execute(sql):
+            counts |= {kind: units, f"{kind} anchors": anchors}
+        return counts | {
+            "vectors": scalar(self._db, "SELECT count(*) FROM text_vector"),
+            "screenshots": scalar(self._db, "SELECT count(DISTINCT name) FROM screenshot"),
+            "bytes": size,
+        }
+
+    def unembedded(self, limit: int) -> list[str]:
+        return column(self._db, "SELECT text FROM waiting_gist LIMIT ?", limit)
+
+    def lag(self) -> int:
+        return int(scalar(self._db, "SELECT count(*) FROM waiting_gist"))
+
+    def declared_sites(self) -> dict[str, str]:
+        return self._selection.declared
+
+    def atlas_version(self) -> int | None:
+        version: int | None = setting(self._db, "atlas_version")
+        return version
+
+    def _run_number(self, trajectory_id: str) -> int | None:
+        number = scalar(self._db, "SELECT number FROM run WHERE id = ?", trajectory_id)
+        return number if self._selection.is_everything or number in self._runs else None
+
+    @cached_property
+    def _runs(self) -> set[int]:
+        return set(self._selection.runs)
+
+    def _first(self, limit: int, sql: str, *parameters: object) -> list[int]:
+        """The first unit numbers of a query that pass the filter."""
+        numbers = []
+        for (number,) in self._db.execute(sql, parameters):
+            if self._selection.has_unit(number):
+                numbers.append(number)
+                if len(numbers) == limit:
+                    break
+        return numbers
+
+    def _load(self, numbers: Collection[int]) -> dict[int, Unit]:
+        new = [n for n in numbers if n not in self._loaded and self._selection.has_unit(n)]
+        rows = self._db.execute(
+            f"SELECT number, body FROM unit WHERE number {IN_LIST}", (as_list(new),)
+        )
+        self._loaded.update((number, decode_unit(body)) for number, body in rows)
+        return {number: self._loaded[number] for number in numbers if number in self._loaded}
+
+    def _ranked(self, scores: dict[int, float]) -> list[tuple[Unit, float]]:
+        hits = [(unit, scores[number]) for number, unit in self._load(scores).items()]
+        return sorted(hits, key=lambda hit: (-hit[1], hit[0].key))
+
+    def _with_words(self, use: Callable[[list[Snapshot]], T]) -> T:
+        try:
+            with damage_reported():
+                return use(self._snapshots)
+        except IndexDamaged:
+            self._snapshots = self._parts.word_snapshots(self._db, is_damaged=True)
+            return use(self._snapshots)
+
+    @cached_property
+    def _snapshots(self) -> list[Snapshot]:
+        return self._parts.word_snapshots(self._db)

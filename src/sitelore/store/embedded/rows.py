@@ -1,0 +1,181 @@
+"""How records are written to their rows, read back, and removed."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from sitelore.errors import StoreError
+from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar
+from sitelore.store.records import Derived, Entry, Run, Unit, key_of
+
+# A sighting's moment is its run's time, then a hash of the run's id. So among runs of one time,
+# the "latest" does not depend on the order of insertion.
+MOMENT_BITS = 14
+# A run lists its gists by the low bits of their keys, which is enough to narrow a vector search.
+GIST_MASK = (1 << 24) - 1
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_read_unit = msgspec.msgpack.Decoder(Unit).decode
+_read_run = msgspec.json.Decoder(Run).decode
+
+
+def milliseconds(time: datetime) -> int:
+    return (time - _EPOCH) // timedelta(milliseconds=1)
+
+
+def decode_unit(body: bytes) -> Unit:
+    try:
+        return _read_unit(zstandard.decompress(body))
+    except (zstandard.ZstdError, msgspec.DecodeError) as error:
+        raise StoreError("the store's atlas is damaged; run `sitelore reindex`") from error
+
+
+def decode_run(summary: bytes) -> Run:
+    try:
+        return _read_run(summary)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise sqlite3.DatabaseError("a run's summary cannot be read") from error
+
+
+def numbers_in(blobs: Iterable[bytes]) -> NDArray[np.uint32]:
+    return np.frombuffer(b"".join(blobs), "<u4")
+
+
+def find_run(db: sqlite3.Connection, trajectory_id: str) -> tuple[int, Run] | None:
+    row = db.execute(
+        "SELECT number, summary FROM run JOIN run_record ON run = number WHERE id = ?",
+        (trajectory_id,),
+    ).fetchone()
+    return row and (row[0], decode_run(row[1]))
+
+
+def add_run(db: sqlite3.Connection, entry: Entry) -> None:
+    run = entry.run
+    number = scalar(
+        db,
+        "INSERT INTO run (id, time, tags, hosts) VALUES (?, ?, '[]', ?) RETURNING number",
+        *(run.id, milliseconds(run.time), json.dumps(run.hosts)),
+    )
+    summary = msgspec.json.encode(run)
+    db.execute("INSERT INTO run_record VALUES (?, ?, ?)", (number, summary, entry.body))
+    db.executemany(
+        "INSERT INTO screenshot VALUES (?, ?, ?)",
+        ((number, state, name) for state, name in run.screenshots.items()),
+    )
+    _index_labels(db, number, run)
+    add_derived(db, number, run, entry.derived)
+
+
+def update_run(db: sqlite3.Connection, number: int, run: Run) -> None:
+    db.execute(
+        "UPDATE run_record SET summary = ? WHERE run = ?", (msgspec.json.encode(run), number)
+    )
+    _index_labels(db, number, run)
+
+
+def add_derived(db: sqlite3.Connection, number: int, run: Run, derived: Derived) -> None:
+    keys = as_list(unit.key for unit in derived.units)
+    numbers = dict(db.execute(f"SELECT key, number FROM unit WHERE key {IN_LIST}", (keys,)))
+    compress = zstandard.ZstdCompressor(write_checksum=True).compress
+    gists = {gist: key_of(gist) for unit in derived.units for gist in unit.gists}
+    for unit in derived.units:
+        if unit.key not in numbers:
+            numbers[unit.key] = scalar(
+                db,
+                "INSERT INTO unit (key, kind, anchor, body) VALUES (?, ?, ?, ?) RETURNING number",
+                *(unit.key, unit.kind, unit.anchor, compress(msgspec.msgpack.encode(unit))),
+            )
+            links = ((gists[gist], numbers[unit.key]) for gist in unit.gists)
+            db.executemany("INSERT OR IGNORE INTO unit_gist VALUES (?, ?)", links)
+            queue_gists(db, unit.gists)
+    db.executemany(
+        "INSERT OR IGNORE INTO look_vector (key, vector) VALUES (?, ?)", derived.looks.items()
+    )
+    hosts = {host: _host_number(db, host) for host in {s.host for s in derived.sightings}}
+    moment = _moment(milliseconds(run.time), run.id)
+    db.executemany(
+        "INSERT INTO sighting VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            (numbers[seen.unit], moment, number, hosts[seen.host], seen.state, numbers[seen.view])
+            for seen in derived.sightings
+        ),
+    )
+    marks = (key & GIST_MASK for key in (*gists.values(), *derived.looks))
+    members = (np.fromiter(values, "<u4").tobytes() for values in (numbers.values(), marks))
+    db.execute("INSERT INTO run_members VALUES (?, ?, ?)", (number, *members))
+
+
+def mend_units(db: sqlite3.Connection, units: Iterable[Unit]) -> None:
+    """Rewrites any stored copy that differs from the unit, which only damage can cause."""
+    compress = zstandard.ZstdCompressor(write_checksum=True).compress
+    db.executemany(
+        "UPDATE unit SET body = :body WHERE key = :key AND body != :body",
+        ({"key": unit.key, "body": compress(msgspec.msgpack.encode(unit))} for unit in units),
+    )
+
+
+def queue_gists(db: sqlite3.Connection, gists: Iterable[str]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO waiting_gist SELECT :key, :text "
+        "WHERE NOT EXISTS (SELECT 1 FROM text_vector WHERE key = :key)",
+        ({"key": key_of(gist), "text": gist} for gist in gists),
+    )
+
+
+def remove_run(db: sqlite3.Connection, number: int) -> list[int]:
+    """Returns the units that the run had seen, for `remove_unseen`."""
+    units = remove_sightings(db, number)
+    db.execute("DELETE FROM run WHERE number = ?", (number,))
+    db.execute("DELETE FROM run_record WHERE run = ?", (number,))
+    db.execute("DELETE FROM screenshot WHERE run = ?", (number,))
+    return units
+
+
+def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
+    blobs = column(db, "DELETE FROM run_members WHERE run = ? RETURNING units", number)
+    units: list[int] = numbers_in(blobs).tolist()
+    moment = _moment(*db.execute("SELECT time, id FROM run WHERE number = ?", (number,)).fetchone())
+    db.execute(
+        f"DELETE FROM sighting WHERE unit {IN_LIST} AND moment = ? AND run = ?",
+        (as_list(units), moment, number),
+    )
+    return units
+
+
+def remove_unseen(db: sqlite3.Connection, units: Iterable[int]) -> None:
+    """Removes those of the units that no run has seen. `sweep` removes what hung on them."""
+    db.execute(
+        f"DELETE FROM unit WHERE number {IN_LIST} "
+        "AND NOT EXISTS (SELECT 1 FROM sighting WHERE unit = number)",
+        (as_list(set(units)),),
+    )
+
+
+def sweep(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM unit_gist WHERE unit NOT IN (SELECT number FROM unit)")
+    db.execute("DELETE FROM waiting_gist WHERE gist NOT IN (SELECT gist FROM unit_gist)")
+    db.execute("DELETE FROM text_vector WHERE key NOT IN (SELECT gist FROM unit_gist)")
+    db.execute("DELETE FROM look_vector WHERE key NOT IN (SELECT key FROM unit)")
+    db.execute("DELETE FROM host WHERE number NOT IN (SELECT DISTINCT host FROM sighting)")
+
+
+def _index_labels(db: sqlite3.Connection, number: int, run: Run) -> None:
+    db.execute(
+        "UPDATE run SET outcome = ?, site = ?, tags = ? WHERE number = ?",
+        (run.labels.outcome, run.labels.site, json.dumps(run.labels.tags), number),
+    )
+
+
+def _host_number(db: sqlite3.Connection, name: str) -> int:
+    db.execute("INSERT OR IGNORE INTO host (name) VALUES (?)", (name,))
+    return int(scalar(db, "SELECT number FROM host WHERE name = ?", name))
+
+
+def _moment(time: int, trajectory_id: str) -> int:
+    return (time << MOMENT_BITS) | key_of(trajectory_id) % (1 << MOMENT_BITS)

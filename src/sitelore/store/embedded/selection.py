@@ -1,0 +1,92 @@
+"""Which runs, units and vectors pass a filter."""
+
+import sqlite3
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
+from sitelore.sites import site_of
+from sitelore.store.embedded.database import IN_LIST, as_list, column
+from sitelore.store.embedded.rows import GIST_MASK, milliseconds, numbers_in
+
+
+class Selection:
+    """Valid for the transaction in which it was made."""
+
+    def __init__(self, db: sqlite3.Connection, where: Filter) -> None:
+        self._db = db
+        self._where = where
+        self.is_everything = where == EVERYTHING
+
+    @cached_property
+    def declared(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT host, name FROM declared_site"))
+
+    @cached_property
+    def hosts(self) -> dict[int, str]:
+        return dict(self._db.execute("SELECT number, name FROM host"))
+
+    @cached_property
+    def runs(self) -> list[int]:
+        where = self._where
+        conditions: list[tuple[str, Any]] = [
+            ("? IN (SELECT value FROM json_each(tags))", tag) for tag in where.tags
+        ]
+        if where.ids is not None:
+            conditions.append((f"id {IN_LIST}", as_list(where.ids)))
+        if where.outcome:
+            conditions.append((f"coalesce(outcome, '{UNKNOWN_OUTCOME}') = ?", where.outcome))
+        if where.since:
+            conditions.append(("time >= ?", milliseconds(where.since)))
+        if where.until:
+            conditions.append(("time <= ?", milliseconds(where.until)))
+        if where.site:
+            conditions.append((f"number {IN_LIST}", as_list(self._runs_on_site())))
+        clause = " AND ".join(sql for sql, _ in conditions) or "1"
+        sql = f"SELECT number FROM run WHERE {clause} ORDER BY number"
+        return column(self._db, sql, *(value for _, value in conditions))
+
+    @cached_property
+    def units(self) -> NDArray[np.bool_] | None:
+        """A mask by unit number, with one False at its end; None where all pass."""
+        if self.is_everything:
+            return None
+        numbers = self._members("units")
+        mask = np.zeros(int(numbers.max(initial=0)) + 2, np.bool_)
+        mask[numbers] = True
+        return mask
+
+    def has_unit(self, number: int) -> bool:
+        return self.units is None or bool(self.units[min(number, len(self.units) - 1)])
+
+    def may_have_vectors(self, keys: NDArray[np.int64]) -> NDArray[np.bool_] | None:
+        """A mask over the keys that is never wrongly False; None where all pass."""
+        return None if self.is_everything else self._gists[keys & GIST_MASK]
+
+    def site_name(self, host: str, label: str | None) -> str | None:
+        """The site of a page on this host in a run so labelled; None if it is filtered out."""
+        name = label or site_of(host, self.declared)
+        wanted = self._where.site
+        if wanted and wanted.lower() not in (name.lower(), host, host.removeprefix("www.")):
+            return None
+        return name
+
+    @cached_property
+    def _gists(self) -> NDArray[np.bool_]:
+        mask = np.zeros(GIST_MASK + 1, np.bool_)
+        mask[self._members("gists")] = True
+        return mask
+
+    def _members(self, field: str) -> NDArray[np.uint32]:
+        sql = f"SELECT {field} FROM run_members WHERE run {IN_LIST}"
+        return numbers_in(column(self._db, sql, as_list(self.runs)))
+
+    def _runs_on_site(self) -> list[int]:
+        rows = self._db.execute(
+            "SELECT value, site, group_concat(number) FROM run, json_each(hosts) GROUP BY 1, 2"
+        )
+        lists = (numbers for host, label, numbers in rows if self.site_name(host, label))
+        return [int(number) for numbers in lists for number in numbers.split(",")]

@@ -1,0 +1,94 @@
+"""Nearest neighbours among the vectors of one table.
+
+Memory holds one bit a dimension: its sign. A scan of those picks a shortlist, whose full vectors
+are then read and scored.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sitelore.models.vectors import Vector, cosines, stack
+from sitelore.store.embedded.database import IN_LIST, as_list, setting
+
+_SHORTLIST = 6  # times the number wanted
+_LOAD_BATCH = 8192
+_LARGE_BLOCK = 1 << 16  # about what the processor's cache holds of one word of each vector
+
+
+class _Block(NamedTuple):
+    keys: NDArray[np.int64]
+    signs: NDArray[np.uint64]  # one row for each 64 dimensions, one column a vector
+
+
+class VectorIndex:
+    def __init__(self, table: str) -> None:
+        self._table = table
+        self._blocks: list[_Block] = []
+        self._through = 0
+        self._edition = None
+        self._mutex = threading.Lock()
+
+    def nearest(
+        self,
+        db: sqlite3.Connection,
+        query: Vector,
+        limit: int,
+        may_pass: Callable[[NDArray[np.int64]], NDArray[np.bool_] | None],
+    ) -> list[tuple[int, float]]:
+        """Keys with their cosines, best first."""
+        blocks = self._load(db)
+        if not blocks:
+            return []
+        keys = np.concatenate([block.keys for block in blocks])
+        wanted = _signs(query[np.newaxis])[:, 0]
+        distances = np.concatenate([_distances(block.signs, wanted) for block in blocks])
+        if (mask := may_pass(keys)) is not None:
+            keys, distances = keys[mask], distances[mask]
+        if len(keys) > _SHORTLIST * limit:
+            reach = np.searchsorted(np.cumsum(np.bincount(distances)), _SHORTLIST * limit)
+            near = np.flatnonzero(distances <= reach)
+            keys = keys[near[np.lexsort((keys[near], distances[near]))][: _SHORTLIST * limit]]
+        scores = self.score(db, keys.tolist(), query)
+        return sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))[:limit]
+
+    def score(self, db: sqlite3.Connection, keys: list[int], query: Vector) -> dict[int, float]:
+        sql = f"SELECT key, vector FROM {self._table} WHERE key {IN_LIST}"
+        vectors = dict(db.execute(sql, (as_list(keys),)))
+        return dict(zip(vectors, cosines(list(vectors.values()), query), strict=True))
+
+    def _load(self, db: sqlite3.Connection) -> list[_Block]:
+        """Reads only the rows that are new, unless some were removed."""
+        with self._mutex:
+            if (edition := setting(db, "vector_edition")) != self._edition:
+                self._blocks, self._through, self._edition = [], 0, edition
+            sql = f"SELECT number, key, vector FROM {self._table} WHERE number > ?"
+            cursor = db.execute(sql, (self._through,))
+            while rows := cursor.fetchmany(_LOAD_BATCH):
+                numbers, keys, vectors = zip(*rows, strict=True)
+                self._append(_Block(np.array(keys, np.int64), _signs(stack(vectors))))
+                self._through = numbers[-1]
+            return list(self._blocks)
+
+    def _append(self, block: _Block) -> None:
+        if self._blocks and len(self._blocks[-1].keys) < _LARGE_BLOCK:
+            last = self._blocks.pop()
+            block = _Block(np.append(last.keys, block.keys), np.hstack((last.signs, block.signs)))
+        self._blocks.append(block)
+
+
+def _signs(rows: NDArray[np.int8] | Vector) -> NDArray[np.uint64]:
+    bits = np.packbits(rows > 0, axis=1)
+    padded = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8)))
+    return np.ascontiguousarray(padded.view(np.uint64).T)
+
+
+def _distances(signs: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    total = np.zeros(signs.shape[1], np.uint16)
+    for row, word in zip(signs, wanted, strict=True):
+        total += np.bitwise_count(row ^ word)
+    return total

@@ -1,0 +1,272 @@
+"""The lexical index: tantivy, kept in step with the units in the database.
+
+Units are numbered in the order written and never change, so the index need only know the
+highest number that it holds. A removed unit's entry leads nowhere until the next rebuild.
+"""
+
+import json
+import math
+import shutil
+import sqlite3
+import threading
+import uuid
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from numpy.typing import NDArray
+from tantivy import Occur, Query
+
+from sitelore.models.words import ANALYZER, spaced
+from sitelore.store.embedded.rows import decode_unit
+
+_FIELDS = {"title": 1.0, "text": 1.0}
+_PER_FAMILY = 3
+_PER_ANCHOR = 24
+_ROUNDS = 4
+_NARROW = 5000  # a filter with fewer units goes into the query; a wider one sifts its hits
+_WRITER_BYTES = 64_000_000
+_CURRENT = "current"
+
+
+class IndexDamaged(Exception):
+    """The index's files are missing or unreadable."""
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for name in _FIELDS:
+        builder.add_text_field(name, tokenizer_name="words", index_option="freq")
+    for name in ("number", "anchor", "family"):
+        builder.add_integer_field(name, indexed=True, fast=True)
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A searchable view of the units up to a number."""
+
+    searcher: tantivy.Searcher
+    through: int
+
+
+class WordIndex:
+    """Only the holder of the store's lock may call `catch_up` or `rebuild`."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._opened: tuple[bytes, Snapshot] | None = None
+        self._mutex = threading.Lock()
+
+    def snapshot(self) -> Snapshot | None:
+        """The index as it is on disk; None if it has to be rebuilt."""
+        try:
+            with self._mutex, damage_reported():
+                folder = self._folder()
+                version = folder.name.encode() + (folder / "meta.json").read_bytes()
+                if self._opened is None or self._opened[0] != version:
+                    self._opened = version, _snapshot_of(_open(folder))
+                return self._opened[1]
+        except IndexDamaged:
+            return None
+
+    def catch_up(self, db: sqlite3.Connection) -> None:
+        snapshot = self.snapshot()
+        # An index that is ahead belongs to another copy of the database.
+        if snapshot is None or snapshot.through > last_assigned(db):
+            self.rebuild(db)
+        elif snapshot.through < last_assigned(db):
+            try:
+                with damage_reported():
+                    _add_units(_open(self._folder()), db, snapshot.through)
+            except IndexDamaged:
+                self.rebuild(db)
+
+    def rebuild(self, db: sqlite3.Connection) -> None:
+        """Builds beside the old index, so that readers always have a whole one."""
+        folder = self._root / uuid.uuid4().hex
+        folder.mkdir(parents=True)
+        try:
+            _add_units(_prepared(tantivy.Index(_SCHEMA, str(folder))), db, 0)
+        except ValueError as error:  # how tantivy reports a full disk
+            shutil.rmtree(folder, ignore_errors=True)
+            raise OSError(str(error)) from error
+        pointer = self._root / f"{_CURRENT}.new"
+        pointer.write_text(folder.name)
+        pointer.replace(self._root / _CURRENT)
+        for old in self._root.glob("[0-9a-f]" * 32):
+            if old != folder:
+                shutil.rmtree(old, ignore_errors=True)
+
+    def is_intact(self) -> bool:
+        """Whether each file matches its checksum. A missing index is only one not yet built."""
+        if not (self._root / _CURRENT).exists():
+            return True
+        return self.snapshot() is not None and all(map(_is_intact, self._folder().glob("[!.]*")))
+
+    def _folder(self) -> Path:
+        return self._root / uuid.UUID((self._root / _CURRENT).read_text()).hex
+
+
+def last_assigned(db: sqlite3.Connection) -> int:
+    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'unit'").fetchone()
+    return int(row[0]) if row else 0
+
+
+def index_in_memory(db: sqlite3.Connection, after: int) -> Snapshot:
+    """For a reader that finds the index behind and cannot take the lock."""
+    index = _prepared(tantivy.Index(_SCHEMA))
+    _add_units(index, db, after)
+    index.reload()
+    return _snapshot_of(index)
+
+
+@contextmanager
+def damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        raise IndexDamaged from error
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # from Rust, and not importable
+            raise IndexDamaged from error
+        raise
+
+
+def rarity(snapshots: list[Snapshot], terms: Collection[str]) -> dict[str, float]:
+    searchers = [snapshot.searcher for snapshot in snapshots]
+    total = sum(searcher.num_docs for searcher in searchers)
+    found = {t: sum(max(s.doc_freq(f, t) for f in _FIELDS) for s in searchers) for t in terms}
+    return {t: math.log(1 + (total - n + 0.5) / (n + 0.5)) if n else 0.0 for t, n in found.items()}
+
+
+def search(
+    snapshot: Snapshot, weights: Mapping[str, float], allowed: NDArray[np.bool_] | None, limit: int
+) -> dict[int, float]:
+    """Scores by unit number.
+
+    Hundreds of variants of one form can outscore every other page. So only a few hits count for
+    each family and anchor, and those that are full are shut out of the next round.
+    """
+    searcher = snapshot.searcher
+    clauses = [(Occur.Must, _any_of(weights))]
+    depth = 3 * limit
+    if allowed is not None:
+        members = np.flatnonzero(allowed)
+        if len(members) <= _NARROW:
+            clauses.append((Occur.Must, _one_of("number", members.tolist())))
+        else:
+            depth *= math.ceil(snapshot.through / len(members))
+    scores: dict[int, float] = {}
+    families: Counter[int] = Counter()
+    anchors: Counter[int] = Counter()
+    for _ in range(_ROUNDS):
+        full = [
+            (Occur.MustNot, _one_of(field, [key for key, n in counts.items() if n >= most]))
+            for field, counts, most in (
+                ("family", families, _PER_FAMILY),
+                ("anchor", anchors, _PER_ANCHOR),
+            )
+            if counts
+        ]
+        hits = searcher.search(Query.boolean_query(clauses + full), depth, count=False).hits
+        addresses = [address for _, address in hits]
+        columns = (_values(searcher, name, addresses) for name in ("number", "family", "anchor"))
+        for (score, _), number, family, anchor in zip(hits, *columns, strict=True):
+            if families[family] >= _PER_FAMILY or anchors[anchor] >= _PER_ANCHOR:
+                continue
+            if number in scores or not (allowed is None or allowed[min(number, len(allowed) - 1)]):
+                continue
+            scores[number] = score
+            families[family] += 1
+            anchors[anchor] += 1
+            if len(scores) == limit:
+                return scores
+        if len(hits) < depth:
+            break
+        depth *= 2
+    return scores
+
+
+def _is_intact(path: Path) -> bool:
+    """A segment file ends in a JSON footer with its CRC, the footer's length and a magic number."""
+    if path.suffix == ".json":
+        return True
+    content = path.read_bytes()
+    footer_start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    try:
+        return bool(
+            json.loads(content[footer_start:-8])["crc"] == zlib.crc32(content[:footer_start])
+        )
+    except (ValueError, KeyError, TypeError):
+        return False
+
+
+def _any_of(weights: Mapping[str, float]) -> Query:
+    # Queries are built from terms and never parsed, so a question cannot become syntax.
+    return Query.boolean_query(
+        [
+            (Occur.Should, Query.boost_query(Query.term_query(_SCHEMA, f, t, "freq"), w * boost))
+            for t, w in weights.items()
+            for f, boost in _FIELDS.items()
+        ]
+    )
+
+
+def _one_of(field: str, values: list[int]) -> Query:
+    return Query.const_score_query(Query.term_set_query(_SCHEMA, field, values), 0.0)
+
+
+def _values(searcher: tantivy.Searcher, field: str, at: list[tantivy.DocAddress]) -> list[int]:
+    return [int(value or 0) for value in searcher.fast_field_values(field, at)]
+
+
+def _open(folder: Path) -> tantivy.Index:
+    return _prepared(tantivy.Index.open(str(folder)))
+
+
+def _prepared(index: tantivy.Index) -> tantivy.Index:
+    index.register_tokenizer("words", ANALYZER)
+    index.config_reader("manual")
+    return index
+
+
+def _snapshot_of(index: tantivy.Index) -> Snapshot:
+    searcher = index.searcher()
+    last = searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits
+    return Snapshot(searcher, _values(searcher, "number", [last[0][1]])[0] if last else 0)
+
+
+def _add_units(index: tantivy.Index, db: sqlite3.Connection, after: int) -> None:
+    writer = index.writer(_WRITER_BYTES, 1)
+    try:
+        indexed = after
+        for number, body in db.execute("SELECT number, body FROM unit WHERE number > ?", (after,)):
+            unit = decode_unit(body)
+            if unit.title or unit.text:
+                indexed = number
+                document = _document(number, unit.anchor or unit.family, unit.family)
+                document.add_text("title", spaced(unit.title))
+                document.add_text("text", spaced(unit.text))
+                writer.add_document(document)
+        if indexed < (last := last_assigned(db)):  # an empty entry, to record how far we came
+            writer.add_document(_document(last, 0, 0))
+        writer.commit()
+    finally:
+        writer.wait_merging_threads()
+
+
+def _document(number: int, anchor: int, family: int) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_integer("number", number)
+    document.add_integer("anchor", anchor)
+    document.add_integer("family", family)
+    return document

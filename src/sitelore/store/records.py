@@ -1,0 +1,179 @@
+"""The records that a backend holds. It does not know what the atlas means by a unit."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import zstandard
+from msgspec import Struct
+
+from sitelore.errors import InvalidInput, StoreError
+from sitelore.formats.json_stream import MAX_RECORD_CHARS
+from sitelore.models.images import Screenshot
+from sitelore.trajectory import Outcome, Trajectory
+
+# A window of 4 MB reaches back over the pages that a run repeats.
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(
+    5, window_log=22, enable_ldm=True, write_checksum=True, write_content_size=True
+)
+
+
+def key_of(*parts: str | int | bytes) -> int:
+    """A content address: 63 bits, so that every engine can hold it as an integer."""
+    digest = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else str(part).encode())
+        digest.update(b"\0")
+    return int.from_bytes(digest.digest()) >> 1
+
+
+class Unit(Struct, frozen=True, array_like=True, gc=False):
+    """Something learnt, stored once however often it was seen."""
+
+    key: int
+    kind: str
+    data: bytes  # the atlas's own encoding
+    anchor: int = 0  # units are looked up, and search hits are spread, by this
+    family: int = 0  # shared by units that differ only in their values
+    title: str = ""  # with `text`, what lexical search matches
+    text: str = ""
+    gists: tuple[str, ...] = ()  # short descriptions, which dense search matches
+
+
+class Sighting(Struct, frozen=True, array_like=True, gc=False):
+    """Where one run saw a unit. `view` is the key of the unit for the whole page there."""
+
+    unit: int
+    host: str
+    state: int
+    view: int
+
+
+class Tally(Struct, frozen=True, gc=False):
+    """All sightings of a unit on one site. Times are milliseconds since 1970."""
+
+    site: str
+    runs: int
+    successes: int
+    failures: int
+    starts: int  # runs that saw it in their first state
+    first: int
+    last: int
+    trajectory: str  # with `state` and `view`: the latest sighting
+    state: int
+    view: int
+
+
+class Labels(Struct, frozen=True):
+    """What can be set on a run after it was added."""
+
+    outcome: Outcome | None = None
+    tags: tuple[str, ...] = ()
+    site: str | None = None
+
+
+class Run(Struct, frozen=True):
+    """A trajectory without its states."""
+
+    id: str
+    digest: str  # of all but the labels and the screenshots
+    time: datetime
+    goal: str
+    states: int
+    labels: Labels
+    labels_as_added: Labels
+    hosts: tuple[str, ...]
+    screenshots: dict[int, str]  # by state
+
+
+@dataclass(frozen=True)
+class Derived:
+    """All that the atlas learnt from one run."""
+
+    units: list[Unit]
+    sightings: list[Sighting]
+    looks: dict[int, bytes] = field(default_factory=dict)  # screenshot vectors, by unit
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run, ready to be written whole."""
+
+    run: Run
+    body: bytes
+    derived: Derived
+    screenshots: list[Screenshot]
+
+
+class Verdict(StrEnum):
+    ADDED = "added"
+    UNCHANGED = "unchanged"
+    REPLACED = "replaced"
+    REFUSED = "refused"
+
+
+def verdict_on(new: Run, stored: Run | None, replace: bool) -> Verdict:
+    """What to do with a run, given the one stored under its id.
+
+    A missing screenshot is no contradiction, so a file moved away from its images is still a
+    duplicate. Only `replace` brings in screenshots that the stored run lacks.
+    """
+    if stored is None:
+        return Verdict.ADDED
+    is_same = (
+        new.digest == stored.digest
+        and new.labels in (stored.labels, stored.labels_as_added)
+        and all(
+            stored.screenshots.get(state, None if replace else name) == name
+            for state, name in new.screenshots.items()
+        )
+    )
+    return Verdict.UNCHANGED if is_same else Verdict.REPLACED if replace else Verdict.REFUSED
+
+
+def digest_of(record: dict[str, Any]) -> str:
+    """Ignores key order, and what may differ between copies of one run: labels and image paths."""
+
+    def essence(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(k): essence(v) for k, v in value.items() if k != "screenshot"}
+        if isinstance(value, list | tuple):
+            return [essence(member) for member in value]
+        if isinstance(value, str) and len(value) > 1000:  # hashing is faster than escaping
+            return [hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()]
+        return value
+
+    content = {k: v for k, v in record.items() if k not in ("id", *Labels.__struct_fields__)}
+    return hashlib.sha256(_to_json(essence(content), sort_keys=True)).hexdigest()
+
+
+def encode_body(record: dict[str, Any]) -> bytes:
+    return zstandard.ZstdCompressor(compression_params=_COMPRESSION).compress(_to_json(record))
+
+
+def decode_body(trajectory_id: str, body: bytes) -> Trajectory:
+    try:
+        return Trajectory.from_dict(json.loads(zstandard.decompress(body)))
+    except (zstandard.ZstdError, ValueError) as error:
+        raise StoreError(
+            f"trajectory {trajectory_id} is damaged in the store; forget it and add it again"
+        ) from error
+
+
+def _to_json(value: Any, sort_keys: bool = False) -> bytes:
+    try:
+        text = json.dumps(value, separators=(",", ":"), sort_keys=sort_keys, default=_as_text)
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"the trajectory is not JSON data ({error}); convert it") from None
+    if len(text) > MAX_RECORD_CHARS:
+        raise InvalidInput(f"the trajectory is over {MAX_RECORD_CHARS:,} characters; split it")
+    return text.encode()
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
