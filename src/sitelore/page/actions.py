@@ -45,7 +45,9 @@ class Action(Struct, frozen=True, array_like=True):
         value = f'"{self.value}"' if self.value else ""
         if value and self.element:
             joint = "with" if self.verb == "fill" else "on" if self.verb == "press" else "in"
-            words = (self.element, joint, value) if joint == "with" else (value, joint, self.element)
+            words = (
+                (self.element, joint, value) if joint == "with" else (value, joint, self.element)
+            )
             return " ".join((self.verb, *words))
         return f"{self.verb} {self.element or value}".rstrip()
 

@@ -73,7 +73,9 @@ def _label_fields(parts: list[Part]) -> list[Piece | Line]:
 
 
 def _echoes(piece: Piece, name: str) -> bool:
-    return piece.text in name if piece.role == "label" else piece.role == "text" and piece.text == name
+    return (
+        piece.text in name if piece.role == "label" else piece.role == "text" and piece.text == name
+    )
 
 
 def _take_label(before: list[Piece | Line], field: Node) -> str:

@@ -102,9 +102,12 @@ def _content(node: Node) -> list[Part]:
     name = node.name
     kept: list[Part] = []
     for part in parts:
-        if not isinstance(part, Piece) or part.states or part.role not in ("text", "link"):
-            kept.append(part)
-        elif part.text not in node.name:
+        if (
+            not isinstance(part, Piece)
+            or part.states
+            or part.role not in ("text", "link")
+            or part.text not in node.name
+        ):
             kept.append(part)
         elif part.role == "link" and f"[{part.text}]" not in name:
             name = name.replace(part.text, f"[{part.text}]", 1)
@@ -256,4 +259,6 @@ def _cell(node: Node) -> list[Part]:
 
 
 def _is_layout(cell: list[Part]) -> bool:
-    return any(isinstance(part, Line) for part in cell) or sum(isinstance(p, Node) for p in cell) > 1
+    return (
+        any(isinstance(part, Line) for part in cell) or sum(isinstance(p, Node) for p in cell) > 1
+    )

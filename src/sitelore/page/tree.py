@@ -21,7 +21,7 @@ class Node(Struct, gc=False):
     name: str = ""
     value: str = ""
     states: tuple[str, ...] = ()
-    children: list["Node"] = []  # noqa: RUF012 - msgspec copies the default
+    children: list["Node"] = []
 
 
 class Tree(Struct, gc=False):

@@ -1,0 +1,1 @@
+"""What is learnt about a site: its screens, changes, workflows and pitfalls."""

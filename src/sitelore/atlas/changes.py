@@ -1,0 +1,85 @@
+"""What each action changed."""
+
+from collections.abc import Iterator, Sequence
+
+from sitelore.atlas.facts import Change, to_unit
+from sitelore.atlas.gists import gist
+from sitelore.atlas.moves import Move
+from sitelore.atlas.screens import searchable_title
+from sitelore.page.actions import Action, clip
+from sitelore.page.controls import OPTIONS
+from sitelore.page.diff import Difference
+from sitelore.page.lines import Kind, Line
+from sitelore.store.records import Unit, key_of
+
+_APPEARED_CHARS = 900
+_VANISHED_CHARS = 200
+_LINE_CHARS = 400
+_LEAD_UP = 12
+
+
+def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
+    lead_up: list[Action] = []
+    for move in moves:
+        if move.action.only_speaks or not move.has_effect:
+            continue
+        if not move.complaints:
+            lead_up += (action.in_general() for action in move.actions)
+        steps = tuple(dict.fromkeys(reversed(lead_up)))[:_LEAD_UP][::-1]
+        if move.leaves and not move.complaints:
+            yield _change(move, steps), move
+            lead_up = []
+        elif move.difference:
+            yield _change(move, ()), move
+
+
+def effect(move: Move) -> str:
+    if move.leaves and not (move.complaints and move.before.title == move.after.title):
+        said = (f"message: {text}" for text in dict.fromkeys(move.complaints + move.messages[:3]))
+        return "\n".join([f'led to "{move.after.title or move.after.place.path}"', *said])
+    return _in_place(move.difference)
+
+
+def _change(move: Move, lead_up: tuple[Action, ...]) -> Unit:
+    start, end = move.before.place, move.after.place
+    general = str(move.action.in_general())
+    what = effect(move)
+    result = end.title if move.leaves else " ".join(_news(move.difference))
+    return to_unit(
+        Change(start, str(move), what, lead_up, end),
+        anchor=end.key,
+        family=key_of("change", start.key, general, end.key),
+        title=searchable_title(start),
+        text=f"{move}\n{what}",
+        gists=[f"{gist(start.title, 50)}: {gist(general, 60)}. {gist(result, 80)}"],
+    )
+
+
+def _news(difference: Difference) -> Iterator[str]:
+    return (line.label or line.text for line, old in difference.now[:8] if line.label or not old)
+
+
+def _in_place(difference: Difference) -> str:
+    # Controls first: a refreshed table would otherwise use up the room.
+    now = sorted(difference.now, key=lambda pair: pair[0].kind is Kind.ROW)
+    lines = _up_to([_describe(line, old) for line, old in now], _APPEARED_CHARS, "new or changed")
+    gone = [f"gone: {clip(line.text, 100)}" for line in difference.vanished]
+    return "\n".join(["stayed on the page", *lines, *_up_to(gone, _VANISHED_CHARS, "gone")])
+
+
+def _describe(line: Line, old: Line | None) -> str:
+    if old is None:
+        return f"new: {clip(line.text, _LINE_CHARS)}"
+    now, was = line.text, old.text
+    if OPTIONS in now and now.partition(OPTIONS)[2] == was.partition(OPTIONS)[2]:
+        now, was = now.partition(OPTIONS)[0], was.partition(OPTIONS)[0]
+    return f"now: {clip(now, _LINE_CHARS)}\n was: {clip(was, _LINE_CHARS // 2)}"
+
+
+def _up_to(lines: list[str], limit: int, what: str) -> list[str]:
+    size = 0
+    for count, line in enumerate(lines):
+        size += len(line)
+        if size > limit and count:
+            return [*lines[:count], f"[… {len(lines) - count} more lines {what}]"]
+    return lines

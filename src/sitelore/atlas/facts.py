@@ -1,0 +1,113 @@
+"""The kinds of thing that the atlas learns, and their form as stored units.
+
+A fact holds no host, time, run or outcome. Those belong to its sightings, so one fact serves
+every run that saw it and every filter.
+"""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sitelore.page.actions import Action
+from sitelore.page.sections import Section
+from sitelore.store.records import Unit, key_of
+
+# Raise this when a rule changes what is derived: stores then rebuild their atlas as they open.
+ATLAS_VERSION = 1
+
+
+class Fact(Struct, frozen=True, array_like=True, gc=False):
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__name__.lower()
+
+
+class Place(Struct, frozen=True, array_like=True, gc=False):
+    """A screen: the pages that share a URL pattern and a title pattern."""
+
+    path: str
+    title: str
+
+    @property
+    def key(self) -> int:
+        return key_of("place", self.path, self.title)
+
+
+class Layout(Fact, frozen=True):
+    """A screen's controls, without their values, as a run found them on arrival."""
+
+    place: Place
+    controls: tuple[str, ...]
+
+
+class Part(Fact, frozen=True):
+    """A section. Its unit is anchored at its screen, unless it is of the page's frame."""
+
+    section: Section
+
+
+class View(Fact, frozen=True):
+    """One whole page: the keys of its parts, in order."""
+
+    place: Place
+    title: str
+    parts: tuple[int, ...]
+
+
+class Picture(Fact, frozen=True):
+    place: Place
+    name: str
+
+
+class Change(Fact, frozen=True):
+    """What an action did. Its unit is anchored at the screen on which it ended."""
+
+    place: Place
+    action: str
+    effect: str
+    lead_up: tuple[Action, ...]  # for a move to another screen: all that it took on this one
+    destination: Place
+
+
+class Pitfall(Fact, frozen=True):
+    place: Place
+    action: str
+    trouble: str
+    remedy: str
+
+
+class Route(Fact, frozen=True):
+    """The steps of a workflow without their values, which is what runs of one task share."""
+
+    steps: tuple[tuple[Place, Action], ...]
+
+
+class Workflow(Fact, frozen=True):
+    goal: str
+    steps: tuple[str, ...]
+    places: tuple[Place, ...]
+    route: int
+
+
+F = TypeVar("F", bound=Fact)
+
+
+def to_unit(
+    fact: Fact,
+    *,
+    anchor: int = 0,
+    family: int = 0,
+    title: str = "",
+    text: str = "",
+    gists: Iterable[str] = (),
+) -> Unit:
+    data = msgspec.msgpack.encode(fact)
+    gists = tuple(dict.fromkeys(filter(None, gists)))
+    key = key_of(ATLAS_VERSION, fact.kind(), data, anchor, family, title, text, *gists)
+    return Unit(key, fact.kind(), data, anchor, family or key, title, text, gists)
+
+
+def from_unit(unit: Unit, kind: type[F]) -> F:
+    return msgspec.msgpack.decode(unit.data, type=kind)

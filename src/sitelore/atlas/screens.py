@@ -1,0 +1,90 @@
+"""What one state teaches: a view of a screen, its parts and its layout."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from sitelore.atlas.facts import Layout, Part, Place, View, to_unit
+from sitelore.atlas.gists import gist, section_gists
+from sitelore.page.actions import clip
+from sitelore.page.address import path_pattern, title_pattern, without_numbers
+from sitelore.page.controls import OPTIONS
+from sitelore.page.lines import Kind, Line
+from sitelore.page.read import Page, read_page
+from sitelore.page.sections import Section, Zone
+from sitelore.store.records import Unit, key_of
+
+_MAX_CONTROLS = 80
+_MAX_TITLE = 120
+_TITLE_IN_GIST = 50
+_PASSING_STATE = re.compile(r" \((?:checked|selected|disabled|expanded|pressed|, )+\)")
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One state's page, with the units that it gives."""
+
+    page: Page
+    place: Place
+    title: str
+    parts: list[Unit]
+    view: Unit
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return [line for section in self.page.sections for line in section.lines]
+
+    @cached_property
+    def layout(self) -> Unit:
+        content = [s for s in self.page.sections if s.zone is Zone.CONTENT]
+        lines = [line for section in content for line in section.lines]
+        controls = tuple(dict.fromkeys(filter(None, map(control_shape, lines))))[:_MAX_CONTROLS]
+        heading = searchable_title(self.place)
+        return to_unit(
+            Layout(self.place, controls),
+            anchor=self.place.key,
+            family=self.place.key,
+            title=heading,
+            gists=[gist(self.place.title)],
+        )
+
+
+def see(url: str, text: str) -> Sight:
+    page = read_page(text)
+    title = clip(page.title, _MAX_TITLE)
+    place = Place(path_pattern(url), title_pattern(title))
+    parts = [_part(None if s.zone is Zone.FRAME else place, s) for s in page.sections]
+    view = to_unit(View(place, title, tuple(part.key for part in parts)))
+    return Sight(page, place, title, parts, view)
+
+
+def control_shape(line: Line) -> str:
+    """A line of controls without what the user can change; empty for any other line."""
+    if line.kind is Kind.FIELD and line.label:
+        states, _, options = line.text.partition(OPTIONS)
+        is_required = "required" in states.partition(" = ")[0].removeprefix(line.label)
+        shape = without_numbers(line.label) + " (required)" * is_required
+        return clip(f"{shape}: {_PASSING_STATE.sub('', options)}" if options else shape, 300)
+    if line.kind in (Kind.FIELD, Kind.CONTROLS):
+        return clip(without_numbers(_PASSING_STATE.sub("", line.text)), 300)
+    return ""
+
+
+def searchable_title(place: Place) -> str:
+    return f"{place.title} {' '.join(place.path.split('/')[-2:])}".strip()
+
+
+@lru_cache(maxsize=2048)
+def _part(place: Place | None, section: Section) -> Unit:
+    gists = section_gists(section)
+    if place and (title := gist(place.title, _TITLE_IN_GIST)):
+        gists = [f"{title}: {each}" for each in gists]
+    anchor = place.key if place else 0
+    return to_unit(
+        Part(section),
+        anchor=anchor,
+        family=key_of(anchor, *gists),
+        title=searchable_title(place) if place else "",
+        text=section.text,
+        gists=gists,
+    )

@@ -1,0 +1,99 @@
+"""A run's goal with its steps, less the failures and the detours."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from sitelore.atlas.facts import Route, Workflow, to_unit
+from sitelore.atlas.gists import gist
+from sitelore.atlas.moves import Move
+from sitelore.atlas.screens import Sight
+from sitelore.page.actions import UNREADABLE, clip
+from sitelore.page.tree import tidy
+from sitelore.store.records import Unit, key_of
+
+_MAX_GOAL = 4000
+_MAX_STEPS = 200
+_ENTRIES = ("fill", "select")
+
+
+def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
+    """The workflow's unit, and its route's where it has steps."""
+    goal = clip(tidy(goal), _MAX_GOAL)
+    path = straight_path(moves)[:_MAX_STEPS]
+    if not goal and not path:
+        return []
+    general = tuple((move.before.place, move.action.in_general()) for move in path)
+    route = to_unit(Route(general))
+    last = path[-1].after if path else first
+    steps = [
+        f'on "{visit[0].before.title or place.path}": ' + "; ".join(map(str, visit))
+        for place, group in groupby(path, key=lambda move: move.before.place)
+        if (visit := list(group))
+    ]
+    steps.append(f'{"ended" if path else "seen"} on "{last.title or last.place.path}"')
+    steps += [str(move) for move in moves[-1:] if move.action.only_speaks]
+    places = tuple(dict.fromkeys([*(place for place, _ in general), last.place]))
+    unit = to_unit(
+        Workflow(goal, tuple(steps), places, route.key if path else 0),
+        family=route.key if path else key_of("goal", last.place.key, gist(goal, 40)),
+        title=clip(goal, 200),
+        text="\n".join([goal, *steps]),
+        gists=[gist(goal)],
+    )
+    return [unit, route] if path else [unit]
+
+
+def straight_path(moves: Sequence[Move]) -> list[Move]:
+    path: list[Move] = []
+    for move, following in zip(moves, [*moves[1:], None], strict=False):
+        if not _is_a_step(move, following):
+            continue
+        if move.action.verb in _ENTRIES and move.action.name:
+            path = _without_earlier_entry(path, move)
+        path.append(move)
+        start = _loop_start(path)
+        if start is not None and (following or start):  # a run that is one loop is its own point
+            del path[start:]
+    return path
+
+
+def _is_a_step(move: Move, following: Move | None) -> bool:
+    if move.action.only_speaks or (move.complaints and following):
+        return False
+    if move.has_effect:
+        return True
+    if move.error or move.action.verb == UNREADABLE:
+        return False
+    # Some steps leave no trace in the tree: a password, or the focus for the next key press.
+    return move.action.verb == "fill" or (
+        move.action.verb == "focus" and following is not None and following.action.verb == "press"
+    )
+
+
+def _without_earlier_entry(path: list[Move], entry: Move) -> list[Move]:
+    """Of two values put in one field with only other entries between, the second counts."""
+    for back, move in enumerate(reversed(path), 1):
+        if move.leaves or move.action.verb not in _ENTRIES:
+            break
+        if move.action.element == entry.action.element:
+            return path[:-back] + path[len(path) - back + 1 :]
+    return path
+
+
+def _loop_start(path: list[Move]) -> int | None:
+    """Where the path was last at its present end, if nothing of weight has happened since."""
+    end = path[-1]
+    if not end.has_effect:
+        return None
+    start = None
+    only_navigates = True
+    for index in reversed(range(len(path))):
+        move = path[index]
+        if move.commits:
+            break
+        only_navigates &= move.leaves
+        if move.before.view.key == end.after.view.key or (
+            only_navigates and move.before.place == end.after.place
+        ):
+            start = index
+    return start
