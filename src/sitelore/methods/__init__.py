@@ -1,0 +1,1 @@
+"""Ways to answer a question from a haystack. They share one interface."""

@@ -1,0 +1,53 @@
+"""The default method: search, gather, rank and pack, with no language model."""
+
+from sitelore.atlas.screens import searchable_title
+from sitelore.evidence import Item
+from sitelore.methods.method import Request
+from sitelore.pack.build import build_items
+from sitelore.search.candidates import Candidates, ScreenCandidate
+from sitelore.search.gather import Reach, gather
+from sitelore.search.hits import find_hits
+from sitelore.search.matching import Matcher
+from sitelore.search.paths import Hop, find_path
+from sitelore.search.question import Question, read_question
+from sitelore.search.rank import rank
+from sitelore.search.variants import relate
+from sitelore.store.backend import Haystack
+
+_PATH_GOALS = 2
+
+
+def fast(haystack: Haystack, request: Request) -> list[Item]:
+    question = read_question(request.question)
+    matcher = Matcher(question, haystack.rarity(question.weights))
+    candidates = find_candidates(haystack, request, question, matcher)
+    paths = _paths(haystack, candidates, question, matcher) if question.asks_how else []
+    return build_items(
+        haystack, question, matcher, candidates, paths, request.budget, request.screenshots
+    )
+
+
+def find_candidates(
+    haystack: Haystack, request: Request, question: Question, matcher: Matcher
+) -> Candidates:
+    meaning = request.embed(question.core)
+    reach = Reach.for_budget(request.budget)
+    hits = find_hits(haystack, question, meaning, reach.hits)
+    look = request.image.look if request.image else None
+    candidates = gather(haystack, hits, matcher, look, reach)
+    relate(haystack, candidates)
+    rank(haystack, candidates, question, matcher, meaning)
+    return candidates
+
+
+def _paths(
+    haystack: Haystack, candidates: Candidates, question: Question, matcher: Matcher
+) -> list[tuple[ScreenCandidate, list[Hop]]]:
+    origin = matcher.terms_in(question.origin)
+    starts = {
+        screen.place: matcher.weigh(origin & matcher.terms_in(searchable_title(screen.place)))
+        for screen in candidates.screens
+    }
+    goals = candidates.screens[:_PATH_GOALS]
+    found = ((goal, find_path(haystack, goal.site, goal.place, starts)) for goal in goals)
+    return [(goal, path) for goal, path in found if path]

@@ -1,0 +1,1 @@
+"""Chooses evidence within a budget, and writes it as a colleague would."""

@@ -1,0 +1,116 @@
+"""From ranked candidates to the items of a pack."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sitelore.evidence import Item
+from sitelore.models.images import image_size
+from sitelore.models.tokens import image_tokens, text_tokens
+from sitelore.pack.absence import absence_note
+from sitelore.pack.choose import Piece, choose
+from sitelore.pack.screens import ScreenDraft
+from sitelore.pack.stories import WholeDraft, path_draft, story_draft
+from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
+from sitelore.search.matching import Matcher
+from sitelore.search.paths import Hop
+from sitelore.search.question import Question
+from sitelore.store.backend import Haystack
+
+_OFFERED_CHARS_PER_TOKEN = 12  # about four times what will fit
+_WHOLE_LIST_SECTIONS = 5
+_IMAGE_SHARE = 0.5
+_PATH_WORTH = 0.3
+
+
+def build_items(
+    haystack: Haystack,
+    question: Question,
+    matcher: Matcher,
+    candidates: Candidates,
+    paths: Sequence[tuple[ScreenCandidate, list[Hop]]],
+    budget: int,
+    screenshots: int,
+) -> list[Item]:
+    screens = _screen_drafts(candidates.screens, question, matcher, budget)
+    others = [story_draft(story, matcher) for story in candidates.stories]
+    others += [path_draft(path, _PATH_WORTH * goal.chance) for goal, path in paths]
+    drafts: list[ScreenDraft | WholeDraft] = [*screens, *others]
+    pieces = [piece for draft in drafts for piece in draft.pieces]
+    pictures = _pictures(haystack, screens[:screenshots], int(budget * _IMAGE_SHARE))
+    chosen = choose(pieces, budget - sum(tokens for _, tokens in pictures.values()))
+    while True:  # the pieces' costs are close estimates; the finished pack is what counts
+        items = _items(haystack, question, screens, others, pictures, set(chosen))
+        excess = pack_tokens(items) - budget
+        if excess <= 0:
+            return items
+        while excess > 0 and chosen:
+            last = chosen.pop()
+            excess -= last.tokens - (last.replaces.tokens if last.replaces else 0)
+
+
+def pack_tokens(items: Sequence[Item]) -> int:
+    """What the items cost as Markdown, which is never less than what they cost as context."""
+    images = (image_tokens(*image_size(item.screenshot)) for item in items if item.screenshot)
+    return text_tokens("\n\n".join(map(str, items))) + sum(images)
+
+
+def _screen_drafts(
+    screens: list[ScreenCandidate], question: Question, matcher: Matcher, budget: int
+) -> list[ScreenDraft]:
+    drafts = {screen: ScreenDraft(screen, matcher, budget) for screen in screens}
+    sections = [(screen, section) for screen in screens for section in screen.sections]
+    sections.sort(key=lambda pair: -pair[1].chance)
+    room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000)
+    chrome: dict[tuple[str, int], SectionCandidate] = {}
+    for rank, (screen, section) in enumerate(sections):
+        if section.is_chrome:  # it stands once, under the screen where it matters most
+            first = chrome.setdefault((screen.site, section.unit.key), section)
+            if first is not section:
+                continue
+        is_leading = question.needs_whole_lists and rank < _WHOLE_LIST_SECTIONS
+        room -= sum(map(len, drafts[screen].offer(section, is_leading).lines))
+        if room < 0:
+            break
+    return list(drafts.values())
+
+
+def _pictures(
+    haystack: Haystack, screens: Sequence[ScreenDraft], budget: int
+) -> dict[ScreenDraft, tuple[Path, int]]:
+    pictures = {}
+    for draft in screens:
+        seen = draft.screen.pictured or draft.screen.usual.seen
+        path = haystack.screenshot(seen.trajectory, seen.state)
+        if path and path.is_file():
+            tokens = image_tokens(*image_size(path)) + text_tokens(path.as_uri())
+            if tokens <= budget:
+                pictures[draft] = path, tokens
+                budget -= tokens
+    return pictures
+
+
+def _items(
+    haystack: Haystack,
+    question: Question,
+    screens: Sequence[ScreenDraft],
+    others: Sequence[WholeDraft],
+    pictures: dict[ScreenDraft, tuple[Path, int]],
+    chosen: Collection[Piece],
+) -> list[Item]:
+    ranked = []
+    drafts: list[ScreenDraft | WholeDraft] = [*screens, *others]
+    for draft in drafts:
+        if item := draft.item(chosen):
+            if isinstance(draft, ScreenDraft) and draft in pictures:
+                item = replace(item, screenshot=pictures[draft][0])
+            ranked.append((draft.rank, item))
+    items = [item for _, item in sorted(ranked, key=lambda pair: -pair[0])]
+    showings = [
+        showing
+        for draft in screens
+        if (shown := draft.shown(chosen))
+        for showing in (draft.screen.usual, *(section.showing for section in shown))
+    ]
+    note = absence_note(haystack, question.labels, items, showings)
+    return [*items[:1], note, *items[1:]] if note else items

@@ -1,0 +1,85 @@
+"""Fills a budget with the pieces that give the most chance for their tokens."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sitelore.models.tokens import text_tokens
+
+_SIZE_AVERSION = 0.75  # below 1, so that a whole form can beat a heap of crumbs
+_OVERHEAD = 25  # tokens; the same, for the very smallest
+_REPETITION_PENALTY = 0.85
+
+
+@dataclass(eq=False)
+class Piece:
+    """Lines that go into a pack together or not at all."""
+
+    lines: Sequence[str]
+    worth: float
+    needs: "Piece | None" = None  # such as its item's heading
+    replaces: "Piece | None" = None  # a shorter form of the same lines
+    frame: int = 2  # tokens for what is written around it
+
+    @cached_property
+    def tokens(self) -> int:
+        return text_tokens("\n".join(self.lines)) + self.frame
+
+
+def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
+    """In the order chosen, so that any prefix is a good choice for a smaller budget."""
+    selection = _Selection()
+    order = {piece: index for index, piece in enumerate(pieces)}
+    dependants: dict[Piece, list[Piece]] = {}
+    for piece in pieces:
+        for needed in list(selection.chain(piece))[1:]:
+            dependants.setdefault(needed, []).append(piece)
+    queue = [(-selection.merit(piece), order[piece]) for piece in pieces]
+    heapq.heapify(queue)
+    while queue:
+        promised, index = heapq.heappop(queue)
+        piece = pieces[index]
+        if piece in selection.chosen or selection.cost(piece) > budget:
+            continue
+        merit = selection.merit(piece)
+        if merit < -promised * 0.99:  # some of its lines came in with another piece
+            heapq.heappush(queue, (-merit, index))
+        elif merit > 0:
+            budget -= selection.cost(piece)
+            added = selection.add(piece)
+            for cheaper in {d: None for each in added for d in dependants.get(each, [])}:
+                heapq.heappush(queue, (-selection.merit(cheaper), order[cheaper]))
+    return list(selection.chosen)
+
+
+class _Selection:
+    def __init__(self) -> None:
+        self.chosen: dict[Piece, None] = {}
+        self._lines: set[str] = set()
+
+    def chain(self, piece: Piece | None) -> Iterator[Piece]:
+        """The piece and all that must come with it."""
+        while piece and piece not in self.chosen:
+            yield piece
+            piece = piece.replaces or piece.needs
+
+    def cost(self, piece: Piece) -> int:
+        return sum(p.tokens - (p.replaces.tokens if p.replaces else 0) for p in self.chain(piece))
+
+    def merit(self, piece: Piece) -> float:
+        worth = sum(each.worth * self._novelty(each) for each in self.chain(piece) if each.worth)
+        return float(worth / (max(self.cost(piece), 0) + _OVERHEAD) ** _SIZE_AVERSION)
+
+    def add(self, piece: Piece) -> list[Piece]:
+        added = list(self.chain(piece))[::-1]
+        for each in added:
+            self.chosen[each] = None
+            self._lines.update(each.lines)
+        return added
+
+    def _novelty(self, piece: Piece) -> float:
+        if piece.replaces:
+            return 1.0
+        repeated = sum(len(line) for line in piece.lines if line in self._lines)
+        return 1 - _REPETITION_PENALTY * repeated / max(sum(map(len, piece.lines)), 1)

@@ -1,0 +1,44 @@
+"""The frame of every item: a heading, a line on where it was seen, and recorded text in a fence."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+
+from sitelore.evidence import Citation
+from sitelore.search.candidates import Ranked
+from sitelore.store.records import Tally
+
+_ACTIVE = re.compile(r"([\\`<]|\](?=[(\[]))")
+
+
+def item_text(heading: str, provenance: str, body: Iterable[str]) -> str:
+    """No recorded text can close the fence, or become a link or a tag in the heading."""
+    content = "\n".join(body)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", content))])
+    return f"## {inert(heading)}\n{inert(provenance)}\n{fence}\n{content}\n{fence}"
+
+
+def inert(text: str) -> str:
+    return _ACTIVE.sub(r"\\\1", " ".join(text.split()))
+
+
+def cite(seen: Tally) -> Citation:
+    return Citation(seen.trajectory, seen.state)
+
+
+def day(milliseconds: int) -> str:
+    return (
+        (datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)).date().isoformat()
+    )
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def explain(ranked: Ranked, weighting: Mapping[str, float]) -> str:
+    """The chance, and the signals that moved it most."""
+    effects = [(name, weight * ranked.signals[name]) for name, weight in weighting.items()]
+    strongest = sorted((e for e in effects if abs(e[1]) >= 0.05), key=lambda e: -abs(e[1]))[:4]
+    reasons = ", ".join(f"{name} {effect:+.1f}" for name, effect in strongest)
+    return f"chance {ranked.chance:.1%} ({reasons})"

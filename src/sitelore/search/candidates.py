@@ -1,0 +1,95 @@
+"""What a search has gathered for one question, to be ranked and packed."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from sitelore.atlas.facts import Change, Layout, Pitfall, Place, View, Workflow
+from sitelore.page.sections import Section
+from sitelore.search.matching import Match
+from sitelore.store.records import Tally, Unit
+
+S = TypeVar("S", Change, Pitfall, Workflow)
+
+
+@dataclass(eq=False)
+class Ranked:
+    """`chance` is the estimated probability that this holds the answer; `signals` say why."""
+
+    signals: dict[str, float] = field(default_factory=dict, kw_only=True)
+    chance: float = field(default=0.0, kw_only=True)
+
+
+@dataclass(eq=False)
+class Showing:
+    """One state of a screen, with the tally of whatever led to it."""
+
+    view: View
+    seen: Tally
+
+
+@dataclass(eq=False)
+class SectionCandidate(Ranked):
+    unit: Unit
+    section: Section
+    showing: Showing
+    position: int  # in its view
+    match: Match
+    seen: Tally | None = None  # its own tally, where one was fetched
+    meaning: float = 0.0
+    is_chrome: bool = False
+    is_superseded: bool = False
+    varies: "SectionCandidate | None" = None  # the section of which this is a variant
+
+
+@dataclass(eq=False)
+class ScreenCandidate(Ranked):
+    site: str
+    place: Place
+    layouts: list[tuple[Layout, Tally]]  # latest first
+    usual: Showing  # the page as it is found on arrival
+    title_gists: tuple[str, ...]
+    sections: list[SectionCandidate] = field(default_factory=list)
+    changed_at: int | None = None  # when it last changed for good
+    likeness: float = 0.0  # of its screenshots to the question's
+    pictured: Tally | None = None  # the state with the most alike of them
+
+    @property
+    def runs(self) -> int:
+        return sum(tally.runs for _, tally in self.layouts)
+
+    @property
+    def last_seen(self) -> int:
+        return self.layouts[0][1].last
+
+
+@dataclass(eq=False)
+class StoryCandidate(Ranked, Generic[S]):
+    """A change, a pitfall or a workflow."""
+
+    unit: Unit
+    fact: S
+    seen: Tally
+    match: Match
+    meaning: float = 0.0
+    is_superseded: bool = False
+
+    @property
+    def site(self) -> str:
+        return self.seen.site
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        if isinstance(self.fact, Workflow):
+            return self.fact.places
+        if isinstance(self.fact, Change):
+            return (self.fact.place, self.fact.destination)
+        return (self.fact.place,)
+
+
+Story = StoryCandidate[Change] | StoryCandidate[Pitfall] | StoryCandidate[Workflow]
+
+
+@dataclass
+class Candidates:
+    screens: list[ScreenCandidate]
+    stories: list[Story]

@@ -1,0 +1,190 @@
+"""The second, narrow pass: loads the screens and stories behind the best hits.
+
+Every step is one batch for the store, and is bounded whatever the store's size.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from sitelore.atlas.facts import Change, Layout, Part, Picture, Pitfall, View, Workflow, from_unit
+from sitelore.atlas.history import change_time
+from sitelore.models.vectors import Vector
+from sitelore.search.candidates import (
+    Candidates,
+    ScreenCandidate,
+    SectionCandidate,
+    Showing,
+    Story,
+    StoryCandidate,
+)
+from sitelore.search.hits import Hit
+from sitelore.search.matching import Matcher
+from sitelore.store.backend import Haystack
+from sitelore.store.records import Tally, Unit
+
+_STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
+_LAYOUTS = 8
+_FRAME_HITS = 4
+_PICTURES = 12
+_WHOLE_VARIANTS = 2  # besides the usual view, so many are loaded with all of their sections
+_SECTIONS_PER_VIEW = 40
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How much to gather. A larger budget can use more."""
+
+    hits: int
+    screens: int
+    stories: int
+
+    @classmethod
+    def for_budget(cls, tokens: int) -> "Reach":
+        scale = min(max(tokens / 8000, 1), 16) ** 0.6
+        return cls(round(160 * scale), round(24 * scale), round(16 * scale))
+
+
+def gather(
+    haystack: Haystack, hits: Sequence[Hit], matcher: Matcher, look: Vector | None, reach: Reach
+) -> Candidates:
+    pictures = haystack.match_look(look, _PICTURES) if look is not None else []
+    likeness: dict[int, float] = {}
+    for unit, cosine in pictures:
+        likeness.setdefault(from_unit(unit, Picture).place.key, cosine)
+    places = {*_best_places(hits, reach.screens), *likeness}
+    parts = [h.unit for h in hits if h.unit.kind == Part.kind() and h.unit.anchor in places]
+    frames = [h.unit for h in hits if h.unit.kind == Part.kind() and not h.unit.anchor]
+    story_units = _best_stories(hits, reach.stories)
+    leads = [*(unit for unit, _ in pictures[:2]), *parts, *frames[:_FRAME_HITS], *story_units]
+    tallies = haystack.tallies({unit.key for unit in leads})
+    views = _views(haystack, {t.view for found in tallies.values() for t in found})
+    places |= {views[t.view].place.key for u in frames[:1] for t in tallies.get(u.key, [])[:1]}
+
+    screens = _screens(haystack, places)
+    for (_, place), screen in screens.items():
+        screen.likeness = likeness.get(place, 0.0)
+    showings: dict[ScreenCandidate, list[tuple[Unit, Showing]]] = defaultdict(list)
+    for unit in leads:
+        for seen in tallies.get(unit.key, []):
+            view = views[seen.view]
+            if (found := screens.get((seen.site, view.place.key))) and unit.kind != Workflow.kind():
+                showings[found].append((unit, Showing(view, seen)))
+                if unit.kind == Picture.kind():
+                    found.pictured = found.pictured or seen
+    _load_sections(haystack, list(screens.values()), showings, matcher)
+    return Candidates(list(screens.values()), _stories(haystack, story_units, tallies, matcher))
+
+
+def _best_places(hits: Sequence[Hit], count: int) -> list[int]:
+    """A screen's later hits count for less and less, so that many weak ones do not win."""
+    scores: dict[int, float] = defaultdict(float)
+    seen: Counter[int] = Counter()
+    for hit in hits:
+        place = hit.unit.anchor
+        if hit.unit.kind == Workflow.kind():
+            place = from_unit(hit.unit, Workflow).places[-1].key
+        elif hit.unit.kind == Pitfall.kind():
+            place = from_unit(hit.unit, Pitfall).place.key
+        if place:
+            scores[place] += hit.score / 3 ** seen[place]
+            seen[place] += 1
+    return sorted(scores, key=lambda place: -scores[place])[:count]
+
+
+def _best_stories(hits: Sequence[Hit], count: int) -> list[Unit]:
+    units = [hit.unit for hit in hits]
+    return [unit for kind in _STORY_KINDS for unit in [u for u in units if u.kind == kind][:count]]
+
+
+def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
+    return {key: from_unit(unit, View) for key, unit in haystack.units(keys).items()}
+
+
+def _screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], ScreenCandidate]:
+    units = haystack.anchored(Layout.kind(), sorted(places), _LAYOUTS)
+    tallies = haystack.tallies([unit.key for unit in units])
+    views = _views(haystack, {seen.view for found in tallies.values() for seen in found})
+    layouts: dict[tuple[str, int], list[tuple[Layout, Tally]]] = defaultdict(list)
+    for unit in units:
+        for seen in tallies.get(unit.key, []):
+            layouts[seen.site, unit.anchor].append((from_unit(unit, Layout), seen))
+    gists = {unit.anchor: unit.gists for unit in units}
+    screens = {}
+    for (site, place), known in sorted(layouts.items()):
+        known.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
+        changed_at = change_time(known)
+        current = [pair for pair in known if pair[1].last >= (changed_at or pair[1].last)]
+        # A page caught in mid-load has few controls, and must not pass for the usual one.
+        layout, seen = max(current, key=lambda pair: pair[1].runs * (1 + len(pair[0].controls)))
+        usual = Showing(views[seen.view], seen)
+        screens[site, place] = ScreenCandidate(
+            site, layout.place, known, usual, gists[place], changed_at=changed_at
+        )
+    return screens
+
+
+def _load_sections(
+    haystack: Haystack,
+    screens: list[ScreenCandidate],
+    showings: dict[ScreenCandidate, list[tuple[Unit, Showing]]],
+    matcher: Matcher,
+) -> None:
+    wanted = {screen: _sections_of(screen, showings[screen]) for screen in screens}
+    units = haystack.units({key for found in wanted.values() for key in found})
+    read = {key: (from_unit(u, Part).section, matcher.match(u.text)) for key, u in units.items()}
+    for screen, found in wanted.items():
+        own = {unit.key: showing.seen for unit, showing in showings[screen]}
+        for key, showing in found.items():
+            section, match = read[key]
+            position = showing.view.parts.index(key)
+            screen.sections.append(
+                SectionCandidate(units[key], section, showing, position, match, own.get(key))
+            )
+
+
+def _sections_of(screen: ScreenCandidate, leads: list[tuple[Unit, Showing]]) -> dict[int, Showing]:
+    """Each section worth a look, with the first showing that has it."""
+    hit = {unit.key for unit, _ in leads}
+    showings = [screen.usual]
+    known = set(screen.usual.view.parts)
+    for unit, showing in leads:
+        is_news = unit.key not in known and not known.issuperset(showing.view.parts)
+        if is_news and len(showings) <= _WHOLE_VARIANTS:
+            showings.append(showing)
+            known.update(showing.view.parts)
+    found: dict[int, Showing] = {}
+    for showing in showings:
+        for position, key in enumerate(showing.view.parts):
+            if position < _SECTIONS_PER_VIEW or key in hit:
+                found.setdefault(key, showing)
+    for unit, showing in leads:
+        if unit.kind == Part.kind():
+            found.setdefault(unit.key, showing)
+    return found
+
+
+def _stories(
+    haystack: Haystack, units: list[Unit], tallies: dict[int, list[Tally]], matcher: Matcher
+) -> list[Story]:
+    stories: list[Story] = [
+        StoryCandidate(
+            unit,
+            from_unit(unit, _STORY_KINDS[unit.kind]),
+            seen,
+            matcher.match(f"{unit.title}\n{unit.text}"),
+        )
+        for unit in units
+        for seen in tallies.get(unit.key, [])
+    ]
+    # A workflow speaks for every run that took its route, whatever values they typed.
+    routed = [(s, s.fact.route) for s in stories if isinstance(s.fact, Workflow) and s.fact.route]
+    routes = haystack.tallies({route for _, route in routed})
+    for story, route in routed:
+        for total in routes[route]:
+            if total.site == story.site:
+                story.seen = replace(total, trajectory=story.seen.trajectory, view=story.seen.view)
+    return stories

@@ -1,0 +1,58 @@
+"""Plain search: the best hits, each with its matching lines and one place where it was seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sitelore.atlas.facts import Layout, Part, View, from_unit
+from sitelore.evidence import Citation
+from sitelore.models.vectors import Vector
+from sitelore.page.actions import clip
+from sitelore.search.hits import find_hits
+from sitelore.search.matching import Matcher
+from sitelore.search.question import read_question
+from sitelore.store.backend import Haystack
+from sitelore.store.records import Unit
+
+_LINES = 3
+_LINE_CHARS = 200
+_KINDS = {Part.kind(): "section", Layout.kind(): "screen"}
+
+
+@dataclass(frozen=True)
+class Result:
+    kind: str
+    title: str
+    site: str
+    runs: int
+    citation: Citation
+    lines: list[str]
+
+
+def look_up(
+    haystack: Haystack, text: str, embed: Callable[[str], Vector | None], limit: int
+) -> list[Result]:
+    question = read_question(text)
+    matcher = Matcher(question, haystack.rarity(question.weights))
+    families: dict[int, Unit] = {}
+    for hit in find_hits(haystack, question, embed(question.core), 4 * limit + 20):
+        families.setdefault(hit.unit.family, hit.unit)
+    units = list(families.values())
+    tallies = haystack.tallies([unit.key for unit in units])
+    found = [(unit, seen) for unit in units for seen in tallies.get(unit.key, [])][:limit]
+    views = haystack.units({seen.view for _, seen in found})
+    return [
+        Result(
+            _KINDS.get(unit.kind, unit.kind),
+            from_unit(views[seen.view], View).title,
+            seen.site,
+            seen.runs,
+            Citation(seen.trajectory, seen.state),
+            _best_lines(unit.text.splitlines(), matcher),
+        )
+        for unit, seen in found
+    ]
+
+
+def _best_lines(lines: list[str], matcher: Matcher) -> list[str]:
+    best = sorted(range(len(lines)), key=lambda i: -matcher.weigh(matcher.terms_in(lines[i])))
+    return [clip(lines[index], _LINE_CHARS) for index in sorted(best[:_LINES])]

@@ -1,0 +1,83 @@
+"""Joins moves from different runs into a way to a screen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sitelore.atlas.facts import Change, Layout, Place, from_unit
+from sitelore.store.backend import Haystack
+from sitelore.store.records import Tally
+
+_MAX_HOPS = 6
+_WAYS_IN = 40  # changes read for each screen
+_FRONTIER = 8
+_SHORTCUTS = ("go back", "go forward", "tab ", "new tab")
+
+
+@dataclass(frozen=True)
+class Hop:
+    change: Change
+    seen: Tally
+
+
+def find_path(
+    haystack: Haystack, site: str, goal: Place, preferred_starts: Mapping[Place, float]
+) -> list[Hop]:
+    """A shortest path to the goal: from the best preferred start, else from where most runs start.
+
+    Searches backwards, breadth first, so that it has no loop and reads only nearby screens.
+    """
+    onward: dict[Place, Hop | None] = {goal: None}
+    frontier = [goal]
+    for _ in range(_MAX_HOPS):
+        hops = _hops_into(haystack, site, frontier)
+        frontier = []
+        for hop in hops:
+            if hop.change.place not in onward and len(frontier) < _FRONTIER:
+                onward[hop.change.place] = hop
+                frontier.append(hop.change.place)
+        if not frontier:
+            break
+    origins = [place for place in onward if place != goal]
+    if not origins:
+        return []
+    starts = _starts(haystack, site, origins)
+    place = max(
+        origins, key=lambda p: (preferred_starts.get(p, 0), starts.get(p, 0), origins.index(p))
+    )
+    path = []
+    while step := onward[place]:
+        path.append(step)
+        place = step.change.destination
+    return path
+
+
+def _hops_into(haystack: Haystack, site: str, places: list[Place]) -> list[Hop]:
+    """Best first: by named element before by URL, then short, then well trodden."""
+    units = haystack.anchored(Change.kind(), [place.key for place in places], _WAYS_IN)
+    changes = {unit.key: from_unit(unit, Change) for unit in units}
+    usable = [
+        key
+        for key, change in changes.items()
+        if change.lead_up and not change.lead_up[-1].verb.startswith(_SHORTCUTS)
+    ]
+    tallies = haystack.tallies(usable)
+    hops = [
+        Hop(changes[k], seen) for k in usable for seen in tallies.get(k, []) if seen.site == site
+    ]
+    return sorted(hops, key=_effort)
+
+
+def _effort(hop: Hop) -> tuple[bool, int, int, int, str]:
+    steps = hop.change.lead_up
+    return not steps[-1].name, len(steps), -hop.seen.runs, -hop.seen.last, hop.change.action
+
+
+def _starts(haystack: Haystack, site: str, places: list[Place]) -> dict[Place, int]:
+    units = haystack.anchored(Layout.kind(), [place.key for place in places], 2)
+    tallies = haystack.tallies([unit.key for unit in units])
+    starts: dict[Place, int] = {}
+    for unit in units:
+        place = from_unit(unit, Layout).place
+        here = (seen.starts for seen in tallies.get(unit.key, []) if seen.site == site)
+        starts[place] = starts.get(place, 0) + sum(here)
+    return starts

@@ -1,0 +1,193 @@
+"""Gives every candidate its chance of holding the answer.
+
+A section's chance is that of its screen times its own among the screen's sections. Lexical
+signals are scaled by the best candidate's, so that the weights hold in a store of any size.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.atlas.screens import searchable_title
+from sitelore.models.vectors import Vector
+from sitelore.page.lines import Kind
+from sitelore.page.sections import Zone
+from sitelore.search import weights
+from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, Story
+from sitelore.search.matching import Matcher
+from sitelore.search.question import Question
+from sitelore.search.site_names import keep_to_named_sites, named_sites
+from sitelore.store.backend import Haystack
+
+_SUBJECT_SHARE = 0.7  # of the chance, when the question compares pages
+_REPEATED_STORY = 0.25  # a further story of the same family adds little
+
+
+def rank(
+    haystack: Haystack,
+    candidates: Candidates,
+    question: Question,
+    matcher: Matcher,
+    meaning: Vector | None,
+) -> None:
+    cosines = _compare_meanings(haystack, candidates, meaning) if meaning is not None else {}
+    named = named_sites(candidates.screens, question)
+    _describe_screens(candidates, matcher, cosines, named)
+    _softmax(candidates.screens, weights.SCREEN)
+    keep_to_named_sites(candidates, named, question)
+    _share_among_subjects(candidates.screens, question, matcher)
+    for screen in candidates.screens:
+        _describe_sections(screen, matcher)
+        _softmax(screen.sections, weights.SECTION, screen.chance)
+    _rank_stories(candidates, question)
+    candidates.screens.sort(key=lambda screen: -screen.chance)
+
+
+def _compare_meanings(
+    haystack: Haystack, candidates: Candidates, meaning: Vector
+) -> dict[str, float]:
+    described = [*(c for s in candidates.screens for c in s.sections), *candidates.stories]
+    gists = {gist for each in described for gist in each.unit.gists}
+    gists.update(gist for screen in candidates.screens for gist in screen.title_gists)
+    cosines = haystack.similarities(gists, meaning)
+    for each in described:
+        each.meaning = max((cosines.get(gist, 0) for gist in each.unit.gists), default=0)
+    return cosines
+
+
+def _describe_screens(
+    candidates: Candidates, matcher: Matcher, cosines: Mapping[str, float], named: set[str]
+) -> None:
+    stories: dict[tuple[str, Place], list[Story]] = defaultdict(list)
+    for story in candidates.stories:
+        stories[story.site, story.places[-1]].append(story)
+    for screen in candidates.screens:
+        title = matcher.match(searchable_title(screen.place))
+        own = [c for c in screen.sections if not c.is_chrome] or screen.sections
+        told = stories[screen.site, screen.place]
+        screen.signals = {
+            "title words": title.words + title.phrases,
+            "title meaning": max((cosines.get(gist, 0) for gist in screen.title_gists), default=0),
+            "page words": matcher.weigh(title.terms.union(*(c.match.terms for c in own))),
+            "section words": max((c.match.words for c in own), default=0),
+            "section phrases": max((c.match.phrases for c in own), default=0),
+            "section meaning": max((c.meaning for c in own), default=0),
+            "story words": max((story.match.words for story in told), default=0),
+            "story meaning": max((story.meaning for story in told), default=0),
+            "size": math.log1p(sum(len(c.unit.text) for c in own) / 1000),
+            "named site": screen.site in named,
+            "screenshot": screen.likeness,
+        }
+    _scale(candidates.screens, "title words", "page words", "section words", "story words")
+    _scale(candidates.screens, "section phrases", floor=max(matcher.weights.values(), default=1))
+
+
+def _share_among_subjects(
+    screens: list[ScreenCandidate], question: Question, matcher: Matcher
+) -> None:
+    """Each page that the question compares gets an equal part, however well the others match."""
+    titles = {screen: matcher.terms_in(searchable_title(screen.place)) for screen in screens}
+    groups = []
+    for subject in question.subjects:
+        own = subject.difference(
+            *(other for other in question.subjects if other.isdisjoint(subject))
+        )
+        fits = {screen: matcher.weigh(titles[screen] & own) for screen in screens}
+        best = max(fits.values(), default=0)
+        if best and best >= matcher.weigh(own & matcher.weights.keys()) / 2:
+            groups.append(tuple(screen for screen in screens if fits[screen] >= 0.6 * best))
+    groups = list(dict.fromkeys(groups))
+    if len(groups) < 2:
+        return
+    before = {screen: screen.chance + 1e-12 for screen in screens}
+    for screen in screens:
+        screen.chance *= 1 - _SUBJECT_SHARE
+    for group in groups:
+        total = sum(before[screen] for screen in group)
+        for screen in group:
+            screen.chance += _SUBJECT_SHARE * before[screen] / total / math.sqrt(len(groups))
+
+
+def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
+    in_title = matcher.terms_in(screen.place.title)
+    originals = [c for c in screen.sections if not c.varies]
+    spread = Counter(term for c in originals for term in c.match.terms)
+    for candidate in screen.sections:
+        kinds = Counter(line.kind for line in candidate.section.lines)
+        zone = candidate.section.zone
+        telling = candidate.match.terms - in_title
+        if candidate.varies:
+            telling -= candidate.varies.match.terms
+        candidate.signals = {
+            "words": candidate.match.words,
+            "rare words": sum(matcher.weights[t] / max(spread[t], 1) for t in sorted(telling)),
+            "phrases": candidate.match.phrases,
+            "meaning": candidate.meaning,
+            "fields": math.log1p(kinds[Kind.FIELD]),
+            "size": math.log(min(len(candidate.unit.text), 2000) / 400 + 0.05),
+            "usual view": candidate.showing is screen.usual,
+            "frame": zone is Zone.FRAME,
+            "chrome": candidate.is_chrome,
+            "overlay": zone in (Zone.OVERLAY, Zone.MESSAGE),
+            "table": kinds[Kind.HEADER] > 0,
+            "depth": math.log1p(candidate.position / 5),
+            "variant": candidate.varies is not None,
+            "superseded": candidate.is_superseded,
+        }
+    strongest = max(matcher.weights.values(), default=1)
+    _scale(screen.sections, "words", "rare words", "phrases", floor=strongest)
+    # An answer often runs on into the next section.
+    words = {(c.showing, c.position): c.signals["words"] for c in screen.sections}
+    for c in screen.sections:
+        c.signals["neighbour"] = max(words.get((c.showing, c.position + s), 0) for s in (-1, 1))
+
+
+def _rank_stories(candidates: Candidates, question: Question) -> None:
+    best = max((screen.chance for screen in candidates.screens), default=0) or 1
+    chances = {(screen.site, screen.place): screen.chance / best for screen in candidates.screens}
+    cues = {
+        Change.kind(): question.asks_after,
+        Pitfall.kind(): question.asks_why,
+        Workflow.kind(): question.asks_how or question.asks_why,
+    }
+    for story in candidates.stories:
+        fact = story.fact
+        story.signals = {
+            "words": story.match.words,
+            "phrases": story.match.phrases,
+            "meaning": story.meaning,
+            "screen": math.sqrt(max(chances.get((story.site, p), 0) for p in story.places)),
+            "succeeded": isinstance(fact, Workflow) and story.seen.successes / story.seen.runs,
+            "remedy": isinstance(fact, Pitfall) and fact.remedy.startswith("what worked"),
+            "no steps": isinstance(fact, Workflow) and not fact.route,
+            "superseded": story.is_superseded,
+        }
+    _scale(candidates.stories, "words", "phrases")
+    # One softmax over all kinds tells how good a kind's best is; the cue sets its ceiling.
+    _softmax(candidates.stories, weights.STORY)
+    for kind, is_cued in cues.items():
+        stories = [story for story in candidates.stories if story.unit.kind == kind]
+        families: Counter[int] = Counter()
+        for story in sorted(stories, key=lambda story: -story.chance):
+            story.chance *= _REPEATED_STORY ** families[story.unit.family]
+            families[story.unit.family] += 1
+        total = sum(story.chance for story in stories)
+        for story in stories:
+            story.chance *= weights.STORY_SHARE[kind][is_cued] / max(total, 1e-9) ** 0.75
+
+
+def _scale(ranked: Sequence[Ranked], *names: str, floor: float = 1e-9) -> None:
+    for name in names:
+        best = max([floor, *(each.signals[name] for each in ranked)])
+        for each in ranked:
+            each.signals[name] /= best
+
+
+def _softmax(ranked: Sequence[Ranked], weighting: Mapping[str, float], total: float = 1) -> None:
+    scores = [sum(w * each.signals[name] for name, w in weighting.items()) for each in ranked]
+    best = max(scores, default=0)
+    odds = [math.exp(score - best) for score in scores]
+    whole = sum(odds)
+    for each, share in zip(ranked, odds, strict=True):
+        each.chance = total * share / whole

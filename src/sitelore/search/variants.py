@@ -1,0 +1,86 @@
+"""Marks the gathered sections that are chrome, that vary another, or that are out of date."""
+
+from collections import defaultdict
+
+from sitelore.atlas.facts import Change
+from sitelore.atlas.history import CONFIRMING_RUNS, supersedes
+from sitelore.atlas.screens import control_shape
+from sitelore.page.sections import Zone
+from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
+from sitelore.store.backend import Haystack
+
+_CHROME_SCREENS = 3
+_CHROME_SHARE = 0.7
+_VARIANT_SHARE = 0.5
+
+
+def relate(haystack: Haystack, candidates: Candidates) -> None:
+    _mark_chrome(candidates.screens)
+    for screen in candidates.screens:
+        _pair_variants(screen)
+    _mark_superseded(haystack, candidates)
+
+
+def _mark_chrome(screens: list[ScreenCandidate]) -> None:
+    """Chrome is what a site shows at several different addresses."""
+    paths: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for screen in screens:
+        for candidate in screen.sections:
+            for line in candidate.section.lines:
+                paths[screen.site, line.text].add(screen.place.path)
+    for screen in screens:
+        for candidate in screen.sections:
+            texts = [line.text for line in candidate.section.lines]
+            shared = (t for t in texts if len(paths[screen.site, t]) >= _CHROME_SCREENS)
+            is_shared = sum(map(len, shared)) >= _CHROME_SHARE * sum(map(len, texts))
+            # A dialog that opens on several screens is still news on each.
+            is_passing = candidate.section.zone is Zone.OVERLAY and len(texts) > 3
+            candidate.is_chrome = is_shared and not is_passing
+
+
+def _pair_variants(screen: ScreenCandidate) -> None:
+    originals: list[tuple[SectionCandidate, set[str]]] = []
+    for candidate in screen.sections:
+        outline = {line.label or line.text for line in candidate.section.lines}
+        if candidate.showing is not screen.usual:
+            shares = [
+                (len(outline & other) / max(len(outline), len(other)), -index)
+                for index, (original, other) in enumerate(originals)
+                if original.showing is not candidate.showing
+            ]
+            share, index = max(shares, default=(0, 0))
+            if share >= _VARIANT_SHARE:
+                candidate.varies = originals[-index][0]
+                continue
+        originals.append((candidate, outline))
+
+
+def _mark_superseded(haystack: Haystack, candidates: Candidates) -> None:
+    rivals = [
+        (candidate, candidate.varies, candidate.seen)
+        for screen in candidates.screens
+        for candidate in screen.sections
+        if candidate.varies and candidate.seen and candidate.seen.runs >= CONFIRMING_RUNS
+    ]
+    tallies = haystack.tallies({original.unit.key for _, original, _ in rivals})
+    for candidate, original, seen in rivals:
+        theirs = (tally for tally in tallies[original.unit.key] if tally.site == seen.site)
+        candidate.is_superseded = any(supersedes(tally, seen) for tally in theirs)
+
+    changes = {(s.site, s.place): s.changed_at for s in candidates.screens if s.changed_at}
+    for screen in candidates.screens:
+        if screen.changed_at:
+            _mark_outdated_sections(screen, screen.changed_at)
+    for story in candidates.stories:
+        acted_on = story.places[:1] if isinstance(story.fact, Change) else story.places
+        times = (changes.get((story.site, place)) for place in acted_on)
+        story.is_superseded = any(story.seen.last < time for time in times if time)
+
+
+def _mark_outdated_sections(screen: ScreenCandidate, changed_at: int) -> None:
+    """A rare dialog may simply not have been opened since; only what the change touched is out."""
+    old = {c for layout, seen in screen.layouts if seen.last < changed_at for c in layout.controls}
+    for candidate in screen.sections:
+        if candidate.showing is not screen.usual and candidate.showing.seen.last < changed_at:
+            had_old_controls = not old.isdisjoint(map(control_shape, candidate.section.lines))
+            candidate.is_superseded |= had_old_controls or candidate.varies is not None
