@@ -57,7 +57,9 @@ class State:
         was = self._read(record)
         keys = {"url": "url", "action": "action", "error": "action_error"}
         keys["thought"] = "thoughts" if nested or "thoughts" in record else "thought"
-        record |= {key: getattr(self, name) for name, key in keys.items() if _differ(self, was, name)}
+        record |= {
+            key: getattr(self, name) for name, key in keys.items() if _differ(self, was, name)
+        }
         page: dict[str, Any] = {}
         if self.text != was.text or not self._source:
             page["text" if nested or "text" in record else "accessibility_tree"] = self.text

@@ -39,7 +39,9 @@ def read_paths(paths: Iterable[Path]) -> Iterator[Source | Problem]:
     for path in paths:
         files = _files_in(path) if path.is_dir() else [path]
         if not files:
-            yield Problem(str(path), "the folder has no .json or .jsonl file; name a trajectory file")
+            yield Problem(
+                str(path), "the folder has no .json or .jsonl file; name a trajectory file"
+            )
         for file in files:
             yield from _read_file(file)
 
@@ -84,7 +86,8 @@ def _unless_foreign(results: Iterator[Source | Problem], path: Path) -> Iterator
     held: list[Problem] = []
     for result in results:
         if isinstance(result, Source):
-            yield from (*held, result)
+            yield from held
+            yield result
             yield from results
             return
         held.append(result)

@@ -18,7 +18,7 @@ def unit_length(vectors: Vector) -> Vector:
 def quantise(vector: Vector) -> bytes:
     """Only the direction matters, so the scale is not kept."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-    return np.rint(vector * scale).astype(np.int8).tobytes()
+    return bytes(np.rint(vector * scale).astype(np.int8))
 
 
 def stack(quantised: Sequence[bytes]) -> NDArray[np.int8]:

@@ -1,0 +1,58 @@
+"""Results go to standard output; progress and warnings to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# Recorded text must not be able to send commands to the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def tracked(work: Iterable[T], doing: str) -> Iterator[T]:
+    with _bar(doing, " runs", iterable=work) as bar:
+        yield from bar
+
+
+@contextmanager
+def embedding_progress() -> Iterator[Callable[[int, int], None]]:
+    with _bar("Embedding", " texts") as bar:
+
+        def advance(done: int, left: int) -> None:
+            bar.total = bar.n + done + left
+            bar.update(done)
+
+        yield advance
+
+
+def _bar(doing: str, unit: str, **options: Any) -> Any:
+    """Shows only once the work has proved long, and writes seldom to a log."""
+    from tqdm import tqdm
+
+    interval = 0.2 if sys.stderr.isatty() else 5
+    return tqdm(desc=doing, unit=unit, delay=1, mininterval=interval, file=sys.stderr, **options)

@@ -1,0 +1,35 @@
+"""Commands that look after a store."""
+
+from typer import Exit
+
+from sitelore.cli import options
+from sitelore.cli.output import embedding_progress, say, say_json, tracked
+from sitelore.pack.markdown import count
+
+
+def reindex(
+    embedder: options.Embedder = None, store: options.Store = None, as_json: options.Json = False
+) -> None:
+    """Rebuild the atlas and the indexes from the runs. With --embedder, make every vector anew."""
+    with options.opened(store, embedder) as engine:
+        engine.reindex(lambda runs: tracked(runs, "Reindexing"))
+        engine.vectors.switch()
+        with embedding_progress() as progress:
+            engine.vectors.catch_up(progress)
+        figures = engine.stats()
+    if as_json:
+        say_json(figures)
+    else:
+        say(f"Reindexed {count(figures['trajectories'], 'run')}.")
+
+
+def check(store: options.Store = None, as_json: options.Json = False) -> None:
+    """Verify the database, every run, the index and the screenshots."""
+    with options.opened(store) as engine:
+        faults = engine.check(lambda runs: tracked(runs, "Checking"))
+    if as_json:
+        say_json({"ok": not faults, "faults": faults})
+    else:
+        say("\n".join(faults) or "The store is sound.")
+    if faults:
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""`Memory`, the public face, and the engine behind it."""

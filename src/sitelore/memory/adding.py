@@ -1,0 +1,114 @@
+"""Adds a stream of trajectories, in batches, and reports on each."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from sitelore.errors import InvalidInput
+from sitelore.filters import Filter
+from sitelore.formats.files import Problem, Source
+from sitelore.formats.json_stream import check_nesting
+from sitelore.memory.prepare import Arrival, digest, in_parallel, labels_of, prepare
+from sitelore.store.backend import Backend
+from sitelore.store.records import Entry, Verdict
+
+# A commit has a fixed cost, and a kill loses at most one batch.
+_BATCH_SECONDS = 2.0
+_BATCH_BYTES = 32_000_000
+
+
+@dataclass
+class AddReport:
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+    unreadable_screenshots: int = 0
+
+
+def refusal(trajectory_id: str) -> str:
+    return (
+        f"the store holds other content under the id {trajectory_id}; "
+        "give this one a new id, or overwrite that one with --replace (replace=True)"
+    )
+
+
+def add_all(
+    backend: Backend,
+    sources: Iterable[Source | Problem],
+    *,
+    replace: bool,
+    screenshots: bool,
+    workers: int,
+) -> AddReport:
+    report = AddReport()
+    now = datetime.now(UTC)  # one time for all: a file's order says nothing of when runs happened
+    pending: set[str] = set()
+
+    def arrivals() -> Iterator[tuple[str, Arrival]]:
+        for source in sources:
+            if isinstance(source, Problem):
+                report.problems.append(source)
+                continue
+            trajectory = source.trajectory
+            try:
+                check_nesting(trajectory.to_dict())
+                folder = source.folder if screenshots else None
+                arrival = Arrival(trajectory, folder, now, digest(trajectory))
+            except InvalidInput as error:
+                report.problems.append(Problem(source.place, str(error)))
+                continue
+            if trajectory.id not in pending and _is_plainly_stored(backend, arrival):
+                report.verdicts[Verdict.UNCHANGED] += 1
+            else:
+                pending.add(trajectory.id)
+                yield source.place, arrival
+
+    for batch in _batches(in_parallel(_prepare, arrivals(), workers), report):
+        verdicts = backend.put([entry for _, entry in batch], replace)
+        report.verdicts.update(verdicts)
+        for (place, entry), verdict in zip(batch, verdicts, strict=True):
+            if verdict is Verdict.REFUSED:
+                report.problems.append(Problem(place, refusal(entry.run.id)))
+    return report
+
+
+def _is_plainly_stored(backend: Backend, arrival: Arrival) -> bool:
+    """A shortcut past parsing, for a duplicate with no screenshots to compare."""
+    trajectory = arrival.trajectory
+    if arrival.folder and any(state.screenshot for state in trajectory.states):
+        return False
+    with backend.read(Filter.of(trajectory.id)) as haystack:
+        return any(
+            run.digest == arrival.digest and labels_of(trajectory) == run.labels_as_added
+            for run in haystack.runs()
+        )
+
+
+def _prepare(task: tuple[str, Arrival]) -> tuple[str, Entry, int] | Problem:
+    place, arrival = task
+    try:
+        return place, *prepare(arrival)
+    except InvalidInput as error:
+        return Problem(place, str(error))
+
+
+def _batches(
+    results: Iterable[tuple[str, Entry, int] | Problem], report: AddReport
+) -> Iterator[list[tuple[str, Entry]]]:
+    batch: list[tuple[str, Entry]] = []
+    size, started = 0, time.monotonic()
+    for result in results:
+        if isinstance(result, Problem):
+            report.problems.append(result)
+            continue
+        place, entry, unreadable = result
+        report.unreadable_screenshots += unreadable
+        batch.append((place, entry))
+        size += sum(2 * len(unit.data) for unit in entry.derived.units)
+        size += sum(len(screenshot.content) for screenshot in entry.screenshots)
+        if size > _BATCH_BYTES or time.monotonic() - started > _BATCH_SECONDS:
+            yield batch
+            batch, size, started = [], 0, time.monotonic()
+    if batch:
+        yield batch
