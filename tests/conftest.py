@@ -1,0 +1,58 @@
+"""Keeps every test away from the user's store, settings, model cache and network."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sitelore import Memory
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    # Each example may share its test's temporary folder.
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(
+    request: pytest.FixtureRequest, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    for name in list(os.environ):
+        if name.startswith(("SITELORE_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SITELORE_STORE", str(tmp_path / "store"))
+    if not request.node.get_closest_marker("heavy"):
+        monkeypatch.setenv("SITELORE_EMBEDDER", "none")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+@pytest.fixture
+def store(tmp_path: Path) -> Path:
+    """Where `memory` and the command line keep their store."""
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def memory(store: Path) -> Iterator[Memory]:
+    with Memory(store, embedder="none") as memory:
+        yield memory
+
+
+@pytest.fixture(scope="session")
+def realsites() -> Path:
+    """Real agents' runs, which are not ours to ship."""
+    folder = SHARED / "realsites"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    return folder
