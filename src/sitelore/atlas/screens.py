@@ -71,7 +71,8 @@ def control_shape(line: Line) -> str:
 
 
 def searchable_title(place: Place) -> str:
-    return f"{place.title} {' '.join(place.path.split('/')[-2:])}".strip()
+    address = "home homepage" if place.path == "/" else " ".join(place.path.split("/")[-2:])
+    return f"{place.title} {address}".strip()
 
 
 @lru_cache(maxsize=2048)

@@ -11,7 +11,6 @@ from sitelore.search.matching import Matcher
 from sitelore.search.paths import Hop, find_path
 from sitelore.search.question import Question, read_question
 from sitelore.search.rank import rank
-from sitelore.search.variants import relate
 from sitelore.store.backend import Haystack
 
 _PATH_GOALS = 2
@@ -35,7 +34,6 @@ def find_candidates(
     hits = find_hits(haystack, question, meaning, reach.hits)
     look = request.image.look if request.image else None
     candidates = gather(haystack, hits, matcher, look, reach)
-    relate(haystack, candidates)
     rank(haystack, candidates, question, matcher, meaning)
     return candidates
 

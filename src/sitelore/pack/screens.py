@@ -1,14 +1,17 @@
 """A screen as an item: its usual view in page order, then its variants."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
+from sitelore.atlas.screens import control_shape
 from sitelore.evidence import Item
 from sitelore.models.tokens import text_tokens
 from sitelore.pack.choose import Piece
 from sitelore.pack.markdown import cite, count, day, explain, item_text
 from sitelore.pack.trim import brief, excerpt
 from sitelore.page.actions import clip
+from sitelore.page.address import without_numbers
 from sitelore.page.diff import compare
 from sitelore.page.lines import Kind, Line
 from sitelore.search import weights
@@ -17,6 +20,7 @@ from sitelore.search.matching import Matcher
 
 _REST = 0.08  # the worth of what a brief form leaves out, as a part of the section's
 _REST_OF_A_LIST = 0.5  # the same, when the question is about absence, order or count
+_REPEATED_SHAPE = 0.15
 _VARIANT_FRAME = 24
 _GONE_LINES = 3
 
@@ -29,6 +33,9 @@ class ScreenDraft:
         self._budget = budget
         self._briefs: dict[SectionCandidate, Piece] = {}
         self._wholes: dict[SectionCandidate, Piece] = {}
+        self._partial: set[SectionCandidate] = set()  # shown as differences only
+        self._outranked: set[SectionCandidate] = set()
+        self._shapes: Counter[str] = Counter()
         self._frame = Piece([], 0, frame=text_tokens(self._text([], "10 complete sections of 10")))
 
     @property
@@ -39,10 +46,15 @@ class ScreenDraft:
         if candidate in self._briefs:
             return self._briefs[candidate]
         original = candidate.varies
-        lines = _differences(original, candidate) if original else candidate.section.lines
+        lines: Sequence[Line] = candidate.section.lines
+        if original and self._stands_alone(candidate, original):
+            original = None
+        elif original:
+            self._partial.add(candidate)
+            lines = _differences(original, candidate)
         needs = self.offer(original, needs_whole_lists) if original else self._frame
         frame = 3 if candidate.showing is self.screen.usual else _VARIANT_FRAME
-        worth = candidate.chance if lines else 0
+        worth = candidate.chance * self._freshness(lines) if original else candidate.chance
         piece = Piece(brief(lines, self._matcher), worth, needs, frame=frame)
         if piece.tokens > (room := self._budget // 2):
             piece = Piece(excerpt(lines, self._matcher, 2 * room), worth, needs, frame=frame)
@@ -85,6 +97,19 @@ class ScreenDraft:
             f"best section: {explain(best, weights.SECTION)}; words: {words or 'none'}",
         )
 
+    def _stands_alone(self, variant: SectionCandidate, original: SectionCandidate) -> bool:
+        """Sections are offered likeliest first: one that comes before its original is the point."""
+        is_first = original not in self._briefs and original not in self._outranked
+        self._outranked.add(original)
+        return is_first and not variant.is_superseded
+
+    def _freshness(self, lines: Sequence[Line]) -> float:
+        """Of many variants that differ only in their numbers or ticks, the first says most."""
+        shapes = [control_shape(line) or without_numbers(line.text) for line in lines]
+        fresh = sum(_REPEATED_SHAPE ** self._shapes[shape] for shape in shapes)
+        self._shapes.update(shapes)
+        return fresh / max(len(shapes), 1)
+
     def _text(self, body: list[str], extent: str) -> str:
         screen = self.screen
         address = screen.site + _short_path(screen.place.path)
@@ -120,11 +145,13 @@ class ScreenDraft:
 
     def _variant_caption(self, sections: list[SectionCandidate]) -> str:
         showing: Showing = sections[0].showing
-        what = "only what differs" if any(c.varies for c in sections) else "also shows"
+        what = "only what differs" if self._partial.intersection(sections) else "shows"
         if sections[0].is_superseded:
             when = day(showing.seen.last)
             return f"-- superseded, last seen {when} at {cite(showing.seen)}, {what}:"
-        return f"-- variant at {cite(showing.seen)}, {what}:"
+        title = showing.view.title
+        named = f' "{title}"' if title != self.screen.usual.view.title else ""
+        return f"-- variant{named} at {cite(showing.seen)}, {what}:"
 
 
 def _differences(original: SectionCandidate, variant: SectionCandidate) -> Sequence[Line]:

@@ -102,12 +102,8 @@ def _content(node: Node) -> list[Part]:
     name = node.name
     kept: list[Part] = []
     for part in parts:
-        if (
-            not isinstance(part, Piece)
-            or part.states
-            or part.role not in ("text", "link")
-            or part.text not in node.name
-        ):
+        is_words = isinstance(part, Piece) and part.role in ("text", "link") and not part.states
+        if not (isinstance(part, Piece) and is_words and part.text in node.name):
             kept.append(part)
         elif part.role == "link" and f"[{part.text}]" not in name:
             name = name.replace(part.text, f"[{part.text}]", 1)

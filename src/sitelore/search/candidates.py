@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from sitelore.atlas.facts import Change, Layout, Pitfall, Place, View, Workflow
+from sitelore.atlas.screens import searchable_title
+from sitelore.page.lines import Kind
 from sitelore.page.sections import Section
 from sitelore.search.matching import Match
 from sitelore.store.records import Tally, Unit
@@ -49,6 +51,7 @@ class ScreenCandidate(Ranked):
     usual: Showing  # the page as it is found on arrival
     title_gists: tuple[str, ...]
     sections: list[SectionCandidate] = field(default_factory=list)
+    siblings: list["ScreenCandidate"] = field(default_factory=list)  # merged into this one
     changed_at: int | None = None  # when it last changed for good
     likeness: float = 0.0  # of its screenshots to the question's
     pictured: Tally | None = None  # the state with the most alike of them
@@ -56,6 +59,14 @@ class ScreenCandidate(Ranked):
     @property
     def runs(self) -> int:
         return sum(tally.runs for _, tally in self.layouts)
+
+    @property
+    def name(self) -> str:
+        """Its title and address in words, with its first heading where the title is no help."""
+        own = (c for c in self.sections if c.showing is self.usual and not c.is_chrome)
+        lines = (line for candidate in own for line in candidate.section.lines)
+        heading = next((line.text for line in lines if line.kind is Kind.HEADING), "")
+        return f"{searchable_title(self.place)} {heading[:60]}"
 
     @property
     def last_seen(self) -> int:

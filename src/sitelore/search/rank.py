@@ -17,10 +17,13 @@ from sitelore.search import weights
 from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, Story
 from sitelore.search.matching import Matcher
 from sitelore.search.question import Question
-from sitelore.search.site_names import keep_to_named_sites, named_sites
+from sitelore.search.siblings import group_siblings, merge_siblings
+from sitelore.search.site_names import Naming, keep_to_named_sites, namings
+from sitelore.search.variants import mark_chrome, mark_variants
 from sitelore.store.backend import Haystack
 
 _SUBJECT_SHARE = 0.7  # of the chance, when the question compares pages
+_NEIGHBOUR_SHARE = 0.12
 _REPEATED_STORY = 0.25  # a further story of the same family adds little
 
 
@@ -32,16 +35,20 @@ def rank(
     meaning: Vector | None,
 ) -> None:
     cosines = _compare_meanings(haystack, candidates, meaning) if meaning is not None else {}
-    named = named_sites(candidates.screens, question)
-    _describe_screens(candidates, matcher, cosines, named)
+    groups = group_siblings(candidates.screens)
+    mark_chrome(groups)
+    naming = namings(candidates.screens, question)
+    _describe_screens(candidates, matcher, cosines, naming)
     _softmax(candidates.screens, weights.SCREEN)
-    keep_to_named_sites(candidates, named, question)
+    keep_to_named_sites(candidates, naming)
     _share_among_subjects(candidates.screens, question, matcher)
+    candidates.screens = merge_siblings([g for g in groups if g[0] in candidates.screens])
+    mark_variants(haystack, candidates)
     for screen in candidates.screens:
         _describe_sections(screen, matcher)
         _softmax(screen.sections, weights.SECTION, screen.chance)
+        _share_with_neighbours(screen)
     _rank_stories(candidates, question)
-    candidates.screens.sort(key=lambda screen: -screen.chance)
 
 
 def _compare_meanings(
@@ -57,13 +64,16 @@ def _compare_meanings(
 
 
 def _describe_screens(
-    candidates: Candidates, matcher: Matcher, cosines: Mapping[str, float], named: set[str]
+    candidates: Candidates,
+    matcher: Matcher,
+    cosines: Mapping[str, float],
+    naming: Mapping[str, Naming],
 ) -> None:
     stories: dict[tuple[str, Place], list[Story]] = defaultdict(list)
     for story in candidates.stories:
         stories[story.site, story.places[-1]].append(story)
     for screen in candidates.screens:
-        title = matcher.match(searchable_title(screen.place))
+        title = matcher.match(screen.name)
         own = [c for c in screen.sections if not c.is_chrome] or screen.sections
         told = stories[screen.site, screen.place]
         screen.signals = {
@@ -73,13 +83,14 @@ def _describe_screens(
             "section words": max((c.match.words for c in own), default=0),
             "section phrases": max((c.match.phrases for c in own), default=0),
             "section meaning": max((c.meaning for c in own), default=0),
-            "story words": max((story.match.words for story in told), default=0),
             "story meaning": max((story.meaning for story in told), default=0),
             "size": math.log1p(sum(len(c.unit.text) for c in own) / 1000),
-            "named site": screen.site in named,
+            "fields": math.log1p(max(len(layout.controls) for layout, _ in screen.layouts)),
+            "named site": naming[screen.site].carried,
+            "other site": naming[screen.site].unmentioned,
             "screenshot": screen.likeness,
         }
-    _scale(candidates.screens, "title words", "page words", "section words", "story words")
+    _scale(candidates.screens, "title words", "page words", "section words")
     _scale(candidates.screens, "section phrases", floor=max(matcher.weights.values(), default=1))
 
 
@@ -126,26 +137,32 @@ def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
             "meaning": candidate.meaning,
             "fields": math.log1p(kinds[Kind.FIELD]),
             "size": math.log(min(len(candidate.unit.text), 2000) / 400 + 0.05),
-            "usual view": candidate.showing is screen.usual,
             "frame": zone is Zone.FRAME,
             "chrome": candidate.is_chrome,
-            "overlay": zone in (Zone.OVERLAY, Zone.MESSAGE),
-            "table": kinds[Kind.HEADER] > 0,
             "depth": math.log1p(candidate.position / 5),
             "variant": candidate.varies is not None,
             "superseded": candidate.is_superseded,
         }
     strongest = max(matcher.weights.values(), default=1)
     _scale(screen.sections, "words", "rare words", "phrases", floor=strongest)
-    # An answer often runs on into the next section.
-    words = {(c.showing, c.position): c.signals["words"] for c in screen.sections}
+
+
+def _share_with_neighbours(screen: ScreenCandidate) -> None:
+    """An answer often runs on into the next section, or needs the heading in the one before."""
+    chances = {c.unit.key: c.chance for c in screen.sections}
     for c in screen.sections:
-        c.signals["neighbour"] = max(words.get((c.showing, c.position + s), 0) for s in (-1, 1))
+        beside = c.showing.view.parts[max(c.position - 1, 0) : c.position + 2]
+        if not c.varies and c.section.zone is not Zone.FRAME:
+            c.chance += _NEIGHBOUR_SHARE * sum(chances.get(k, 0) for k in beside if k != c.unit.key)
 
 
 def _rank_stories(candidates: Candidates, question: Question) -> None:
     best = max((screen.chance for screen in candidates.screens), default=0) or 1
-    chances = {(screen.site, screen.place): screen.chance / best for screen in candidates.screens}
+    chances = {
+        (screen.site, each.place): screen.chance / best
+        for screen in candidates.screens
+        for each in (screen, *screen.siblings)
+    }
     cues = {
         Change.kind(): question.asks_after,
         Pitfall.kind(): question.asks_why,

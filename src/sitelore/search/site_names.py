@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from sitelore.models.words import terms
 from sitelore.page.sections import Zone
@@ -11,43 +12,57 @@ from sitelore.search.question import Question
 _TITLE_JOINT = re.compile(r" [|·/–—-] ")
 
 
-def named_sites(screens: list[ScreenCandidate], question: Question) -> set[str]:
-    """The sites whose own name is in the question; none if that holds for all of them."""
-    names = _names(screens, question)
-    return {site for site, found in names.items() if found}
+@dataclass(frozen=True)
+class Naming:
+    """How a site relates to the site names in the question."""
+
+    carried: float = 0.0  # the share of those names that it bears
+    unmentioned: float = 0.0  # the share of its own name that the question leaves out
 
 
-def keep_to_named_sites(candidates: Candidates, named: set[str], question: Question) -> None:
-    """Drops the other sites, provided that the best screen is on a named one.
+def title_parts(title: str) -> list[str]:
+    return _TITLE_JOINT.split(title)
 
-    A site stays if its frame carries the name, as a shop's footer may name the software of its
-    back office.
-    """
-    if not named or max(candidates.screens, key=lambda screen: screen.chance).site not in named:
-        return
-    names = set().union(*_names(candidates.screens, question).values())
-    kept = named | {
-        screen.site
-        for screen in candidates.screens
-        for candidate in screen.sections
-        if candidate.section.zone is Zone.FRAME and not names.isdisjoint(candidate.match.terms)
+
+def namings(screens: list[ScreenCandidate], question: Question) -> dict[str, Naming]:
+    """A site also bears a name that is in its frame, as a shop's footer names its software."""
+    brands = _brands(screens)
+    names = {site: (brands[site] | _host_terms(site)) & question.weights.keys() for site in brands}
+    asked = set().union(*names.values())
+    if not asked:
+        return dict.fromkeys(brands, Naming())
+    for screen in screens:
+        for candidate in screen.sections:
+            if candidate.section.zone is Zone.FRAME:
+                names[screen.site] |= asked & candidate.match.terms
+    return {
+        site: Naming(len(names[site]) / len(asked), len(brand - asked) / max(len(brand), 1))
+        for site, brand in brands.items()
     }
-    candidates.screens = [screen for screen in candidates.screens if screen.site in kept]
-    candidates.stories = [story for story in candidates.stories if story.site in kept]
 
 
-def _names(screens: list[ScreenCandidate], question: Question) -> dict[str, set[str]]:
-    """For each site, the question's terms that are in its name or end most of its titles."""
+def keep_to_named_sites(candidates: Candidates, naming: dict[str, Naming]) -> None:
+    """Drops the sites that bear none of the names, unless the best screen is on one of them."""
+    best = max(candidates.screens, key=lambda screen: screen.chance, default=None)
+    if best and naming[best.site].carried:
+        kept = {site for site, how in naming.items() if how.carried}
+        candidates.screens = [screen for screen in candidates.screens if screen.site in kept]
+        candidates.stories = [story for story in candidates.stories if story.site in kept]
+
+
+def _brands(screens: list[ScreenCandidate]) -> dict[str, set[str]]:
+    """For each site, the terms that end most of its titles."""
     endings: dict[str, list[set[str]]] = defaultdict(list)
     for screen in screens:
-        *rest, ending = _TITLE_JOINT.split(screen.place.title)
+        *rest, ending = title_parts(screen.place.title)
         endings[screen.site].append(set(terms(ending)[:3]) if rest else set())
-    names = {}
+    brands = {}
     for site, found in endings.items():
         counts = Counter(term for ending in found for term in ending)
-        brand = {term for term, count in counts.items() if 2 * count >= len(found)}
-        host = site.partition(":")[0].rsplit(".", 1)[0]
-        own = {term for term in (*terms(host), *terms(host.replace("-", ""))) if term.isalpha()}
-        names[site] = (brand | own) & question.weights.keys()
-    shared = set.intersection(*names.values()) if names else set()
-    return {site: found - shared for site, found in names.items()}
+        brands[site] = {term for term, count in counts.items() if 2 * count >= len(found)}
+    return brands
+
+
+def _host_terms(site: str) -> set[str]:
+    name = site.partition(":")[0].rsplit(".", 1)[0]
+    return {term for term in terms(f"{name} {name.replace('-', '')}") if term.isalpha()}

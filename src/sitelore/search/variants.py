@@ -14,20 +14,20 @@ _CHROME_SHARE = 0.7
 _VARIANT_SHARE = 0.5
 
 
-def relate(haystack: Haystack, candidates: Candidates) -> None:
-    _mark_chrome(candidates.screens)
+def mark_variants(haystack: Haystack, candidates: Candidates) -> None:
     for screen in candidates.screens:
         _pair_variants(screen)
     _mark_superseded(haystack, candidates)
 
 
-def _mark_chrome(screens: list[ScreenCandidate]) -> None:
-    """Chrome is what a site shows at several different addresses."""
+def mark_chrome(groups: list[list[ScreenCandidate]]) -> None:
+    """Chrome is what a site shows at several addresses, on screens that are not siblings."""
+    screens = [screen for group in groups for screen in group]
     paths: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for screen in screens:
-        for candidate in screen.sections:
-            for line in candidate.section.lines:
-                paths[screen.site, line.text].add(screen.place.path)
+    for group in groups:
+        sections = (candidate.section for screen in group for candidate in screen.sections)
+        for text in {line.text for section in sections for line in section.lines}:
+            paths[group[0].site, text].add(group[0].place.path)
     for screen in screens:
         for candidate in screen.sections:
             texts = [line.text for line in candidate.section.lines]
@@ -61,6 +61,7 @@ def _mark_superseded(haystack: Haystack, candidates: Candidates) -> None:
         for screen in candidates.screens
         for candidate in screen.sections
         if candidate.varies and candidate.seen and candidate.seen.runs >= CONFIRMING_RUNS
+        if candidate.showing.view.place == screen.place
     ]
     tallies = haystack.tallies({original.unit.key for _, original, _ in rivals})
     for candidate, original, seen in rivals:
@@ -81,6 +82,7 @@ def _mark_outdated_sections(screen: ScreenCandidate, changed_at: int) -> None:
     """A rare dialog may simply not have been opened since; only what the change touched is out."""
     old = {c for layout, seen in screen.layouts if seen.last < changed_at for c in layout.controls}
     for candidate in screen.sections:
-        if candidate.showing is not screen.usual and candidate.showing.seen.last < changed_at:
+        showing = candidate.showing
+        if showing.view.place == screen.place and showing.seen.last < changed_at:
             had_old_controls = not old.isdisjoint(map(control_shape, candidate.section.lines))
             candidate.is_superseded |= had_old_controls or candidate.varies is not None

@@ -1,0 +1,1 @@
+"""Measurements of recall, size and speed. docs/results.md gives their figures."""

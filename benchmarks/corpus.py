@@ -1,0 +1,78 @@
+"""A labelled corpus in the LongMemEval-V2 layout, with a store for each of its domains."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchmarks.evidence_recall import read_jsonl
+from sitelore.filters import EVERYTHING
+from sitelore.formats.files import Source, read_paths
+from sitelore.memory.adding import add_all
+from sitelore.memory.engine import Engine
+from sitelore.trajectory import Trajectory
+
+Question = dict[str, Any]
+
+STORES = Path("build/stores")
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.resolve().name
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        return read_jsonl(self.folder / "questions.jsonl")
+
+    @cached_property
+    def trajectories(self) -> dict[str, Trajectory]:
+        return {source.trajectory.id: source.trajectory for source in self.sources()}
+
+    @cached_property
+    def set_aside(self) -> list[Question]:
+        """A third of the questions. Those whose source pages have one title stay together."""
+        by_page = defaultdict(list)
+        for question in self.questions:
+            by_page[self._source_title(question)].append(question)
+        aside: list[Question] = []
+        for title in sorted(by_page, key=lambda title: hashlib.sha256(title.encode()).digest()):
+            if 3 * len(aside) < len(self.questions):
+                aside += by_page[title]
+        return aside
+
+    @property
+    def tuning(self) -> list[Question]:
+        return [question for question in self.questions if question not in self.set_aside]
+
+    def sources(self) -> Iterator[Source]:
+        for source in read_paths([self.folder]):
+            if not isinstance(source, Source):
+                raise SystemExit(str(source))
+            yield source
+
+    def store(self, domain: str) -> Path:
+        return STORES / self.name / domain
+
+    def image(self, question: Question) -> Path | None:
+        return self.folder / question["image"] if question.get("image") else None
+
+    def build_stores(self) -> None:
+        """Adds what is missing and derives the rest again, which keeps the vectors already made."""
+        for domain in sorted({question["domain"] for question in self.questions}):
+            sources = (s for s in self.sources() if s.trajectory.to_dict()["domain"] == domain)
+            with closing(Engine(self.store(domain), create=True)) as engine:
+                engine.vectors.adopt()
+                if engine.runs(EVERYTHING):
+                    engine.reindex()
+                add_all(engine.backend, sources, replace=True, screenshots=True, workers=1)
+                engine.vectors.catch_up()
+
+    def _source_title(self, question: Question) -> str:
+        trajectory, _, state = question["sources"][0].partition("/")
+        text = self.trajectories[trajectory].states[int(state) if state.isdigit() else 0].text
+        return text.partition("\n")[0].partition(", ")[0]

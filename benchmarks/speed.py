@@ -1,0 +1,184 @@
+"""Times inserts and queries on a corpus grown to the Medium tier's size and to ten times that.
+
+    python -m benchmarks.speed CORPUS [--scales 1 10]
+
+Needs Linux, and 7 GB of disk for the larger size. Run it on an idle machine.
+"""
+
+import argparse
+import json
+import multiprocessing
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import peer
+from benchmarks.corpus import Corpus
+from benchmarks.grow import Grower, original_of
+from sitelore import Memory
+from sitelore.filters import EVERYTHING
+from sitelore.memory.engine import Engine
+from sitelore.models.embedding import DEFAULT_EMBEDDER, load_embedder
+from sitelore.models.vectors import quantise
+
+MEDIUM_STATES = 15_000
+WORK = Path("build/speed")
+
+_WARM_UP = "Which fields does the settings form have?"
+_AFTER_INSERT = 25
+_WHOLE_PROCESS = 9
+_SHARED_PREFIX = 60  # characters by which a copy's gist is traced to its original
+_NOISE = 0.025  # for each dimension, which leaves a cosine of about 0.9 with the original
+
+
+def seconds(work: Callable[..., object], *arguments: Any) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def median_ms(times: Iterable[float]) -> int:
+    return round(1000 * statistics.median(times))
+
+
+def run_command(*arguments: str | Path) -> tuple[float, int]:
+    """Seconds, and the peak memory in MB of the process and its workers together."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "sitelore", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peaks: dict[str, int] = {}
+    while process.poll() is None:
+        with suppress(OSError, IndexError):
+            tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+            for pid in [str(process.pid), *(p for task in tasks for p in task.read_text().split())]:
+                peaks[pid] = peak_mb(pid)
+        time.sleep(0.02 if time.perf_counter() - started < 5 else 0.5)
+    if process.returncode:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return time.perf_counter() - started, sum(peaks.values())
+
+
+def peak_mb(pid: str) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+
+
+def fill_vectors(store: Path) -> None:
+    """Embeds one gist of each family of copies, and gives the others its vector with noise.
+
+    Embedding them all would take an hour at the larger size. A search does the same work on these.
+    """
+    model = load_embedder(DEFAULT_EMBEDDER)
+    noise = np.random.default_rng(0)
+    originals: dict[str, np.ndarray] = {}
+    with closing(Engine(store, create=False, embedder=DEFAULT_EMBEDDER)) as engine:
+        engine.vectors.adopt()
+        while True:
+            with engine.backend.read(EVERYTHING) as haystack:
+                gists = {gist: original_of(gist) for gist in haystack.unembedded(20_000)}
+            if not gists:
+                return
+            new = {t[:_SHARED_PREFIX]: t for t in gists.values() if t[:_SHARED_PREFIX] not in originals}
+            if new:
+                originals.update(zip(new, model.embed(list(new.values())), strict=True))
+            bases = np.stack([originals[text[:_SHARED_PREFIX]] for text in gists.values()])
+            vectors = map(quantise, bases + noise.normal(0, _NOISE, bases.shape))
+            engine.backend.put_vectors(DEFAULT_EMBEDDER, dict(zip(gists, vectors, strict=True)))
+
+
+def time_queries(store: Path, questions: list[str], new_runs: list[dict[str, Any]]) -> dict[str, int]:
+    """In a process of its own. Each question is asked once, so no answer is warm, only the process."""
+    later, first = questions[:: len(questions) // len(new_runs)], list(questions)
+    later = [first.pop(first.index(question)) for question in later[: len(new_runs)]]
+    with Memory(store, create=False) as memory:
+        memory.query(_WARM_UP)
+        warm = [seconds(memory.query, question) for question in first]
+        inserts, after_insert = [], []
+        for run, question in zip(new_runs, later, strict=True):
+            inserts.append(seconds(memory.insert, run))
+            after_insert.append(seconds(memory.query, question))
+    return {
+        "warm query, median ms": median_ms(warm),
+        "warm query, 95th percentile ms": round(1000 * float(np.percentile(warm, 95))),
+        "query straight after an insert, median ms": median_ms(after_insert),
+        "one insert with its vectors, median ms": median_ms(inserts),
+        "querying, peak MB": peak_mb("self"),
+    }
+
+
+def time_peer(trajectories: Path, questions: list[str]) -> dict[str, float]:
+    database = trajectories.with_name("peer.db")
+    build = seconds(peer.build, trajectories, database)
+    with closing(sqlite3.connect(database)) as db:
+        peer.search(db, _WARM_UP)
+        searches = [seconds(peer.search, db, question) for question in questions]
+    database.unlink()
+    return {"peer build, s": round(build, 1), "peer search, median ms": median_ms(searches)}
+
+
+def measure(grower: Grower, questions: list[str], scale: float) -> dict[str, float]:
+    folder = WORK / f"times-{scale:g}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    trajectories, store = folder / "trajectories.jsonl", folder / "store"
+    figures: dict[str, float] = {"states": grower.write(trajectories, int(scale * MEDIUM_STATES))}
+    figures["file, MB"] = trajectories.stat().st_size // 10**6
+    insert, memory = run_command("add", trajectories, "--store", store, "--embedder", "none")
+    figures |= {"insert until lexically searchable, s": round(insert, 1), "inserting, peak MB": memory}
+    fill_vectors(store)
+    with Memory(store) as opened:
+        stats = opened.stats()
+    figures |= {name: stats[name] for name in ("sections", "screens", "vectors")}
+    figures["store, MB"] = stats["bytes"] // 10**6
+    if scale <= 1:
+        figures |= time_peer(trajectories, questions)
+    trajectories.unlink()
+    new_runs = [run for run in grower.copy(600) if 3 < len(run["states"]) < 12][:_AFTER_INSERT]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        figures |= pool.apply(time_queries, (store, questions, new_runs))
+    whole = [run_command("query", q, "--store", store)[0] for q in questions[:_WHOLE_PROCESS]]
+    return figures | {"sitelore query as a whole process, median ms": median_ms(whole)}
+
+
+def time_real_vectors(corpus: Corpus) -> dict[str, float]:
+    store = WORK / "as-it-is"
+    shutil.rmtree(store, ignore_errors=True)
+    load_embedder(DEFAULT_EMBEDDER)  # so that no download is timed
+    insert, memory = run_command("add", corpus.folder, "--store", store, "--no-screenshots")
+    raw = sum(len(s.text.encode()) for run in corpus.trajectories.values() for s in run.states)
+    size = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
+    whole = [run_command("query", q["question"], "--store", store)[0] for q in corpus.questions[:9]]
+    return {
+        "insert with vectors, s": round(insert, 1),
+        "inserting, peak MB": memory,
+        "store, MB": round(size / 10**6, 1),
+        "store, % of the raw text": round(100 * size / raw, 1),
+        "sitelore query as a whole process, median ms": median_ms(whole),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, nargs="?", default=Path("benchmarks/trackers"))
+    parser.add_argument(
+        "--scales", type=float, nargs="+", default=[0, 1, 10], help="0 is the corpus as it is"
+    )
+    arguments = parser.parse_args()
+    corpus = Corpus(arguments.corpus)
+    questions = [question["question"] for question in corpus.questions]
+    grower = Grower(corpus)
+    for scale in arguments.scales:
+        figures = measure(grower, questions, scale) if scale else time_real_vectors(corpus)
+        print(json.dumps({"scale": scale} | figures, indent=2), flush=True)
+
+
+if __name__ == "__main__":
+    main()
