@@ -31,7 +31,9 @@ Example = tuple[Sequence[Ranked], Sequence[Ranked]]
 PENALTY = 4.0
 
 
-def candidates_for(corpus: Corpus, questions: list[Question]) -> Iterator[tuple[Question, Candidates]]:
+def candidates_for(
+    corpus: Corpus, questions: list[Question]
+) -> Iterator[tuple[Question, Candidates]]:
     for domain in sorted({question["domain"] for question in questions}):
         engine = Engine(corpus.store(domain), create=False)
         with closing(engine), engine.backend.read(EVERYTHING) as haystack:
@@ -61,7 +63,9 @@ def holders(screen: ScreenCandidate, group: dict[str, object]) -> list[Ranked]:
 def fit(examples: list[Example], present: Mapping[str, float]) -> dict[str, float]:
     """A signal that never varies in the examples keeps its present weight."""
     names = list(present)
-    tables = [np.array([[each.signals[n] for n in names] for each in among]) for among, _ in examples]
+    tables = [
+        np.array([[each.signals[n] for n in names] for each in among]) for among, _ in examples
+    ]
     masks = [np.array([each in right for each in among]) for among, right in examples]
     spread = np.concatenate([table - table.mean(axis=0) for table in tables]).std(axis=0)
     varies = spread > 1e-9
@@ -74,7 +78,9 @@ def fit(examples: list[Example], present: Mapping[str, float]) -> dict[str, floa
             gradient += (odds * mask / odds[mask].sum() - odds / odds.sum()) @ table / spread
         scaled += 0.3 * gradient / len(examples)
     fitted = zip(names, scaled / spread, varies, strict=True)
-    return {name: round(float(w), 1) if is_fitted else present[name] for name, w, is_fitted in fitted}
+    return {
+        name: round(float(w), 1) if is_fitted else present[name] for name, w, is_fitted in fitted
+    }
 
 
 def main() -> None:

@@ -86,7 +86,9 @@ def fill_vectors(store: Path) -> None:
                 gists = {gist: original_of(gist) for gist in haystack.unembedded(20_000)}
             if not gists:
                 return
-            new = {t[:_SHARED_PREFIX]: t for t in gists.values() if t[:_SHARED_PREFIX] not in originals}
+            new = {
+                t[:_SHARED_PREFIX]: t for t in gists.values() if t[:_SHARED_PREFIX] not in originals
+            }
             if new:
                 originals.update(zip(new, model.embed(list(new.values())), strict=True))
             bases = np.stack([originals[text[:_SHARED_PREFIX]] for text in gists.values()])
@@ -94,7 +96,9 @@ def fill_vectors(store: Path) -> None:
             engine.backend.put_vectors(DEFAULT_EMBEDDER, dict(zip(gists, vectors, strict=True)))
 
 
-def time_queries(store: Path, questions: list[str], new_runs: list[dict[str, Any]]) -> dict[str, int]:
+def time_queries(
+    store: Path, questions: list[str], new_runs: list[dict[str, Any]]
+) -> dict[str, int]:
     """In a process of its own. Each question is asked once, so no answer is warm, only the process."""
     later, first = questions[:: len(questions) // len(new_runs)], list(questions)
     later = [first.pop(first.index(question)) for question in later[: len(new_runs)]]
@@ -132,7 +136,10 @@ def measure(grower: Grower, questions: list[str], scale: float) -> dict[str, flo
     figures: dict[str, float] = {"states": grower.write(trajectories, int(scale * MEDIUM_STATES))}
     figures["file, MB"] = trajectories.stat().st_size // 10**6
     insert, memory = run_command("add", trajectories, "--store", store, "--embedder", "none")
-    figures |= {"insert until lexically searchable, s": round(insert, 1), "inserting, peak MB": memory}
+    figures |= {
+        "insert until lexically searchable, s": round(insert, 1),
+        "inserting, peak MB": memory,
+    }
     fill_vectors(store)
     with Memory(store) as opened:
         stats = opened.stats()

@@ -25,11 +25,16 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         if move.action.only_speaks or not (trouble := _trouble(move, later)):
             continue
         place = move.before.place
+        earlier = moves[index - 1]
+        if index and move.error and earlier.leaves and earlier.action == move.action:
+            place = earlier.before.place
+            trouble = f"had already worked and left the page; tried again, it {trouble}"
         general = str(move.action.in_general())
         took_effect = bool(move.error) and move.has_effect and not move.complaints
         remedy = "" if took_effect else _remedy(move, later)
         unit = to_unit(
             Pitfall(place, str(move), trouble, remedy),
+            anchor=place.key,
             family=key_of("pitfall", place.key, general, gist(trouble, 40)),
             title=searchable_title(place),
             text=f"{move}\n{trouble}\n{remedy}",

@@ -33,7 +33,7 @@ def find_candidates(
     reach = Reach.for_budget(request.budget)
     hits = find_hits(haystack, question, meaning, reach.hits)
     look = request.image.look if request.image else None
-    candidates = gather(haystack, hits, matcher, look, reach)
+    candidates = gather(haystack, hits, question, matcher, look, reach)
     rank(haystack, candidates, question, matcher, meaning)
     return candidates
 

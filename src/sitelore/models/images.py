@@ -12,7 +12,9 @@ from sitelore.models.vectors import Vector, unit_length
 
 _EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "WEBP": "webp", "GIF": "gif"}
 _MAX_BYTES = 64 * 2**20
-_GRID = (48, 32)
+_COLUMNS, _ROWS = 40, 24
+_CELL = 8  # pixels
+_SIZE = (_COLUMNS * _CELL, _ROWS * _CELL)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def read_screenshot(source: Path | bytes) -> Screenshot:
         content = source if isinstance(source, bytes) else _read(source)
         with Image.open(io.BytesIO(content), formats=list(_EXTENSIONS)) as image:
             extension = _EXTENSIONS.get(image.format or "", "jpg")
-            grey = np.asarray(image.convert("L").resize(_GRID, Image.Resampling.BOX), np.float32)
+            grey = np.asarray(image.convert("L").resize(_SIZE, Image.Resampling.BOX), np.float32)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or "it is not a whole PNG, JPEG, WebP or GIF"
         raise InvalidInput(f"cannot read {what}: {cause}; check the file") from None
@@ -52,9 +54,11 @@ def _read(path: Path) -> bytes:
 
 
 def _look(grey: Vector) -> Vector:
-    """How each cell differs from the one above it.
+    """Where the text is: how much of each cell is vertical edges.
 
-    The square root lets faint text count beside a dark banner, which every page of a site has.
+    Flat banners, which every page of a site has, count for nothing. The square root lets faint
+    text count beside bold.
     """
-    steps = np.diff(grey, axis=0, prepend=grey[:1]).ravel()
-    return unit_length(np.sign(steps) * np.sqrt(np.abs(steps)))
+    edges = np.sqrt(np.abs(np.diff(grey, axis=1, prepend=grey[:, :1])))
+    cells = edges.reshape(_ROWS, _CELL, _COLUMNS, _CELL).mean(axis=(1, 3)).ravel()
+    return unit_length(cells - cells.mean())

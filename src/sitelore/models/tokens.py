@@ -2,6 +2,7 @@
 
 import math
 import string
+from operator import mul
 
 _PATCH = 32
 _IMAGE_MARKERS = 2
@@ -23,28 +24,26 @@ _CLASSES = "".join(map(_class_of, range(256))).encode()
 # `python -m benchmarks.tokens --fit`.
 WEIGHTS = {
     b"a": 0.05,
-    b"v": 0.05,
-    b"A": 0.3,
-    b"0": 1.0,
-    b".": 0.8,
-    b"|": 0.1,
-    b"u": 0.5,
-    b" ": 0.7,
-    b"\n": 1.5,
-    b"AA": 0.1,
-    b"..": 0.0,
-    b" .": 0.0,
-    b". ": 0.0,
-    b".\n": 0.0,
-    b" 0": 0.0,
-    b"0a": 0.0,
-    b"aaaa": 0.0,
+    b"v": 0.133,
+    b"A": 0.355,
+    b"0": 0.864,
+    b".": 1.47,
+    b"|": 0.343,
+    b"u": 0.98,
+    b" ": 0.535,
+    b"\n": 1.797,
+    b"..": -1.21,
+    b". ": -0.56,
+    b".\n": -1.04,
+    b" 0": 0.303,
+    b"0a": 0.619,
+    b"aaaa": -0.173,
 }
 
 
 def text_tokens(text: str) -> int:
     classes = byte_classes(text)
-    return math.ceil(sum(classes.count(pattern) * weight for pattern, weight in WEIGHTS.items()))
+    return math.ceil(sum(map(mul, map(classes.count, WEIGHTS), WEIGHTS.values())))
 
 
 def byte_classes(text: str) -> bytes:

@@ -17,7 +17,7 @@ from sitelore.search.paths import Hop
 from sitelore.search.question import Question
 from sitelore.store.backend import Haystack
 
-_OFFERED_CHARS_PER_TOKEN = 12  # about four times what will fit
+_OFFERED_CHARS_PER_TOKEN = 7  # about twice what will fit
 _WHOLE_LIST_SECTIONS = 5
 _IMAGE_SHARE = 0.5
 _PATH_WORTH = 0.3
@@ -58,7 +58,8 @@ def pack_tokens(items: Sequence[Item]) -> int:
 def _screen_drafts(
     screens: list[ScreenCandidate], question: Question, matcher: Matcher, budget: int
 ) -> list[ScreenDraft]:
-    drafts = {screen: ScreenDraft(screen, matcher, budget) for screen in screens}
+    likeness = max((screen.likeness for screen in screens), default=0)
+    drafts = {s: ScreenDraft(s, matcher, budget, 0 < likeness == s.likeness) for s in screens}
     sections = [(screen, section) for screen in screens for section in screen.sections]
     sections.sort(key=lambda pair: -pair[1].chance)
     room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000)
@@ -80,7 +81,7 @@ def _pictures(
 ) -> dict[ScreenDraft, tuple[Path, int]]:
     pictures = {}
     for draft in screens:
-        seen = draft.screen.pictured or draft.screen.usual.seen
+        seen = (draft.screen.pictured or draft.screen.usual).seen
         path = haystack.screenshot(seen.trajectory, seen.state)
         if path and path.is_file():
             tokens = image_tokens(*image_size(path)) + text_tokens(path.as_uri())

@@ -21,20 +21,23 @@ from sitelore.search.matching import Matcher
 _REST = 0.08  # the worth of what a brief form leaves out, as a part of the section's
 _REST_OF_A_LIST = 0.5  # the same, when the question is about absence, order or count
 _REPEATED_SHAPE = 0.15
+_SMALL_VARIANT = 500  # characters
 _VARIANT_FRAME = 24
 _GONE_LINES = 3
 
 
 class ScreenDraft:
-    def __init__(self, screen: ScreenCandidate, matcher: Matcher, budget: int) -> None:
+    def __init__(
+        self, screen: ScreenCandidate, matcher: Matcher, budget: int, is_pictured: bool
+    ) -> None:
         self.screen = screen
-        self.rank = screen.chance
+        self.rank = screen.chance + is_pictured
         self._matcher = matcher
         self._budget = budget
         self._briefs: dict[SectionCandidate, Piece] = {}
         self._wholes: dict[SectionCandidate, Piece] = {}
         self._partial: set[SectionCandidate] = set()  # shown as differences only
-        self._outranked: set[SectionCandidate] = set()
+        self._varied: set[SectionCandidate] = set()
         self._shapes: Counter[str] = Counter()
         self._frame = Piece([], 0, frame=text_tokens(self._text([], "10 complete sections of 10")))
 
@@ -98,10 +101,11 @@ class ScreenDraft:
         )
 
     def _stands_alone(self, variant: SectionCandidate, original: SectionCandidate) -> bool:
-        """Sections are offered likeliest first: one that comes before its original is the point."""
-        is_first = original not in self._briefs and original not in self._outranked
-        self._outranked.add(original)
-        return is_first and not variant.is_superseded
+        """A section's likeliest variant stands whole if it is small, or likelier than that."""
+        is_first = original not in self._varied
+        self._varied.add(original)
+        is_the_point = original not in self._briefs or len(variant.unit.text) < _SMALL_VARIANT
+        return is_first and is_the_point and not variant.is_superseded
 
     def _freshness(self, lines: Sequence[Line]) -> float:
         """Of many variants that differ only in their numbers or ticks, the first says most."""

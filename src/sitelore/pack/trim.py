@@ -1,5 +1,6 @@
 """Shorter forms of a section. Each says what it left out."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sitelore.page.actions import clip
@@ -56,9 +57,8 @@ def _shortened(line: Line, matcher: Matcher) -> str:
 def _best(texts: Sequence[str], matcher: Matcher, count: int) -> list[int]:
     """Indexes of the texts that match best. A word that most of them have tells nothing."""
     found = [matcher.terms_in(text) for text in texts]
-    common = {
-        t for t in matcher.weights if sum(t in each for each in found) > max(len(found) / 2, 2)
-    }
+    spread = Counter(term for each in found for term in each)
+    common = {term for term, count in spread.items() if count > max(len(found) / 2, 2)}
     scores = [matcher.weigh(each - common) for each in found]
     return sorted((i for i, score in enumerate(scores) if score), key=lambda i: -scores[i])[:count]
 

@@ -6,11 +6,13 @@ import textwrap
 from msgspec import Struct
 
 from sitelore.page import browsergym
+from sitelore.page.lines import Kind
 from sitelore.page.render import render
-from sitelore.page.sections import Section, split
+from sitelore.page.sections import Section, Zone, split
 from sitelore.page.tree import Node, Tree, tidy
 
 _PLAIN_LINE = 600
+_TITLE_HEADING = 60
 
 
 class Page(Struct, frozen=True):
@@ -25,7 +27,20 @@ class Page(Struct, frozen=True):
 
 def read_page(text: str) -> Page:
     tree = browsergym.parse(text) if browsergym.recognises(text) else _plain(text)
-    return Page(_title(tree.root), split(render(tree.root)), tree.elements)
+    sections = split(render(tree.root))
+    return Page(_with_heading(_title(tree.root), sections), sections, tree.elements)
+
+
+def _with_heading(title: str, sections: list[Section]) -> str:
+    """A title of one word is often just the site's name. The first heading then tells more."""
+    if " " in title:
+        return title
+    content = (line for s in sections if s.zone is Zone.CONTENT for line in s.lines)
+    heading = next((line.text[2:] for line in content if line.kind is Kind.HEADING), "")
+    heading = heading.partition(" (")[0].strip("[]")
+    if not heading or len(heading) > _TITLE_HEADING or (title and title.lower() in heading.lower()):
+        return title
+    return f"{heading} | {title}" if title else heading
 
 
 def _plain(text: str) -> Tree:

@@ -54,7 +54,7 @@ class ScreenCandidate(Ranked):
     siblings: list["ScreenCandidate"] = field(default_factory=list)  # merged into this one
     changed_at: int | None = None  # when it last changed for good
     likeness: float = 0.0  # of its screenshots to the question's
-    pictured: Tally | None = None  # the state with the most alike of them
+    pictured: Showing | None = None  # the state with the most alike of them
 
     @property
     def runs(self) -> int:

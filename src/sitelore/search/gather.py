@@ -23,13 +23,16 @@ from sitelore.search.candidates import (
 )
 from sitelore.search.hits import Hit
 from sitelore.search.matching import Matcher
+from sitelore.search.question import Question
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
 _STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
 _LAYOUTS = 8
 _FRAME_HITS = 4
-_PICTURES = 12
+_PICTURES = 24
+_ALIKE = 0.25  # screenshots of unrelated pages have a lower cosine
+_TROUBLED_SCREENS = 4
 _WHOLE_VARIANTS = 2  # besides the usual view, so many are loaded with all of their sections
 _SECTIONS_PER_VIEW = 40
 
@@ -49,16 +52,27 @@ class Reach:
 
 
 def gather(
-    haystack: Haystack, hits: Sequence[Hit], matcher: Matcher, look: Vector | None, reach: Reach
+    haystack: Haystack,
+    hits: Sequence[Hit],
+    question: Question,
+    matcher: Matcher,
+    look: Vector | None,
+    reach: Reach,
 ) -> Candidates:
     pictures = haystack.match_look(look, _PICTURES) if look is not None else []
+    pictures = [(unit, cosine) for unit, cosine in pictures if cosine >= _ALIKE]
     likeness: dict[int, float] = {}
     for unit, cosine in pictures:
         likeness.setdefault(from_unit(unit, Picture).place.key, cosine)
-    places = {*_best_places(hits, reach.screens), *likeness}
+    best_places = _best_places(hits, reach.screens)
+    places = {*best_places, *likeness}
     parts = [h.unit for h in hits if h.unit.kind == Part.kind() and h.unit.anchor in places]
     frames = [h.unit for h in hits if h.unit.kind == Part.kind() and not h.unit.anchor]
     story_units = _best_stories(hits, reach.stories)
+    if question.asks_why:  # the asker seldom words a trap as the page did
+        troubled = [*list(likeness)[:1], *best_places[:_TROUBLED_SCREENS]]
+        pitfalls = haystack.anchored(Pitfall.kind(), troubled, reach.stories)
+        story_units = list(dict.fromkeys([*story_units, *pitfalls]))
     leads = [*(unit for unit, _ in pictures[:2]), *parts, *frames[:_FRAME_HITS], *story_units]
     tallies = haystack.tallies({unit.key for unit in leads})
     views = _views(haystack, {t.view for found in tallies.values() for t in found})
@@ -74,7 +88,7 @@ def gather(
             if (found := screens.get((seen.site, view.place.key))) and unit.kind != Workflow.kind():
                 showings[found].append((unit, Showing(view, seen)))
                 if unit.kind == Picture.kind():
-                    found.pictured = found.pictured or seen
+                    found.pictured = found.pictured or Showing(view, seen)
     _load_sections(haystack, list(screens.values()), showings, matcher)
     return Candidates(list(screens.values()), _stories(haystack, story_units, tallies, matcher))
 
@@ -87,8 +101,6 @@ def _best_places(hits: Sequence[Hit], count: int) -> list[int]:
         place = hit.unit.anchor
         if hit.unit.kind == Workflow.kind():
             place = from_unit(hit.unit, Workflow).places[-1].key
-        elif hit.unit.kind == Pitfall.kind():
-            place = from_unit(hit.unit, Pitfall).place.key
         if place:
             scores[place] += hit.score / 3 ** seen[place]
             seen[place] += 1

@@ -23,6 +23,7 @@ from sitelore.search.variants import mark_chrome, mark_variants
 from sitelore.store.backend import Haystack
 
 _SUBJECT_SHARE = 0.7  # of the chance, when the question compares pages
+_PICTURED_LEAD = 1.5
 _NEIGHBOUR_SHARE = 0.12
 _REPEATED_STORY = 0.25  # a further story of the same family adds little
 
@@ -40,8 +41,9 @@ def rank(
     naming = namings(candidates.screens, question)
     _describe_screens(candidates, matcher, cosines, naming)
     _softmax(candidates.screens, weights.SCREEN)
-    keep_to_named_sites(candidates, naming)
     _share_among_subjects(candidates.screens, question, matcher)
+    _lead_with_the_pictured(candidates.screens)
+    keep_to_named_sites(candidates, naming)
     candidates.screens = merge_siblings([g for g in groups if g[0] in candidates.screens])
     mark_variants(haystack, candidates)
     for screen in candidates.screens:
@@ -120,8 +122,19 @@ def _share_among_subjects(
             screen.chance += _SUBJECT_SHARE * before[screen] / total / math.sqrt(len(groups))
 
 
+def _lead_with_the_pictured(screens: list[ScreenCandidate]) -> None:
+    """Whatever the words suggest, the asker is on the page that their screenshot shows."""
+    pictured = max(screens, key=lambda screen: screen.likeness, default=None)
+    if pictured and pictured.likeness:
+        pictured.chance = max(screen.chance for screen in screens) * _PICTURED_LEAD
+        total = sum(screen.chance for screen in screens)
+        for screen in screens:
+            screen.chance /= total
+
+
 def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
     in_title = matcher.terms_in(screen.place.title)
+    pictured = screen.pictured.view.parts if screen.pictured else ()
     originals = [c for c in screen.sections if not c.varies]
     spread = Counter(term for c in originals for term in c.match.terms)
     for candidate in screen.sections:
@@ -140,6 +153,7 @@ def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
             "frame": zone is Zone.FRAME,
             "chrome": candidate.is_chrome,
             "depth": math.log1p(candidate.position / 5),
+            "pictured": candidate.unit.key in pictured,
             "variant": candidate.varies is not None,
             "superseded": candidate.is_superseded,
         }
@@ -183,6 +197,7 @@ def _rank_stories(candidates: Candidates, question: Question) -> None:
     _scale(candidates.stories, "words", "phrases")
     # One softmax over all kinds tells how good a kind's best is; the cue sets its ceiling.
     _softmax(candidates.stories, weights.STORY)
+    sites = _site_shares(candidates.screens)
     for kind, is_cued in cues.items():
         stories = [story for story in candidates.stories if story.unit.kind == kind]
         families: Counter[int] = Counter()
@@ -191,7 +206,16 @@ def _rank_stories(candidates: Candidates, question: Question) -> None:
             families[story.unit.family] += 1
         total = sum(story.chance for story in stories)
         for story in stories:
+            story.chance *= math.sqrt(sites.get(story.site, 0.01))
             story.chance *= weights.STORY_SHARE[kind][is_cued] / max(total, 1e-9) ** 0.75
+
+
+def _site_shares(screens: list[ScreenCandidate]) -> dict[str, float]:
+    """How likely each site is, as a part of the likeliest one's chance."""
+    totals: dict[str, float] = defaultdict(float)
+    for screen in screens:
+        totals[screen.site] += screen.chance
+    return {site: total / max(totals.values()) for site, total in totals.items()}
 
 
 def _scale(ranked: Sequence[Ranked], *names: str, floor: float = 1e-9) -> None:

@@ -12,7 +12,7 @@ SCREEN = {
     "fields": 0.5,
     "named site": 3.5,
     "other site": -4.0,
-    "screenshot": 30.0,
+    "screenshot": 2.0,
 }
 
 SECTION = {
@@ -25,6 +25,7 @@ SECTION = {
     "frame": -1.3,
     "chrome": -1.7,
     "depth": -0.8,
+    "pictured": 1.0,
     "variant": -0.5,
     "superseded": -1.0,
 }

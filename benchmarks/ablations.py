@@ -1,0 +1,41 @@
+"""The fast method with one part taken out. The product itself has no such switches."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+from unittest.mock import patch
+
+from sitelore.search import gather
+
+
+def _replacing(name: str, stand_in: object) -> Callable[[], AbstractContextManager[Any]]:
+    return lambda: patch(f"sitelore.{name}", stand_in)
+
+
+def _without_stories(kind: str) -> Callable[[], AbstractContextManager[Any]]:
+    whole = gather._best_stories
+    return _replacing(
+        "search.gather._best_stories",
+        lambda *arguments: [unit for unit in whole(*arguments) if unit.kind != kind],
+    )
+
+
+def _nothing(*arguments: object) -> None:
+    return None
+
+
+ABLATIONS = {
+    "dense search": _replacing("memory.vectors.Vectors.embed_question", _nothing),
+    "removal of framing": _replacing("search.question._without_framing", lambda text: ("", text)),
+    "shares for compared pages": _replacing("search.question._subjects", lambda core: []),
+    "site names": _replacing("search.site_names._brands", lambda ss: {s.site: set() for s in ss}),
+    "merging of siblings": _replacing("search.rank.group_siblings", lambda ss: [[s] for s in ss]),
+    "marking of chrome": _replacing("search.rank.mark_chrome", _nothing),
+    "variants as differences": _replacing("search.variants._pair_variants", _nothing),
+    "share for neighbours": _replacing("search.rank._share_with_neighbours", _nothing),
+    "trimming": _replacing("pack.screens.brief", lambda lines, _: [line.text for line in lines]),
+    "changes": _without_stories("change"),
+    "pitfalls": _without_stories("pitfall"),
+    "workflows": _without_stories("workflow"),
+    "joined paths": _replacing("methods.fast.find_path", _nothing),
+}
