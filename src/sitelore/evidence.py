@@ -1,5 +1,6 @@
 """What a query returns: a pack of cited items."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Pack:
-    """Evidence for one question, best first. Prints as Markdown."""
+    """Evidence for one question, best first. Prints as Markdown, or as nothing if empty."""
 
     question: str
     items: tuple[Item, ...]
@@ -42,7 +43,7 @@ class Pack:
     warnings: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return "\n\n".join([*(f"> {warning}" for warning in self.warnings), *map(str, self.items)])
+        return "\n\n".join([*preface(self.warnings), *map(str, self.items)]) if self.items else ""
 
     def to_context(self) -> list[dict[str, str]]:
         """The items as LongMemEval-V2's reader takes them; an image's value is its path."""
@@ -71,3 +72,8 @@ class Pack:
             "warnings": list(self.warnings),
             "items": items,
         }
+
+
+def preface(warnings: Iterable[str]) -> list[str]:
+    """The paragraphs that a pack prints above its items."""
+    return [f"> {warning}" for warning in warnings]

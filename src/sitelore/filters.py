@@ -1,18 +1,21 @@
 """Narrows a query, a listing or a `forget` to some of a store's runs."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Self, TypeAlias, TypedDict
 
 from sitelore.errors import InvalidInput
-from sitelore.sites import host_of
+from sitelore.sites import site_key
 from sitelore.trajectory import parse_id, parse_outcome, parse_tags, parse_time, well_formed
 
 Time: TypeAlias = datetime | date | str | float
 Ids: TypeAlias = Iterable[str | int] | str | int
 
 UNKNOWN_OUTCOME = "unknown"
+
+_DAY = re.compile(r"\d{4}-?\d\d-?\d\d")
 
 
 class Conditions(TypedDict, total=False):
@@ -49,12 +52,14 @@ class Filter:
     ) -> Self:
         if isinstance(ids, str | int):
             ids = [ids]
-        if site == "" or tag == "":
+        tags = [tag] if isinstance(tag, str) else list(tag or ())
+        # An unset shell variable must not widen a `forget`.
+        if "" in tags or (site is not None and not site.strip()):
             raise InvalidInput("the site or tag to filter by is empty; name one, or leave it out")
         return cls(
             ids=None if ids is None else frozenset(map(parse_id, ids)),
-            site=site and well_formed(host_of(site) or site),
-            tags=parse_tags(tag),
+            site=site and site_key(well_formed(site)),
+            tags=parse_tags(tags),
             outcome=None if outcome is None else read_outcome(outcome),
             since=None if since is None else parse_time(since),
             until=None if until is None else _end_of(until),
@@ -74,5 +79,6 @@ def read_outcome(value: str | bool) -> str:
 
 def _end_of(time: Time) -> datetime:
     """A date with no time of day includes that whole day."""
-    is_day = type(time) is date or (isinstance(time, str) and len(time) <= len("2026-01-31"))
-    return parse_time(time) + (timedelta(days=1, microseconds=-1) if is_day else timedelta())
+    is_day = type(time) is date or (isinstance(time, str) and bool(_DAY.fullmatch(time)))
+    moment = parse_time(time)
+    return datetime.combine(moment, datetime.max.time(), moment.tzinfo) if is_day else moment

@@ -16,6 +16,11 @@ def host_of(url: str) -> str:
         return ""
 
 
+def site_key(name: str) -> str:
+    """A site's name, host or URL in the form in which filters compare them."""
+    return host_of(name.strip()) or name.strip().lower()
+
+
 def site_of(host: str, declared: Mapping[str, str]) -> str:
     """The name that the user gave to the host's site, else the default one."""
     return declared.get(host) or default_site(host)

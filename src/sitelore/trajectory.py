@@ -8,17 +8,26 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 from sitelore.errors import InvalidInput
+from sitelore.limits import MAX_ID_CHARS, MAX_PAGE_CHARS, MAX_STATES
 
 Outcome: TypeAlias = Literal["success", "failure"]
 Record: TypeAlias = Mapping[str, Any]
 
-MAX_ID_CHARS = 512
-MAX_STATES = 10_000
-MAX_PAGE_CHARS = 16_000_000
-
 _SUCCESS = {"success", "successful", "succeeded", "pass", "passed", "ok", "true", "yes", "1", "1.0"}
 _FAILURE = {"failure", "fail", "failed", "error", "false", "no", "0", "0.0"}
+_TIMESTAMP = re.compile(r"(\d{10}|\d{13})(\.\d+)?")  # no date has that many digits
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+# Where a state's record may hold each field, in order of preference.
+_STATE_KEYS = {
+    "url": ("url",),
+    "action": ("action",),
+    "thought": ("thought", "thoughts"),
+    "error": ("action_error",),
+    "text": ("accessibility_tree", "text"),
+    "screenshot": ("screenshot",),
+}
+_OBSERVED = ("text", "screenshot")  # failing that, these are under "observation"
 
 
 @dataclass(frozen=True)
@@ -31,45 +40,35 @@ class State:
     thought: str | None = None
     error: str | None = None
     screenshot: str | Path | None = None
-    _source: Record = field(default_factory=dict, repr=False, compare=False, kw_only=True)
+    _source: Record | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     @classmethod
     def _read(cls, record: Any) -> Self:
         if not isinstance(record, Mapping):
             raise InvalidInput(f"a state must be an object, not {_kind(record)}")
-        seen = record.get("observation")
-        seen = seen if isinstance(seen, Mapping) else {"text": seen}
-        text = _text(record, "accessibility_tree", "text") or _text(seen, "text") or ""
-        if len(text) > MAX_PAGE_CHARS:
+        found = {name: _text(record, *keys) for name, keys in _STATE_KEYS.items()}
+        found |= {name: _text(_observation(record), name) for name in _OBSERVED if not found[name]}
+        state = cls(**{name: value for name, value in found.items() if value}, _source=record)
+        if len(state.text) > MAX_PAGE_CHARS:
             raise InvalidInput(f"the page is over {MAX_PAGE_CHARS:,} characters; shorten it")
-        return cls(
-            text=text,
-            url=_text(record, "url") or "",
-            action=_text(record, "action"),
-            thought=_text(record, "thought", "thoughts"),
-            error=_text(record, "action_error"),
-            screenshot=_text(record, "screenshot") or _text(seen, "screenshot"),
-            _source=record,
-        )
+        return state
 
     def _write(self, nested: bool) -> dict[str, Any]:
-        record = dict(self._source or {"url": self.url, "action": self.action})
+        page = {"observation": {"text": ""}} if nested else {"accessibility_tree": ""}
+        record = {"url": "", "action": None, **page} if self._source is None else {**self._source}
         was = self._read(record)
-        keys = {"url": "url", "action": "action", "error": "action_error"}
-        keys["thought"] = "thoughts" if nested or "thoughts" in record else "thought"
-        record |= {
-            key: getattr(self, name) for name, key in keys.items() if _differ(self, was, name)
-        }
-        page: dict[str, Any] = {}
-        if self.text != was.text or not self._source:
-            page["text" if nested or "text" in record else "accessibility_tree"] = self.text
-        if self.screenshot != was.screenshot:
-            page["screenshot"] = self.screenshot and str(self.screenshot)
-        if page and nested:
-            seen = record.get("observation")
-            seen = seen if isinstance(seen, Mapping) else {"text": self.text}
-            return record | {"observation": {**seen, **page}}
-        return record | page
+        for name, keys in _STATE_KEYS.items():
+            if (value := getattr(self, name)) == getattr(was, name):
+                continue
+            value = _to_json(value)
+            present = [key for key in keys if key in record]
+            seen = _observation(record)
+            if name in _OBSERVED and (name in seen or (nested and not present)):
+                record["observation"] = {**seen, name: value}
+            elif not present:
+                present = [keys[-1] if nested else keys[0]]
+            record |= dict.fromkeys(present, value)
+        return record
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,8 @@ class Trajectory:
     tags: Sequence[str] = ()
     site: str | None = None
     _source: Record = field(default_factory=dict, repr=False, compare=False, kw_only=True)
+    # The time that a store gave to a run with none. It is no part of the run's record.
+    _added: datetime | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     @classmethod
     def from_dict(cls, record: Record) -> Self:
@@ -103,6 +104,7 @@ class Trajectory:
         if parse_id(record["id"]) != self.id:
             record["id"] = self.id
         was = _read_labels(record)
+        was["time"] = was["time"] or self._added
         now = {name: getattr(self, name) for name in was} | {"tags": parse_tags(self.tags)}
         for name, value in now.items():
             if value != was[name]:
@@ -116,7 +118,7 @@ class Trajectory:
 
 def parse_id(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float) or value == "":
-        raise InvalidInput('the trajectory has no "id"; give it a unique string or number')
+        raise InvalidInput('the "id" is missing or empty; give a unique string or number')
     text = str(value)
     if len(text) > MAX_ID_CHARS or not text.isprintable() or text.isspace():
         raise InvalidInput(f"an id must be 1 to {MAX_ID_CHARS} printable characters; rename it")
@@ -132,6 +134,8 @@ def parse_outcome(value: Any) -> Outcome | None:
 def parse_time(value: Any) -> datetime:
     """ISO 8601, or seconds or milliseconds since 1970. A time with no zone is UTC."""
     try:
+        if isinstance(value, str) and _TIMESTAMP.fullmatch(value):
+            value = float(value)
         if isinstance(value, int | float) and not isinstance(value, bool):
             return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)
@@ -146,7 +150,7 @@ def parse_tags(value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
     tags = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
-    return tuple(dict.fromkeys(well_formed(str(tag)) for tag in tags if tag != ""))
+    return tuple(dict.fromkeys(well_formed(str(tag)) for tag in tags if tag not in ("", None)))
 
 
 def well_formed(text: str) -> str:
@@ -171,6 +175,11 @@ def _read_labels(record: Record) -> dict[str, Any]:
         "tags": parse_tags(record.get("tags")),
         "site": _text(record, "site"),
     }
+
+
+def _observation(record: Record) -> Record:
+    seen = record.get("observation")
+    return seen if isinstance(seen, Mapping) else {} if seen is None else {"text": seen}
 
 
 def _states_key(record: Record) -> str:
@@ -198,20 +207,18 @@ def _text(record: Record, *keys: str) -> str | None:
         value = record.get(key)
         if isinstance(value, list | tuple) and all(isinstance(part, str) for part in value):
             value = " ".join(value)
-        if value is not None and not isinstance(value, str | int | float):
-            raise InvalidInput(f'"{key}" must be text, not {_kind(value)}')
+        if value is not None and not isinstance(value, str | int | float | Path):
+            raise InvalidInput(f'"{key}" is {_kind(value)}; write it as a string')
         if value not in (None, ""):
             return well_formed(str(value))
     return None
 
 
-def _differ(one: State, other: State, name: str) -> bool:
-    return bool(getattr(one, name) != getattr(other, name))
-
-
 def _to_json(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, Path):
+        return str(value)
     return list(value) if isinstance(value, tuple) else value
 
 

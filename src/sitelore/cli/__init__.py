@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from sitelore.cli import asking, browsing, demo, editing, upkeep
-from sitelore.cli.output import printable
+from sitelore.cli import adding, asking, browsing, demo, editing, exporting, upkeep
+from sitelore.cli.output import warn
 from sitelore.errors import SiteloreError
 
 app = typer.Typer(
@@ -20,13 +20,13 @@ app = typer.Typer(
 )
 
 for command in (
-    editing.add,
+    adding.add,
     asking.query,
     asking.search,
     browsing.list_,
     browsing.show,
     browsing.stats,
-    browsing.export,
+    exporting.export,
     editing.label,
     editing.site,
     editing.forget,
@@ -68,10 +68,13 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    log = logging.getLogger("sitelore")
-    log.addHandler(logging.StreamHandler())
+    log, handler = logging.getLogger("sitelore"), logging.StreamHandler()
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         app(prog_name="sitelore")
     except SiteloreError as error:
-        sys.exit(printable(f"sitelore: {error}"))
+        warn(f"sitelore: {error}")
+        sys.exit(1)
+    finally:
+        log.removeHandler(handler)

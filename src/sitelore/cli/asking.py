@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, warn
+from sitelore.evidence import preface
 from sitelore.pack.markdown import count, inert
 
 
@@ -39,14 +40,14 @@ def query(
             remedy = "try other words or a larger --budget"
             if not engine.runs(where):
                 remedy = "no stored run passes the filter; `sitelore list` shows what there is"
-            warn(f"No evidence found: {remedy}.")
+            warn("\n".join([*pack.warnings, f"No evidence found: {remedy}."]))
     if as_json:
         say_json(pack.to_dict())
     elif explain:
         explained = (f"{item}\n> why: {inert(item.why)}" for item in pack.items)
         total = f"> {count(len(pack.items), 'item')}, {pack.tokens} of {budget} tokens"
-        say("\n\n".join([*(f"> {warning}" for warning in pack.warnings), *explained, total]))
-    elif str(pack):
+        say("\n\n".join([*preface(pack.warnings), *explained, total]))
+    elif pack.items:
         say(str(pack))
 
 

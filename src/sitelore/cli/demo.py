@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from sitelore.cli import options
-from sitelore.cli.editing import add_paths
+from sitelore.cli.adding import add_paths
 from sitelore.cli.output import say, say_json, warn
 from sitelore.errors import Conflict
 from sitelore.filters import EVERYTHING
@@ -56,10 +56,8 @@ def demo(
 def _questions() -> list[tuple[str, str]]:
     lines = (SAMPLE / "questions.jsonl").read_text(encoding="utf-8").splitlines()
     questions = [json.loads(line) for line in lines]
-    return [
-        (heading, question)
-        for kind, heading in _KINDS.items()
-        for question in [q["question"] for q in questions if q["question_type"].endswith(kind)][
-            :_PER_KIND
-        ]
-    ]
+    chosen = []
+    for kind, heading in _KINDS.items():
+        of_kind = [each["question"] for each in questions if each["question_type"].endswith(kind)]
+        chosen += [(heading, question) for question in of_kind[:_PER_KIND]]
+    return chosen

@@ -1,84 +1,17 @@
-"""Commands that change what is stored."""
+"""Commands that label and erase what is stored."""
 
-import os
-from dataclasses import asdict
-from itertools import chain
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from sitelore.cli import options
-from sitelore.cli.output import embedding_progress, say, say_json, table, tracked, warn
+from sitelore.cli.output import say, say_json, table, warn
 from sitelore.errors import InvalidInput
 from sitelore.filters import EVERYTHING, Filter
-from sitelore.formats.files import Problem, read_paths
-from sitelore.memory.adding import AddReport, add_all
 from sitelore.memory.labels import relabelling
 from sitelore.pack.markdown import count
 from sitelore.sites import host_of, site_of
-from sitelore.store.records import Verdict
 from sitelore.trajectory import well_formed
-
-_WORTH_WORKERS = 4_000_000  # bytes; below this, starting processes takes longer than the work
-_MAX_WORKERS = 8
-
-
-def add(
-    paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Files, folders, or - for standard input.")
-    ],
-    replace: Annotated[
-        bool, Option("--replace", help="Overwrite a stored run that has the same id.")
-    ] = False,
-    no_screenshots: Annotated[
-        bool, Option("--no-screenshots", help="Do not copy screenshots into the store.")
-    ] = False,
-    embedder: options.Embedder = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
-    """Add trajectories from JSON or JSON Lines files. Bad records are reported and skipped."""
-    report = add_paths(paths, store, embedder, replace=replace, screenshots=not no_screenshots)
-    counts = {v.value: report.verdicts[v] for v in Verdict if v is not Verdict.REFUSED}
-    for problem in report.problems:
-        warn(str(problem))
-    if report.unreadable_screenshots:
-        missing = count(report.unreadable_screenshots, "screenshot")
-        warn(f"{missing} could not be read; their runs are stored without them.")
-    if as_json:
-        say_json(counts | {"problems": [asdict(problem) for problem in report.problems]})
-    else:
-        others = {**counts, "not added": len(report.problems)}
-        rest = "".join(f", {n} {name}" for name, n in others.items() if n and name != "added")
-        say(f"Added {count(counts['added'], 'run')}{rest}.")
-    if report.problems:
-        raise Exit(1)
-
-
-def add_paths(
-    paths: list[Path], store: str | None, embedder: str | None, *, replace: bool, screenshots: bool
-) -> AddReport:
-    sources = read_paths(paths)
-    problems = []
-    for first in sources:
-        if not isinstance(first, Problem):
-            break
-        problems.append(first)
-    else:  # nothing to add, so no store is made
-        return AddReport(problems=problems)
-    with options.opened(store, embedder, create=True) as engine:
-        engine.vectors.adopt()
-        report = add_all(
-            engine.backend,
-            tracked(chain(problems, [first], sources), "Adding"),
-            replace=replace,
-            screenshots=screenshots,
-            workers=_workers(paths),
-        )
-        with embedding_progress() as progress:
-            engine.vectors.catch_up(progress)
-    return report
 
 
 def label(
@@ -160,11 +93,3 @@ def forget(
     else:
         verb = "Would forget" if dry_run else "Forgot"
         say("\n".join([*forgotten, f"{verb} {count(len(forgotten), 'run')}."]))
-
-
-def _workers(paths: list[Path]) -> int:
-    sizes = (p.stat().st_size * (10 if p.suffix == ".gz" else 1) for p in paths if p.is_file())
-    if sum(sizes) < _WORTH_WORKERS and not any(path.is_dir() for path in paths):
-        return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MAX_WORKERS)

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 # Recorded text must not be able to send commands to the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_QUIET_SECONDS = 1
 
 
 def printable(text: str) -> str:
@@ -55,4 +56,4 @@ def _bar(doing: str, unit: str, **options: Any) -> Any:
     from tqdm import tqdm
 
     interval = 0.2 if sys.stderr.isatty() else 5
-    return tqdm(desc=doing, unit=unit, delay=1, mininterval=interval, file=sys.stderr, **options)
+    return tqdm(desc=doing, unit=unit, delay=_QUIET_SECONDS, mininterval=interval, **options)

@@ -12,6 +12,7 @@ def reindex(
 ) -> None:
     """Rebuild the atlas and the indexes from the runs. With --embedder, make every vector anew."""
     with options.opened(store, embedder) as engine:
+        engine.vectors.try_out()
         engine.reindex(lambda runs: tracked(runs, "Reindexing"))
         engine.vectors.switch()
         with embedding_progress() as progress:

@@ -36,14 +36,18 @@ class Source:
 
 
 def read_paths(paths: Iterable[Path]) -> Iterator[Source | Problem]:
-    for path in paths:
-        files = _files_in(path) if path.is_dir() else [path]
-        if not files:
-            yield Problem(
-                str(path), "the folder has no .json or .jsonl file; name a trajectory file"
-            )
-        for file in files:
+    for file in find_files(paths):
+        if isinstance(file, Problem):
+            yield file
+        else:
             yield from _read_file(file)
+
+
+def find_files(paths: Iterable[Path]) -> Iterator[Path | Problem]:
+    """The paths, with each folder replaced by the JSON files below it."""
+    for path in paths:
+        files = list(_files_in(path)) if _is_folder(path) else [path]
+        yield from files or [Problem(str(path), "the folder has no JSON file; name a file")]
 
 
 def find_screenshot(written: str | Path, folder: Path) -> Path | None:
@@ -58,13 +62,28 @@ def find_screenshot(written: str | Path, folder: Path) -> Path | None:
     return None
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """The JSON files below a folder; of a data set's many, only its trajectories."""
-    if main := [path for path in folder.glob("trajectories.*") if _is_json(path)]:
-        return sorted(main)[:1]
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    below = (_files_in(path) for path in entries if path.is_dir() and not path.is_symlink())
-    return [*filter(_is_json, entries), *(file for files in below for file in files)]
+def _files_in(folder: Path) -> Iterator[Path | Problem]:
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        files = list(filter(_is_json, entries))
+        folders = [path for path in entries if path.is_dir() and not path.is_symlink()]
+    except OSError as error:
+        yield Problem(str(folder), f"cannot read the folder ({error.strerror}); check the path")
+        return
+    stems = [path.name.partition(".")[0] for path in files]
+    if {"trajectories", "questions"} <= set(stems):  # a data set, whose other files are not runs
+        yield from (path for path in files if path.name.startswith("trajectories"))
+    elif folder / "sitelore.db" not in entries:  # nor are a store's
+        yield from files
+        for below in folders:
+            yield from _files_in(below)
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:  # reading it as a file will say why
+        return False
 
 
 def _is_json(path: Path) -> bool:
@@ -95,7 +114,7 @@ def _unless_foreign(results: Iterator[Source | Problem], path: Path) -> Iterator
         yield Problem(str(path), "the file holds no records; name a trajectory file")
     yield from islice(held, 3)
     if len(held) > 3:
-        cause = f"none of its {len(held):,} records is a trajectory; docs/input.md shows the shape"
+        cause = f"none of its {len(held):,} records is a trajectory; each needs an id and states"
         yield Problem(str(path), cause)
 
 

@@ -1,18 +1,22 @@
-"""Adds a stream of trajectories, in batches, and reports on each."""
+"""Adds one trajectory, or a stream of them in batches with a report on each."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
-from sitelore.errors import InvalidInput
-from sitelore.filters import Filter
+from sitelore.errors import Conflict, InvalidInput
 from sitelore.formats.files import Problem, Source
-from sitelore.formats.json_stream import check_nesting
-from sitelore.memory.prepare import Arrival, digest, in_parallel, labels_of, prepare
+from sitelore.memory.parallel import in_parallel
+from sitelore.memory.prepare import Arrival, is_stored, prepare
 from sitelore.store.backend import Backend
 from sitelore.store.records import Entry, Verdict
+from sitelore.trajectory import Trajectory
+
+log = logging.getLogger(__name__)
 
 # A commit has a fixed cost, and a kill loses at most one batch.
 _BATCH_SECONDS = 2.0
@@ -26,11 +30,19 @@ class AddReport:
     unreadable_screenshots: int = 0
 
 
-def refusal(trajectory_id: str) -> str:
-    return (
-        f"the store holds other content under the id {trajectory_id}; "
-        "give this one a new id, or overwrite that one with --replace (replace=True)"
-    )
+def add_one(backend: Backend, trajectory: Trajectory, folder: Path, replace: bool) -> bool:
+    """False if it was stored already."""
+    arrival = Arrival.of(trajectory, folder, datetime.now(UTC))
+    if is_stored(backend, arrival):
+        return False
+    entry, unreadable = prepare(arrival)
+    (verdict,) = backend.put([entry], replace)
+    if verdict is Verdict.REFUSED:
+        raise Conflict(_refusal(trajectory.id))
+    if unreadable:
+        message = "%s: %d of its screenshots could not be read; relative paths start from %s."
+        log.warning(message, trajectory.id, unreadable, folder.absolute())
+    return verdict is not Verdict.UNCHANGED
 
 
 def add_all(
@@ -52,13 +64,11 @@ def add_all(
                 continue
             trajectory = source.trajectory
             try:
-                check_nesting(trajectory.to_dict())
-                folder = source.folder if screenshots else None
-                arrival = Arrival(trajectory, folder, now, digest(trajectory))
+                arrival = Arrival.of(trajectory, source.folder if screenshots else None, now)
             except InvalidInput as error:
                 report.problems.append(Problem(source.place, str(error)))
                 continue
-            if trajectory.id not in pending and _is_plainly_stored(backend, arrival):
+            if trajectory.id not in pending and is_stored(backend, arrival):
                 report.verdicts[Verdict.UNCHANGED] += 1
             else:
                 pending.add(trajectory.id)
@@ -69,20 +79,15 @@ def add_all(
         report.verdicts.update(verdicts)
         for (place, entry), verdict in zip(batch, verdicts, strict=True):
             if verdict is Verdict.REFUSED:
-                report.problems.append(Problem(place, refusal(entry.run.id)))
+                report.problems.append(Problem(place, _refusal(entry.run.id)))
     return report
 
 
-def _is_plainly_stored(backend: Backend, arrival: Arrival) -> bool:
-    """A shortcut past parsing, for a duplicate with no screenshots to compare."""
-    trajectory = arrival.trajectory
-    if arrival.folder and any(state.screenshot for state in trajectory.states):
-        return False
-    with backend.read(Filter.of(trajectory.id)) as haystack:
-        return any(
-            run.digest == arrival.digest and labels_of(trajectory) == run.labels_as_added
-            for run in haystack.runs()
-        )
+def _refusal(trajectory_id: str) -> str:
+    return (
+        f"the store holds other content under the id {trajectory_id}; "
+        "give this one a new id, or overwrite that one with --replace (replace=True)"
+    )
 
 
 def _prepare(task: tuple[str, Arrival]) -> tuple[str, Entry, int] | Problem:
@@ -105,7 +110,7 @@ def _batches(
         place, entry, unreadable = result
         report.unreadable_screenshots += unreadable
         batch.append((place, entry))
-        size += sum(2 * len(unit.data) for unit in entry.derived.units)
+        size += len(entry.body) + sum(2 * len(unit.data) for unit in entry.derived.units)
         size += sum(len(screenshot.content) for screenshot in entry.screenshots)
         if size > _BATCH_BYTES or time.monotonic() - started > _BATCH_SECONDS:
             yield batch

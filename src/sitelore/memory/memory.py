@@ -55,7 +55,7 @@ class Memory:
         return self._engine.query(question, picture, budget, screenshots, where)
 
     def get(self, id: str | int) -> Trajectory:
-        """The run with its present labels, and with its screenshots' paths inside the store."""
+        """The run with its present labels, its time, and its screenshots' paths in the store."""
         return self._engine.get(id)
 
     def label(

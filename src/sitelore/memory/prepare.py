@@ -1,29 +1,21 @@
-"""Turns trajectories into entries for the store, on every core where there are many."""
+"""Turns a trajectory into an entry for the store."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Self
 
 from sitelore.atlas.learn import learn
 from sitelore.errors import InvalidInput
+from sitelore.filters import Filter
 from sitelore.formats.files import find_screenshot
+from sitelore.limits import check_nesting
 from sitelore.models.images import Screenshot, read_screenshot
 from sitelore.sites import host_of
-from sitelore.store.records import Entry, Labels, Run, digest_of, encode_body
+from sitelore.store.backend import Backend
+from sitelore.store.records import Entry, Labels, Run, Verdict, digest_of, encode_body, verdict_on
+from sitelore.store.screenshots import is_name_of
 from sitelore.trajectory import Trajectory
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-_IN_FLIGHT_PER_WORKER = 3
 
 
 @dataclass(frozen=True)
@@ -35,17 +27,42 @@ class Arrival:
     now: datetime
     digest: str
 
-
-def digest(trajectory: Trajectory) -> str:
-    return digest_of(trajectory.to_dict())
+    @classmethod
+    def of(cls, trajectory: Trajectory, folder: Path | None, now: datetime) -> Self:
+        record = trajectory.to_dict()
+        check_nesting(record)
+        return cls(trajectory, folder, now, digest_of(record))
 
 
 def prepare(arrival: Arrival) -> tuple[Entry, int]:
     """The entry, and how many of the screenshots that the run names could not be read."""
     trajectory = arrival.trajectory
-    screenshots, unreadable = _screenshots(trajectory, arrival.folder)
-    labels = labels_of(trajectory)
-    run = Run(
+    body = encode_body(trajectory.to_dict())  # first, since it refuses a run that is too large
+    paths = _screenshot_paths(arrival)
+    read = {path: _read(path) for path in set(paths.values())}
+    screenshots = {state: found for state, path in paths.items() if (found := read[path])}
+    run = _summary(arrival, {state: found.name for state, found in screenshots.items()})
+    distinct = list({found.name: found for found in screenshots.values()}.values())
+    return Entry(run, body, learn(trajectory, screenshots), distinct), len(paths) - len(screenshots)
+
+
+def is_stored(backend: Backend, arrival: Arrival) -> bool:
+    """Knows a plain duplicate without parsing a page or decoding an image. False if in doubt."""
+    with backend.read(Filter.of(arrival.trajectory.id)) as haystack:
+        stored = next(haystack.runs(), None)
+    if stored is None or verdict_on(_summary(arrival, {}), stored, False) is not Verdict.UNCHANGED:
+        return False
+    return all(
+        path is None
+        or (state in stored.screenshots and is_name_of(stored.screenshots[state], path))
+        for state, path in _screenshot_paths(arrival).items()
+    )
+
+
+def _summary(arrival: Arrival, screenshots: dict[int, str]) -> Run:
+    trajectory = arrival.trajectory
+    labels = Labels(trajectory.outcome, tuple(trajectory.tags), trajectory.site)
+    return Run(
         id=trajectory.id,
         digest=arrival.digest,
         time=trajectory.time or arrival.now,
@@ -54,60 +71,22 @@ def prepare(arrival: Arrival) -> tuple[Entry, int]:
         labels=labels,
         labels_as_added=labels,
         hosts=tuple(dict.fromkeys(host_of(state.url) for state in trajectory.states)),
-        screenshots={state: screenshot.name for state, screenshot in screenshots.items()},
+        screenshots=screenshots,
     )
-    distinct = list({screenshot.name: screenshot for screenshot in screenshots.values()}.values())
-    entry = Entry(run, encode_body(trajectory.to_dict()), learn(trajectory, screenshots), distinct)
-    return entry, unreadable
 
 
-def labels_of(trajectory: Trajectory) -> Labels:
-    return Labels(trajectory.outcome, tuple(trajectory.tags), trajectory.site)
+def _screenshot_paths(arrival: Arrival) -> dict[int, Path | None]:
+    """For each state that names a screenshot, its file if there is one."""
+    if arrival.folder is None:
+        return {}
+    return {
+        index: find_screenshot(state.screenshot, arrival.folder)
+        for index, state in enumerate(arrival.trajectory.states)
+        if state.screenshot
+    }
 
 
-def in_parallel(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
-    """Results in order, with only a few tasks in memory at a time."""
-    if workers < 2:
-        yield from map(work, tasks)
-        return
-    # Forking would copy the locks of SQLite's and tantivy's threads.
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, initializer=_serve_parent)
-    try:
-        pending: deque[Future[R]] = deque()
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            while pending and (pending[0].done() or len(pending) > _IN_FLIGHT_PER_WORKER * workers):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _serve_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it even after a kill."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent: Any = multiprocessing.parent_process()
-
-    def follow() -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=follow, daemon=True).start()
-
-
-def _screenshots(trajectory: Trajectory, folder: Path | None) -> tuple[dict[int, Screenshot], int]:
-    if folder is None:
-        return {}, 0
-    named = {i: state.screenshot for i, state in enumerate(trajectory.states) if state.screenshot}
-    read = {name: _read(name, folder) for name in set(named.values())}
-    found = {index: screenshot for index, name in named.items() if (screenshot := read[name])}
-    return found, len(named) - len(found)
-
-
-def _read(name: str | Path, folder: Path) -> Screenshot | None:
-    path = find_screenshot(name, folder)
+def _read(path: Path | None) -> Screenshot | None:
     try:
         return read_screenshot(path) if path else None
     except InvalidInput:

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 _BATCH = 256  # each batch is saved, so a kill loses little
 _RETRY_SECONDS = 300
+# Embedded with every batch, so that the store can tell when a name comes to mean another model.
+_PROBE = "Save the form, then open the list of orders."
 
 
 class Vectors:
@@ -36,68 +38,82 @@ class Vectors:
         if name != stored and (stored is None or name != NO_EMBEDDER):
             self._backend.choose_embedder(name, drop_vectors=False)
 
+    def try_out(self) -> None:
+        """Raises ModelUnavailable unless the requested embedder works."""
+        if self._requested and self._requested != NO_EMBEDDER:
+            try:
+                self._model(self._requested, insist=True).embed([_PROBE])
+            except ModelUnavailable as error:
+                raise ModelUnavailable(f"cannot use {self._requested}: {error}") from error
+
     def switch(self) -> None:
-        """Makes the requested embedder the store's, once it is known to work."""
-        if self._requested is None:
-            return
-        if self._requested != NO_EMBEDDER and self._embed(self._requested, ["a test"]) is None:
-            raise ModelUnavailable(
-                f"{self._requested} cannot be used; the vectors are as they were"
-            )
-        self._backend.choose_embedder(self._requested, drop_vectors=True)
+        """Makes the requested embedder the store's, and drops the vectors made until now."""
+        if self._requested:
+            self._backend.choose_embedder(self._requested, drop_vectors=True)
 
     def catch_up(self, progress: Callable[[int, int], None] = lambda done, left: None) -> None:
         while True:
             with self._backend.read(EVERYTHING) as haystack:
-                name = self.name_for(haystack)
-                gists, left = haystack.unembedded(_BATCH), haystack.lag()
-            vectors = self._embed(name, gists) if name and gists else None
-            if name is None or vectors is None:
+                name, left = self._name_for(haystack), self.waiting(haystack)
+                if not (name and left):
+                    return
+                gists = haystack.unembedded(_BATCH)
+            vectors = self._embed(name, [_PROBE, *gists], insist=True)
+            if vectors is None:
                 return
-            self._backend.put_vectors(name, dict(zip(gists, map(quantise, vectors), strict=True)))
+            probe, *rest = map(quantise, vectors)
+            self._backend.put_vectors(name, dict(zip(gists, rest, strict=True)), probe)
             progress(len(gists), left - len(gists))
 
-    def name_for(self, haystack: Haystack) -> str | None:
-        """The model to use with this haystack; None for lexical search alone."""
-        stored = haystack.embedder()
-        if self._requested not in (None, NO_EMBEDDER, stored) and stored is not None:
-            raise InvalidInput(
-                f"the store's embedder is {stored}, not {self._requested}; leave the embedder "
-                f"out, or run `sitelore reindex --embedder {self._requested}`"
-            )
-        return None if NO_EMBEDDER in (stored, self._requested) else stored
+    def waiting(self, haystack: Haystack) -> int:
+        """How many texts of the whole store should have a vector and have none yet."""
+        return haystack.lag() if self._name_for(haystack) else 0
 
     def embed_question(self, haystack: Haystack, text: str) -> Vector | None:
-        name = self.name_for(haystack)
+        name = self._name_for(haystack)
         if name is None or not (width := haystack.dimensions()):
             return None
-        vectors = self._embed(name, [text])
+        vectors = self._embed(name, [text], insist=False)
         if vectors is not None and vectors.shape[1] != width:
             raise InvalidInput(f"{name} has changed; run `sitelore reindex --embedder {name}`")
         return None if vectors is None else vectors[0]
 
     def warnings(self, haystack: Haystack) -> tuple[str, ...]:
-        name = self.name_for(haystack)
-        if name and (lag := haystack.lag()):
-            return (f"Vectors lag: {lag} texts are found by their words only.",)
-        if name and name in self._failed_at:
+        if self._name_for(haystack) in self._failed_at:
             return ("The embedding model is unavailable: this search was by words only.",)
+        if self.waiting(haystack):  # no number: it would count texts outside the filter
+            return ("Vectors lag: some texts were searched by words only.",)
         return ()
 
-    def _embed(self, name: str, texts: Sequence[str]) -> Vector | None:
+    def _name_for(self, haystack: Haystack) -> str | None:
+        """The model to use with this haystack; None for lexical search alone."""
+        stored = haystack.embedder()
+        name = self._requested or stored
+        if name not in (stored, NO_EMBEDDER) and haystack.dimensions():
+            raise InvalidInput(
+                f"the store's vectors were made by {stored}, not {name}; leave the embedder "
+                f"out, or run `sitelore reindex --embedder {name}`"
+            )
+        return None if name == NO_EMBEDDER else name
+
+    def _model(self, name: str, insist: bool) -> Embedder:
+        with self._mutex:
+            if name not in self._models:
+                self._models[name] = load_embedder(name, insist)
+            return self._models[name]
+
+    def _embed(self, name: str, texts: Sequence[str], insist: bool) -> Vector | None:
         failed_at = self._failed_at.get(name)
         if failed_at and time.monotonic() - failed_at < _RETRY_SECONDS:
             return None
         try:
-            with self._mutex:
-                model = self._models[name] = self._models.get(name) or load_embedder(name)
-            vectors = model.embed(texts)
+            vectors = self._model(name, insist).embed(texts)
         except ModelUnavailable as error:
             with self._mutex:
                 if name not in self._failed_at:
                     log.warning(
                         "Cannot use the embedder %s: %s. Search goes on by words alone, "
-                        "which `--embedder none` chooses for good.",
+                        "which `sitelore reindex --embedder none` chooses for good.",
                         *(name, error),
                     )
                 self._failed_at[name] = time.monotonic()
@@ -108,6 +124,6 @@ class Vectors:
 
 def _canonical(name: str | None) -> str | None:
     """A folder by its absolute path, so that the store finds it from anywhere."""
-    return (
-        str(Path(name).resolve()) if name and name != NO_EMBEDDER and Path(name).is_dir() else name
-    )
+    if name and name != NO_EMBEDDER and Path(name).is_dir():
+        return str(Path(name).resolve())
+    return name or None

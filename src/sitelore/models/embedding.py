@@ -16,12 +16,16 @@ class Embedder(Protocol):
         ...
 
 
-def load_embedder(name: str) -> Embedder:
-    """`openai:MODEL` is an endpoint; any other name is a folder or a Hugging Face repository."""
+def load_embedder(name: str, insist: bool = True) -> Embedder:
+    """`openai:MODEL` is an endpoint; any other name is a folder or a Hugging Face repository.
+
+    Without `insist`, a download that has just failed is not tried again.
+    """
     if name.startswith(ENDPOINT_PREFIX):
         from sitelore.models.endpoint import EndpointEmbedder
 
         return EndpointEmbedder(name.removeprefix(ENDPOINT_PREFIX))
+    from sitelore.models.download import find_model
     from sitelore.models.onnx import OnnxEmbedder
 
-    return OnnxEmbedder(name)
+    return OnnxEmbedder(find_model(name, insist))

@@ -93,8 +93,13 @@ class Backend(Protocol):
     def choose_embedder(self, name: str, drop_vectors: bool) -> None:
         """Raises InvalidInput where vectors of another model would remain."""
 
-    def put_vectors(self, embedder: str, vectors: Mapping[str, bytes]) -> None:
-        """Quantised vectors by gist. Raises InvalidInput unless the store uses this model."""
+    def put_vectors(
+        self, embedder: str, vectors: Mapping[str, bytes], probe: bytes | None = None
+    ) -> None:
+        """Quantised vectors by gist. Raises InvalidInput unless the store uses this model.
+
+        `probe` is the vector of one fixed text, which tells models of the same name apart.
+        """
 
     def check(self) -> list[str]:
         """The faults in the backend's own structures, each with its remedy."""

@@ -3,15 +3,16 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 import zstandard
 from msgspec import Struct
 
 from sitelore.errors import InvalidInput, StoreError
-from sitelore.formats.json_stream import MAX_RECORD_CHARS
+from sitelore.limits import MAX_RECORD_CHARS, TOO_LARGE
 from sitelore.models.images import Screenshot
 from sitelore.trajectory import Outcome, Trajectory
 
@@ -151,7 +152,8 @@ def digest_of(record: dict[str, Any]) -> str:
 
 
 def encode_body(record: dict[str, Any]) -> bytes:
-    return zstandard.ZstdCompressor(compression_params=_COMPRESSION).compress(_to_json(record))
+    body = zstandard.ZstdCompressor(compression_params=_COMPRESSION).compress(_to_json(record))
+    return bytes(memoryview(body))  # a copy: zstandard's own keeps the room of the whole text
 
 
 def decode_body(trajectory_id: str, body: bytes) -> Trajectory:
@@ -169,11 +171,13 @@ def _to_json(value: Any, sort_keys: bool = False) -> bytes:
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"the trajectory is not JSON data ({error}); convert it") from None
     if len(text) > MAX_RECORD_CHARS:
-        raise InvalidInput(f"the trajectory is over {MAX_RECORD_CHARS:,} characters; split it")
+        raise InvalidInput(TOO_LARGE)
     return text.encode()
 
 
 def _as_text(value: Any) -> str:
-    if isinstance(value, datetime):
+    if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, Path):
+        return str(value)
     raise TypeError(f"it holds a value of type {type(value).__name__}")

@@ -8,6 +8,16 @@ from pathlib import Path
 from sitelore.models.images import Screenshot
 
 
+def is_name_of(name: str, path: Path) -> bool:
+    """Whether the file holds the content that a screenshot's name stands for."""
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return False
+    return digest.startswith(name.partition(".")[0])
+
+
 class ScreenshotFolder:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -28,11 +38,7 @@ class ScreenshotFolder:
         partial.replace(path)
 
     def is_intact(self, name: str) -> bool:
-        try:
-            content = self.path(name).read_bytes()
-        except OSError:
-            return False
-        return hashlib.sha256(content).hexdigest().startswith(name.partition(".")[0])
+        return is_name_of(name, self.path(name))
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in self._files():

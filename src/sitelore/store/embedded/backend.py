@@ -3,13 +3,15 @@
 import sqlite3
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace as changed
 
 from sitelore.errors import InvalidInput, StoreError
 from sitelore.filters import Filter
+from sitelore.models.vectors import cosines, stack, unit_length
 from sitelore.store.backend import Haystack
 from sitelore.store.embedded import rows
 from sitelore.store.embedded.check import find_faults
@@ -19,6 +21,9 @@ from sitelore.store.embedded.parts import Parts
 from sitelore.store.embedded.selection import Selection
 from sitelore.store.records import Derived, Entry, Labels, Run, Verdict, key_of, verdict_on
 
+_READERS_SECONDS = 60  # how long a scrub waits for reads that began before it
+_SAME_MODEL = 0.9  # a cosine: processors round differently, while two models share no axes
+
 
 class EmbeddedBackend:
     """Implements `Backend`."""
@@ -26,7 +31,9 @@ class EmbeddedBackend:
     def __init__(self, folder: Path, create: bool) -> None:
         self._parts = Parts(folder.expanduser().absolute(), create)
         self._database = self._parts.database
-        self._finish_scrub()
+        # Whatever stops this must not stop the store from opening; `check` reports it.
+        with suppress(StoreError):
+            self._resume_scrub()
 
     @contextmanager
     def read(self, where: Filter) -> Iterator[Haystack]:
@@ -35,6 +42,9 @@ class EmbeddedBackend:
 
     def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
         with self._database.locked():
+            with self._database.reading() as db:
+                # An index left from a later copy of the database shows as such only now.
+                self._parts.words.catch_up(db)
             with self._database.writing() as db:
                 verdicts = [self._put(db, entry, replace) for entry in entries]
                 if Verdict.REPLACED in verdicts:
@@ -96,23 +106,32 @@ class EmbeddedBackend:
                 _require_embedder(db, name)
             set_setting(db, "embedder", name)
 
-    def put_vectors(self, embedder: str, vectors: Mapping[str, bytes]) -> None:
+    def put_vectors(
+        self, embedder: str, vectors: Mapping[str, bytes], probe: bytes | None = None
+    ) -> None:
         with self._database.writing() as db:
             _require_embedder(db, embedder)
-            width = scalar(db, "SELECT length(vector) FROM text_vector")
+            earlier = scalar(db, "SELECT 1 FROM text_vector") and setting(db, "probe")
+            if not earlier:
+                set_setting(db, "probe", probe)
+            elif probe and not _are_alike(earlier, probe):
+                raise InvalidInput(
+                    f"{embedder} is no longer the model that made the store's vectors; bring "
+                    f"that one back, or run `sitelore reindex --embedder {embedder}`"
+                )
             for gist, vector in vectors.items():
-                if len(vector) != (width := width or len(vector)):
-                    raise InvalidInput(
-                        f"{embedder} now gives {len(vector)} dimensions, not {width}; "
-                        f"run `sitelore reindex --embedder {embedder}`"
-                    )
                 key = key_of(gist)
                 # A gist that no longer waits was embedded by another process, or forgotten.
                 if db.execute("DELETE FROM waiting_gist WHERE gist = ?", (key,)).rowcount:
                     db.execute("INSERT INTO text_vector (key, vector) VALUES (?, ?)", (key, vector))
 
     def check(self) -> list[str]:
-        return find_faults(self._parts)
+        faults = find_faults(self._parts)
+        try:
+            self._finish_scrub()
+        except StoreError as error:
+            faults.append(f"a `forget` is unfinished: {error}")
+        return faults
 
     def close(self) -> None:
         self._database.close()
@@ -128,35 +147,46 @@ class EmbeddedBackend:
             rows.remove_unseen(db, earlier)
         return verdict
 
-    def _finish_scrub(self) -> None:
-        """Erases what a delete leaves behind. The flag outlives a crash, so the work does too."""
+    def _needs_scrub(self) -> bool:
+        """The flag outlives a crash, so the work does too."""
         with self._database.reading() as db:
-            if not setting(db, "needs_scrub"):
-                return
-        with self._database.locked_if_free() as is_ours:
-            if is_ours:  # if not, its holder is doing this
-                self._scrub()
+            return bool(setting(db, "needs_scrub"))
 
-    def _scrub(self) -> None:
+    def _resume_scrub(self) -> None:
+        """As `_finish_scrub`, but waits for no writer and for no long read."""
+        if self._needs_scrub():
+            with self._database.locked_if_free() as is_ours:
+                if is_ours:
+                    self._scrub(patience=1)
+
+    def _finish_scrub(self) -> None:
+        with self._database.locked():
+            if self._needs_scrub():
+                self._scrub(_READERS_SECONDS)
+
+    def _scrub(self, patience: float) -> None:
+        """Erases what a delete leaves behind."""
         with self._database.writing() as db:
             rows.sweep(db)
             set_setting(db, "vector_edition", uuid.uuid4().hex)
         with self._database.reading() as db:
             self._parts.words.rebuild(db)  # a delete would leave words in the term dictionary
             self._remove_unused_screenshots(db)
-        with self._database.connection() as db:
-            db.execute("PRAGMA temp_store = FILE")  # the copy is as large as the store
-            db.execute("VACUUM")
-            db.execute("PRAGMA temp_store = MEMORY")
-            if scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
-                raise StoreError(
-                    "the runs are removed, but a long read keeps their bytes in the store's log; "
-                    "end it and run `sitelore check`"
-                )
+        if not self._database.compact(patience):
+            raise StoreError(
+                "a long read keeps the bytes of removed runs in the store's log; "
+                "end it and run `sitelore check`"
+            )
+        with self._database.writing() as db:
             set_setting(db, "needs_scrub", False)
 
     def _remove_unused_screenshots(self, db: sqlite3.Connection) -> None:
         self._parts.screenshots.keep_only(set(column(db, "SELECT name FROM screenshot")))
+
+
+def _are_alike(one: bytes, other: bytes) -> bool:
+    direction = unit_length(stack([one])[0].astype(np.float32))
+    return len(one) == len(other) and cosines([other], direction)[0] > _SAME_MODEL
 
 
 def _require_embedder(db: sqlite3.Connection, name: str) -> None:

@@ -1,10 +1,11 @@
 """Connections, transactions and the lock that lets one writer in at a time."""
 
 import json
+import os
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,11 @@ class Database:
         self._file = folder / FILE_NAME
         self._idle: list[sqlite3.Connection] = []
         self._is_closed = False
+        self._file_lock: BaseFileLock | None = None
+        self._mutex = threading.Lock()
         with self._explained():
+            if folder.exists() and not folder.is_dir():
+                raise StoreError(f"{folder} is a file, and a store is a folder; name another path")
             if not self._file.is_file():
                 if not create:
                     raise StoreError(
@@ -37,6 +42,7 @@ class Database:
                 folder.mkdir(parents=True, exist_ok=True)
                 with self.locked():
                     self._create()
+        self._is_read_only = not os.access(folder, os.W_OK)
         try:
             self._bring_up_to_date()
         except StoreError:
@@ -53,6 +59,7 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         with self.locked(), self.connection() as db:
             db.execute("BEGIN IMMEDIATE")
+            self._format(db)  # a newer sitelore may have migrated the store since it was opened
             yield db
             db.commit()
 
@@ -69,7 +76,7 @@ class Database:
                 yield db
             finally:
                 db.rollback()
-                if self._is_closed:
+                if self._is_closed or self._is_read_only:  # see `_connect`
                     db.close()
                 else:
                     self._idle.append(db)
@@ -93,22 +100,34 @@ class Database:
         finally:
             self._lock.release()
 
+    def compact(self, patience: float) -> bool:
+        """Rewrites the file and empties its log. False if a read outlasts the seconds given."""
+        with self.locked(), closing(self._connect(patience)) as db:
+            db.execute("PRAGMA temp_store = FILE")  # the copy is as large as the store
+            db.execute("VACUUM")
+            return not scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._is_closed = True
-        while self._idle:
-            self._idle.pop().close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
-    @cached_property
+    @property
     def _lock(self) -> "BaseFileLock":
         from filelock import FileLock  # slow to import, and a query does not need it
 
-        return FileLock(self.folder / "writer.lock")
+        with self._mutex:
+            self._file_lock = self._file_lock or FileLock(self.folder / "writer.lock")
+            return self._file_lock
 
-    def _connect(self) -> sqlite3.Connection:
-        # mode=rw: a store that was deleted under us must not come back empty.
+    def _connect(self, patience: float = _PATIENCE_SECONDS) -> sqlite3.Connection:
+        # SQLite cannot start a log in a read-only folder. With no log there is no writer, so the
+        # file holds still for one read. Otherwise rw: a deleted store must not come back empty.
+        is_still = self._is_read_only and not Path(f"{self._file}-wal").exists()
         db = sqlite3.connect(
-            f"{self._file.as_uri()}?mode=rw",
-            _PATIENCE_SECONDS,
+            f"{self._file.as_uri()}?{'immutable=1' if is_still else 'mode=rw'}",
+            patience,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
@@ -122,7 +141,11 @@ class Database:
         if self._file.exists():
             return
         partial = self._file.with_suffix(".new")
-        for leftover in self.folder.glob(f"{partial.name}*"):
+        # The log of a deleted database would be replayed into this one.
+        for leftover in (
+            *self.folder.glob(f"{partial.name}*"),
+            *self.folder.glob(f"{FILE_NAME}-*"),
+        ):
             leftover.unlink()
         db = sqlite3.connect(partial, isolation_level=None)
         try:
@@ -137,18 +160,21 @@ class Database:
 
     def _bring_up_to_date(self) -> None:
         with self.reading() as db:
-            is_ours = scalar(db, "PRAGMA application_id") == schema.APPLICATION_ID
-            version = schema.format_version(db)
-        if not is_ours:
+            version = self._format(db)
+        if version < len(schema.MIGRATIONS):
+            with self.writing() as db:
+                schema.migrate(db)
+
+    def _format(self, db: sqlite3.Connection) -> int:
+        """The format version, if it is one that this code may touch."""
+        if scalar(db, "PRAGMA application_id") != schema.APPLICATION_ID:
             raise StoreError(f"{self._file} is not a sitelore store; restore it or choose another")
-        if version > len(schema.MIGRATIONS):
+        if (version := schema.format_version(db)) > len(schema.MIGRATIONS):
             raise StoreError(
                 f"the store at {self.folder} has format {version}, which is newer than this "
                 "sitelore can read; upgrade sitelore"
             )
-        if version < len(schema.MIGRATIONS):
-            with self.writing() as db:
-                schema.migrate(db)
+        return version
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
-from sitelore.sites import site_of
+from sitelore.sites import site_key, site_of
 from sitelore.store.embedded.database import IN_LIST, as_list, column
 from sitelore.store.embedded.rows import GIST_MASK, milliseconds, numbers_in
 
@@ -70,7 +70,7 @@ class Selection:
         """The site of a page on this host in a run so labelled; None if it is filtered out."""
         name = label or site_of(host, self.declared)
         wanted = self._where.site
-        if wanted and wanted.lower() not in (name.lower(), host, host.removeprefix("www.")):
+        if wanted and wanted not in (site_key(name), host, host.removeprefix("www.")):
             return None
         return name
 

@@ -1,0 +1,91 @@
+"""`sitelore export`: the stored runs, as they were added."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from sitelore.cli import options
+from sitelore.cli.output import say, say_json, tracked, warn
+from sitelore.errors import InvalidInput, NotFound, StoreError
+from sitelore.memory.engine import Engine
+from sitelore.memory.stored import Stored
+from sitelore.pack.markdown import count
+from sitelore.trajectory import Trajectory
+
+
+def export(
+    id_arguments: options.IdArguments = None,
+    folder: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write here, with screenshots, and not to standard output."),
+    ] = None,
+    ids: options.Ids = None,
+    site: options.Site = None,
+    tags: options.Tags = None,
+    outcome: options.Outcome = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    store: options.Store = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write runs as JSON Lines, as they were added and with their present labels."""
+    named = [*(id_arguments or []), *(ids or [])]
+    where = options.to_filter(named, site, tags, outcome, since, until)
+    damaged: list[StoreError] = []
+    with options.opened(store) as engine:
+        runs = _readable(engine, tracked(engine.ids(where), "Exporting"), damaged)
+        if folder is None:
+            sys.stdout.writelines(_json_line(stored.trajectory) for stored in runs)
+        elif as_json:
+            say_json({"exported": _write_folder(folder, runs), "folder": folder})
+        else:
+            say(f"Exported {count(_write_folder(folder, runs), 'run')} to {folder}.")
+    for error in damaged:
+        warn(f"Not exported: {error}.")
+    if damaged:
+        raise Exit(1)
+
+
+def _readable(engine: Engine, ids: Iterable[str], damaged: list[StoreError]) -> Iterator[Stored]:
+    """Goes on past damage, since an export is how a damaged store is rescued."""
+    for trajectory_id in ids:
+        try:
+            yield engine.load(trajectory_id)
+        except NotFound:  # forgotten since it was listed
+            continue
+        except StoreError as error:
+            damaged.append(error)
+
+
+def _write_folder(folder: Path, runs: Iterable[Stored]) -> int:
+    written = 0
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "trajectories.jsonl").open("x", encoding="utf-8") as file:
+            for stored in runs:
+                file.write(_json_line(stored.pointing_to(_copy_screenshots(stored, folder))))
+                written += 1
+    except OSError as error:
+        cause = f"{error.filename or folder}: {error.strerror}"
+        raise InvalidInput(f"cannot export ({cause}); choose another folder") from None
+    return written
+
+
+def _copy_screenshots(stored: Stored, folder: Path) -> dict[int, str]:
+    """They are named by their content, so no id ever becomes a path."""
+    names = {}
+    for state, path in stored.screenshots.items():
+        if path.is_file():
+            names[state] = f"screenshots/{path.name}"
+            (folder / "screenshots").mkdir(exist_ok=True)
+            shutil.copyfile(path, folder / names[state])
+    return names
+
+
+def _json_line(trajectory: Trajectory) -> str:
+    return json.dumps(trajectory.to_dict()) + "\n"
