@@ -1,6 +1,7 @@
 """Keeps every test away from the user's store, settings, model cache and network."""
 
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sitelore import Memory
+from tests.endpoint import Endpoint
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -47,6 +49,17 @@ def store(tmp_path: Path) -> Path:
 def memory(store: Path) -> Iterator[Memory]:
     with Memory(store, embedder="none") as memory:
         yield memory
+
+
+@pytest.fixture
+def endpoint(monkeypatch: pytest.MonkeyPatch) -> Iterator[Endpoint]:
+    """Serves the embedder `openai:ANY`, and lets commands use their store's own embedder."""
+    with Endpoint() as server:
+        monkeypatch.setenv("SITELORE_EMBEDDINGS_URL", server.url)
+        monkeypatch.delenv("SITELORE_EMBEDDER", raising=False)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ Ids: TypeAlias = Iterable[str | int] | str | int
 
 UNKNOWN_OUTCOME = "unknown"
 
-_DAY = re.compile(r"\d{4}-?\d\d-?\d\d")
+_DAY = re.compile(r"\s*\d{4}[-/]?\d\d[-/]?\d\d\s*")
 
 
 class Conditions(TypedDict, total=False):

@@ -16,6 +16,7 @@ Record: TypeAlias = Mapping[str, Any]
 _SUCCESS = {"success", "successful", "succeeded", "pass", "passed", "ok", "true", "yes", "1", "1.0"}
 _FAILURE = {"failure", "fail", "failed", "error", "false", "no", "0", "0.0"}
 _TIMESTAMP = re.compile(r"(\d{10}|\d{13})(\.\d+)?")  # no date has that many digits
+_SLASHED_DAY = re.compile(r"^(\d{4})/(\d\d)/(\d\d)")  # year first, so it is not ambiguous
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # Where a state's record may hold each field, in order of preference.
@@ -134,8 +135,9 @@ def parse_outcome(value: Any) -> Outcome | None:
 def parse_time(value: Any) -> datetime:
     """ISO 8601, or seconds or milliseconds since 1970. A time with no zone is UTC."""
     try:
-        if isinstance(value, str) and _TIMESTAMP.fullmatch(value):
-            value = float(value)
+        if isinstance(value, str):
+            value = _SLASHED_DAY.sub(r"\1-\2-\3", value.strip())
+            value = float(value) if _TIMESTAMP.fullmatch(value) else value
         if isinstance(value, int | float) and not isinstance(value, bool):
             return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)

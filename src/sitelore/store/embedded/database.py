@@ -132,8 +132,12 @@ class Database:
             check_same_thread=False,
             uri=True,
         )
-        for pragma in _PRAGMAS:
-            db.execute(f"PRAGMA {pragma}")
+        try:
+            for pragma in _PRAGMAS:
+                db.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            db.close()
+            raise
         return db
 
     def _create(self) -> None:

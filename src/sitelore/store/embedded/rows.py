@@ -139,6 +139,8 @@ def remove_run(db: sqlite3.Connection, number: int) -> list[int]:
 
 def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
     blobs = column(db, "DELETE FROM run_members WHERE run = ? RETURNING units", number)
+    if not blobs:  # only damage loses the list, so a scan of every sighting will do
+        return column(db, "DELETE FROM sighting WHERE run = ? RETURNING unit", number)
     units: list[int] = numbers_in(blobs).tolist()
     moment = _moment(*db.execute("SELECT time, id FROM run WHERE number = ?", (number,)).fetchone())
     db.execute(

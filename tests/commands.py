@@ -1,0 +1,79 @@
+"""Runs the command line: as a process where that is the point, else inside this one."""
+
+import io
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+from sitelore.cli import main
+
+SITELORE = [sys.executable, "-m", "sitelore"]
+PATIENCE = 300  # seconds; only ever reached by a hang
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.out)
+
+    @property
+    def lines(self) -> list[Any]:
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def sitelore(*arguments: object, status: int = 0) -> Outcome:
+    """Calls the command's entry point. Starting an interpreter would take far longer."""
+    out, err, code = io.StringIO(), io.StringIO(), 0
+    argv = ["sitelore", *map(str, arguments)]
+    with patch.object(sys, "argv", argv), redirect_stdout(out), redirect_stderr(err):
+        try:
+            main()
+        except SystemExit as end:
+            code = end.code or 0
+    assert code == status, err.getvalue()
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def process(*command: object, status: int = 0, stdin: bytes = b"", **options: Any) -> Outcome:
+    options = {"input": stdin, "capture_output": True, "timeout": PATIENCE} | options
+    done = subprocess.run(list(map(str, command)), **options)
+    outcome = Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+    assert outcome.status == status, outcome.err
+    assert "Traceback" not in outcome.err, outcome.err
+    return outcome
+
+
+def python(code: str, *arguments: object, status: int = 0) -> Outcome:
+    return process(sys.executable, "-c", code, *arguments, status=status)
+
+
+@contextmanager
+def started(*command: object, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(list(map(str, command)), **pipes | options) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def stored_ids(*filters: object) -> list[str]:
+    return [run["id"] for run in sitelore("list", "--json", *filters).json]

@@ -1,0 +1,160 @@
+"""Dense search through an OpenAI-compatible endpoint, and the rule of one model a store."""
+
+from pathlib import Path
+
+import pytest
+
+from sitelore import InvalidInput, Memory
+from sitelore.models.tokens import text_tokens
+from tests.commands import sitelore, stored_ids
+from tests.endpoint import Endpoint
+from tests.runs import run, write_lines
+
+MODEL = "openai:test"
+
+
+def add(id: str, word: str, *flags: str, status: int = 0) -> str:
+    return sitelore("add", write_lines("f.jsonl", [run(id, word)]), *flags, status=status).err
+
+
+def stats(*names: str) -> tuple:
+    figures = sitelore("stats", "--json").json
+    return tuple(figures[name] for name in names)
+
+
+def test_a_synonym_is_found_by_meaning(endpoint: Endpoint) -> None:
+    add("a", "Coupon", "--embedder", MODEL)
+    assert "Coupon" in sitelore("query", "voucher").out
+    assert not sitelore("query", "voucher", "--embedder", "none").out
+    assert {request["model"] for request in endpoint.requests} == {"test"}
+
+
+def test_each_text_is_embedded_once(endpoint: Endpoint) -> None:
+    add("a", "Coupon", "--embedder", MODEL)
+    sent = list(endpoint.texts)
+    add("b", "Coupon")
+    sitelore("reindex")
+    assert endpoint.texts == sent
+    assert len(set(sent)) == len(sent)
+
+
+def test_a_key_goes_only_to_the_url_it_was_set_for(
+    endpoint: Endpoint, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    add("a", "One", "--embedder", MODEL)
+    monkeypatch.delenv("SITELORE_EMBEDDINGS_URL")
+    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+    add("b", "Two")
+    monkeypatch.setenv("SITELORE_EMBEDDINGS_KEY", "ours")
+    add("c", "Three")
+    keys = [request["key"].removeprefix("Bearer ") for request in endpoint.requests]
+    assert keys == ["none", "for-openai", "ours"]
+
+
+def test_there_is_no_default_endpoint() -> None:
+    assert "SITELORE_EMBEDDINGS_URL" in add("a", "Coupon", "--embedder", MODEL)
+
+
+@pytest.mark.parametrize(
+    ("status", "reply"),
+    [
+        (401, b'{"error": {"message": "no"}}'),
+        (200, b"<html>"),
+        (200, b"{}"),
+        (200, b'{"data": []}'),
+        (200, b'{"data": [{"index": 0, "embedding": [1, 2]}]}'),
+        (200, b'{"data": [{"index": 0, "embedding": "AAAA"}]}'),
+    ],
+)
+def test_a_failing_endpoint_is_reported_once_and_words_still_work(
+    endpoint: Endpoint, store: Path, caplog: pytest.LogCaptureFixture, status: int, reply: bytes
+) -> None:
+    endpoint.status, endpoint.reply = status, reply
+    with Memory(store, embedder=MODEL) as memory:
+        memory.insert(run("a", "Coupon"))
+        memory.insert(run("b", "Gift"))
+        pack = memory.query("coupon")
+    assert "Coupon" in str(pack)
+    assert str(pack).startswith(f"> {pack.warnings[0]}")
+    assert len(caplog.records) == len(endpoint.requests) == 1
+    assert "by words alone" in caplog.text
+
+
+def test_lagging_vectors_are_reported_until_they_catch_up(endpoint: Endpoint) -> None:
+    add("a", "Gift", "--embedder", MODEL)
+    add("b", "Coupon", "--embedder", "none")
+    assert sitelore("query", "coupon").out.startswith("> Vectors lag")
+    assert "Vectors lag" in sitelore("query", "coupon", "--budget", 1).err
+    add("b", "Coupon")
+    assert stats("embedder", "vectors_waiting") == (MODEL, 0)
+    assert sitelore("query", "voucher", "--json").json["warnings"] == []
+
+
+@pytest.mark.parametrize("trouble", ["lag", "failure in the query"])
+def test_a_warning_counts_against_the_budget(endpoint: Endpoint, store: Path, trouble: str) -> None:
+    add("a", "Coupon", "--embedder", MODEL)
+    if trouble == "lag":
+        add("b", "Gift", "--embedder", "none")
+    else:
+        endpoint.status = 400
+    for budget in range(1, 400, 21):
+        with Memory(store) as memory:
+            pack = memory.query("save a new order with a coupon", budget=budget)
+        assert pack.warnings
+        assert text_tokens(str(pack)) == pack.tokens <= budget
+    assert pack.items
+
+
+def test_a_store_without_vectors_takes_up_a_model_later(endpoint: Endpoint, store: Path) -> None:
+    with Memory(store, embedder="none") as memory:
+        memory.insert(run("a", "Coupon"))
+    with Memory(store) as memory:
+        assert memory.query("coupon").warnings == ()
+    with Memory(store, embedder=MODEL) as memory:
+        assert "Vectors lag" in str(memory.query("coupon"))
+        memory.insert(run("b", "Gift"))
+        assert "Coupon" in str(memory.query("voucher", ids="a"))
+    assert stats("embedder", "vectors_waiting") == (MODEL, 0)
+
+
+def test_another_model_is_refused_until_reindex(endpoint: Endpoint) -> None:
+    other = ("--embedder", "openai:other")
+    add("a", "Coupon", "--embedder", MODEL)
+    (count,) = stats("vectors")
+    assert "reindex --embedder openai:other" in add("b", "Gift", *other, status=1)
+    assert "reindex --embedder openai:other" in sitelore("query", "x", *other, status=1).err
+    assert stored_ids() == ["a"]
+
+    endpoint.status = 404
+    assert "answered 404" in sitelore("reindex", *other, status=1).err
+    assert stats("embedder", "vectors") == (MODEL, count)
+
+    endpoint.status, endpoint.width = 200, 96
+    sitelore("reindex", *other)
+    assert stats("embedder", "vectors") == ("openai:other", count)
+    assert "Coupon" in sitelore("query", "voucher").out
+    sitelore("reindex", "--embedder", "none")
+    assert stats("embedder", "vectors", "vectors_waiting") == ("none", 0, 0)
+
+
+@pytest.mark.parametrize("change", [{"width": 96}, {"weights": "second"}])
+def test_another_model_under_the_same_name_is_refused(endpoint: Endpoint, change: dict) -> None:
+    add("a", "Coupon", "--embedder", MODEL)
+    before = stats("vectors")
+    vars(endpoint).update(change)
+    assert "no longer the model" in add("b", "Gift", status=1)
+    assert stats("vectors") == before
+    sitelore("reindex", "--embedder", MODEL)
+    assert "Coupon" in sitelore("query", "voucher").out
+
+
+def test_an_open_memory_follows_a_change_of_model(endpoint: Endpoint, store: Path) -> None:
+    add("a", "Coupon", "--embedder", MODEL)
+    with Memory(store) as following, Memory(store, embedder=MODEL) as insisting:
+        assert following.query("voucher").items
+        endpoint.width = 200
+        sitelore("reindex", "--embedder", "openai:other")
+        assert following.query("voucher").items
+        with pytest.raises(InvalidInput, match="openai:other"):
+            insisting.insert(run("b"))

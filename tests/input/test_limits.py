@@ -1,0 +1,100 @@
+"""Large input is taken, outsize input is refused, and a file's size costs no memory."""
+
+import json
+import tracemalloc
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from sitelore import InvalidInput, Memory, limits
+from sitelore.formats import json_stream
+from sitelore.formats.files import read_paths
+from tests.commands import sitelore, stored_ids
+from tests.runs import page, run, word_for, write_lines
+
+
+def nested(depth: int) -> Any:
+    value: Any = []
+    for _ in range(depth - 1):
+        value = [value]
+    return value
+
+
+def test_a_page_of_127_000_tokens_and_a_run_of_500_steps_are_taken(memory: Memory) -> None:
+    lines = [f"\t[{n}] link 'Product {word_for(n)} number {n}'" for n in range(12_000)]
+    text = "\n".join(["RootWebArea 'Catalogue'", *lines])
+    assert len(text) > 4 * 127_000
+    memory.insert({"id": "wide", "states": [{"text": text}]})
+    steps = [{"text": page(f"Step {word_for(n)}"), "action": "click('4')"} for n in range(500)]
+    memory.insert({"id": "long", "states": steps})
+    assert word_for(11_999) in str(memory.query(f"Product {word_for(11_999)}", ids="wide"))
+    assert word_for(499) in str(memory.query(f"Step {word_for(499)}", ids="long"))
+
+
+def test_a_very_deep_page_is_taken(memory: Memory) -> None:
+    lines = ["\t" * depth + f"[{depth}] list ''" for depth in range(1, 3000)]
+    text = "\n".join(["RootWebArea 'Deep'", *lines, "\t" * 3000 + "[0] button 'Bottom'"])
+    memory.insert({"id": "deep", "states": [{"text": text}]})
+    assert "Bottom" in str(memory.query("Bottom"))
+
+
+def test_each_limit_is_refused_by_name(memory: Memory) -> None:
+    circular = run("a")
+    circular["self"] = circular
+    for record, cause in [
+        (run("x" * (limits.MAX_ID_CHARS + 1)), "1 to 512 printable"),
+        ({"id": "a", "states": [{}] * (limits.MAX_STATES + 1)}, "over 10,000 states"),
+        ({"id": "a", "states": [{"text": "x" * (limits.MAX_PAGE_CHARS + 1)}]}, "state 0: the page"),
+        (run("a", extra=nested(limits.MAX_NESTING)), "over 100 levels"),
+        (circular, "over 100 levels"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            memory.insert(record)
+    assert memory.insert(run("x" * limits.MAX_ID_CHARS, extra=nested(limits.MAX_NESTING - 1)))
+    with pytest.raises(InvalidInput, match="over 20,000 characters"):
+        memory.query("x" * (limits.MAX_QUESTION_CHARS + 1))
+
+
+@pytest.mark.parametrize("size", [200_000, 5_000_000])
+def test_add_goes_on_past_outsize_records(monkeypatch: pytest.MonkeyPatch, size: int) -> None:
+    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 100_000)
+    records = [run("a"), run("big", extra="x" * size), run("deep", extra=nested(200)), run("b")]
+    err = sitelore("add", write_lines("f.jsonl", records), status=1).err
+    assert f"f.jsonl:2: {limits.TOO_LARGE}" in err
+    assert f"f.jsonl:3: {limits.TOO_DEEP}" in err
+    assert stored_ids() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "separator", "closing"),
+    [("", "\n", ""), ("[", ",", "]"), ('{"id": "cut\n', "\n", "")],
+    ids=["lines", "array on one line", "lines after a broken one"],
+)
+def test_reading_a_file_holds_only_a_little_of_it(
+    opening: str, separator: str, closing: str
+) -> None:
+    path = Path("large.json")
+    path.write_text(
+        opening + separator.join([json.dumps(run("a", x="x" * 50_000))] * 800) + closing
+    )
+    tracemalloc.start()
+    try:
+        count = sum(1 for _ in read_paths([path]))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert count >= 800
+    assert peak < path.stat().st_size / 4
+
+
+def test_the_memory_of_add_does_not_grow_with_the_file(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("sitelore.cli.adding._MAX_WORKERS", 1)  # so that all is traced
+    path = write_lines("large.jsonl", (run(n, extra="x" * 400_000) for n in range(120)))
+    tracemalloc.start()
+    try:
+        assert sitelore("add", path, "--json").json["added"] == 120
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 3

@@ -1,0 +1,136 @@
+"""What is derived can be lost at no cost, and damage to the rest is named."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from tests.commands import SITELORE, process, sitelore, stored_ids
+from tests.runs import fingerprint, pictured, run, write_lines
+from tests.store.remains import sql
+
+
+@pytest.fixture(autouse=True)
+def pack(isolated: None, tmp_path: Path) -> str:
+    """Fills the store, and returns what a query prints while it is sound."""
+    sitelore("add", write_lines("f.jsonl", [pictured(run("a"), tmp_path, 1), run("b", "Gift")]))
+    return ask()
+
+
+def ask() -> str:
+    return sitelore("query", "new order coupon").out
+
+
+def flip_a_byte(path: Path) -> None:
+    content = bytearray(path.read_bytes())
+    content[len(content) // 4] ^= 0xFF
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "harm"),
+    [
+        ("words", shutil.rmtree),
+        ("words/current", lambda path: path.write_bytes(b"\xff../..")),
+        ("words/*/meta.json", lambda path: path.write_text("{")),
+        ("words/*/*.term", Path.unlink),
+        ("words/*/*.idx", lambda path: path.write_bytes(b"")),
+        ("words/*/*.fast", lambda path: path.write_bytes(b"x" * 500)),
+    ],
+)
+def test_a_lost_or_broken_index_mends_itself(
+    store: Path, pack: str, pattern: str, harm: Callable[[Path], object]
+) -> None:
+    for path in list(store.glob(pattern)):
+        harm(path)
+    assert ask() == pack
+    assert sitelore("check", "--json").json["ok"]
+
+
+def test_check_finds_a_flipped_bit_in_the_index(store: Path, pack: str) -> None:
+    flip_a_byte(max(store.glob("words/*/*.idx"), key=lambda path: path.stat().st_size))
+    assert "run `sitelore reindex`" in sitelore("check", status=1).out
+    sitelore("reindex")
+    assert ask() == pack
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "UPDATE unit SET body = x'00'",
+        "DELETE FROM unit WHERE number % 2",
+        "DELETE FROM run_members",
+        "DELETE FROM sighting",
+    ],
+)
+def test_reindex_mends_the_atlas(store: Path, pack: str, harm: str) -> None:
+    sql(store, harm)
+    sql(store, "UPDATE setting SET value = ? WHERE name = 'needs_scrub'", "body" in harm)
+    assert "run `sitelore reindex`" in sitelore("check", status=1).out
+    sitelore("reindex")
+    assert sitelore("check", "--json").json["ok"]
+    assert ask() == pack
+
+
+def test_a_damaged_run_is_named_and_the_others_are_rescued(store: Path, pack: str) -> None:
+    sql(store, "UPDATE run_record SET body = substr(body, 1, 50) WHERE run = 1")
+    assert "trajectory a is damaged" in sitelore("check", status=1).out
+    assert "trajectory a is damaged" in sitelore("show", "a", status=1).err
+    assert sitelore("export", status=1).lines == [run("b", "Gift")]
+    assert "trajectory a is damaged" in sitelore("reindex").err
+    sitelore("forget", "a")
+    sitelore("add", "f.jsonl")
+    assert ask() == pack
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, flip_a_byte, lambda path: path.write_text("x")])
+def test_a_damaged_screenshot_is_named_and_stops_no_query(
+    store: Path, harm: Callable[[Path], object]
+) -> None:
+    harm(next(store.rglob("*.png")))
+    assert "of a is missing or damaged" in sitelore("check", status=1).out
+    assert "Coupon" in sitelore("query", "new order coupon", "--screenshots", 2).out
+
+
+@pytest.mark.parametrize("keep", [0, 50, 5000, 40_000])
+def test_a_cut_database_is_an_error_and_is_left_alone(store: Path, keep: int) -> None:
+    os.truncate(store / "sitelore.db", keep)
+    before = fingerprint(store)
+    for command in ("query coupon", "add f.jsonl", "check"):
+        assert "restore" in sitelore(*command.split(), status=1).err
+    assert fingerprint(store) == before
+
+
+def test_an_older_database_under_a_newer_index(store: Path) -> None:
+    shutil.copy(store / "sitelore.db", "backup")
+    sitelore("add", write_lines("c.jsonl", [run("c", "Lost")]))
+    shutil.copy("backup", store / "sitelore.db")
+    sitelore("add", write_lines("d.jsonl", [run("d", "Zebra"), run("e", "Yak")]))
+    assert "Zebra" in sitelore("query", "zebra").out
+    assert not sitelore("query", "lost").out
+
+
+def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -> None:
+    command = SITELORE
+    if os.geteuid() == 0:  # root heeds file modes only without this capability
+        if not shutil.which("setpriv"):
+            pytest.skip("root can write anywhere")
+        command = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all", *SITELORE]
+    for path in (store, *store.rglob("*")):
+        path.chmod(0o555 if path.is_dir() else 0o444)
+    before = fingerprint(store)
+    assert process(*command, "query", "new order coupon").out == pack
+    assert "a folder that you can write" in process(*command, "forget", "a", status=1).err
+    assert fingerprint(store) == before
+
+
+def test_a_full_disk_keeps_the_store_whole(store: Path) -> None:
+    resource = pytest.importorskip("resource")
+    write_lines("big.jsonl", [run("big", extra=os.urandom(1_000_000).hex())])
+    code = f"import resource as r; r.setrlimit({resource.RLIMIT_FSIZE}, (400_000, 400_000))"
+    command = SITELORE[0], "-c", f"{code}\nfrom sitelore.cli import main; main()"
+    assert "free space" in process(*command, "add", "big.jsonl", status=1).err
+    assert stored_ids() == ["a", "b"]
+    assert sitelore("add", "big.jsonl").out == "Added 1 run.\n"
