@@ -29,7 +29,7 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         if move.leaves and not move.complaints:
             yield _change(move, steps), move
             lead_up = []
-        elif move.difference:
+        elif move.difference and not _only_echoes(move):
             yield _change(move, ()), move
 
 
@@ -53,6 +53,13 @@ def _change(move: Move, lead_up: tuple[Action, ...]) -> Unit:
         text=f"{move}\n{what}",
         gists=[f"{gist(start.title, 50)}: {gist(general, 60)}. {gist(result, 80)}"],
     )
+
+
+def _only_echoes(move: Move) -> bool:
+    """That a field shows what was typed into it is no news."""
+    now, typed = move.difference.now, move.action.value.rstrip("…")
+    is_entry = move.action.verb == "fill" and len(now) == 1 and not move.difference.vanished
+    return is_entry and f"= {typed}" in now[0][0].text
 
 
 def _news(difference: Difference) -> Iterator[str]:

@@ -35,10 +35,15 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
         return key_of("place", self.path, self.title)
 
 
+class Screen(Fact, frozen=True):
+    """That a place exists. Its sightings are the runs' arrivals there."""
+
+    place: Place
+
+
 class Layout(Fact, frozen=True):
     """A screen's controls, without their values, as a run found them on arrival."""
 
-    place: Place
     controls: tuple[str, ...]
 
 
@@ -54,6 +59,7 @@ class View(Fact, frozen=True):
     place: Place
     title: str
     parts: tuple[int, ...]
+    entries: int  # text fields that are filled and lists that are open: the marks of use
 
 
 class Picture(Fact, frozen=True):

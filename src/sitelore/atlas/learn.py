@@ -40,7 +40,8 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
         if (sight.place, hosts[index]) not in visited:
             visited.add((sight.place, hosts[index]))
             arrival = settled[index] if sights[settled[index]].place == sight.place else index
-            note(sights[arrival].layout, arrival, hosts[index])
+            for unit in (sights[arrival].screen, sights[arrival].layout):
+                note(unit, arrival, hosts[index])
 
     moves = read_moves(states, sights, settled)
     for unit, move in (*changes(moves), *pitfalls(moves)):

@@ -7,7 +7,7 @@ from sitelore.atlas.facts import Pitfall, to_unit
 from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
-from sitelore.page.actions import UNREADABLE, clip
+from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
 from sitelore.page.tree import tidy
 from sitelore.store.records import Unit, key_of
 
@@ -29,6 +29,8 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         if index and move.error and earlier.leaves and earlier.action == move.action:
             place = earlier.before.place
             trouble = f"had already worked and left the page; tried again, it {trouble}"
+        elif move.action.role == MISSING_ELEMENT or move.action.verb == UNREADABLE:
+            continue  # the agent's own slip, which says nothing about the site
         general = str(move.action.in_general())
         took_effect = bool(move.error) and move.has_effect and not move.complaints
         remedy = "" if took_effect else _remedy(move, later)
@@ -77,6 +79,7 @@ def _remedy(failed: Move, later: Sequence[Move]) -> str:
             steps.append(move)
         if move.has_effect and _makes_good(move, failed):
             path = "; ".join(dict.fromkeys(map(str, steps[-_MAX_REMEDY_STEPS:])))
+            path = "trying the same again" if path == str(failed) else path
             return f"what worked: {path}\nthen {_result(move)}"
     if first := next((step for step in steps if step.has_effect), None):
         return f"the run went on with: {first}\nthen {_result(first)}"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from sitelore.atlas.facts import Layout, Part, Place, View, to_unit
+from sitelore.atlas.facts import Layout, Part, Place, Screen, View, to_unit
 from sitelore.atlas.gists import gist, section_gists
 from sitelore.page.actions import clip
 from sitelore.page.address import path_pattern, title_pattern, without_numbers
@@ -17,6 +17,7 @@ from sitelore.store.records import Unit, key_of
 _MAX_CONTROLS = 80
 _MAX_TITLE = 120
 _TITLE_IN_GIST = 50
+_IN_USE = re.compile(r"box[^()]*\) = |expanded\)")
 _PASSING_STATE = re.compile(r" \((?:checked|selected|disabled|expanded|pressed|, )+\)")
 
 
@@ -39,14 +40,13 @@ class Sight:
         content = [s for s in self.page.sections if s.zone is Zone.CONTENT]
         lines = [line for section in content for line in section.lines]
         controls = tuple(dict.fromkeys(filter(None, map(control_shape, lines))))[:_MAX_CONTROLS]
-        heading = searchable_title(self.place)
-        return to_unit(
-            Layout(self.place, controls),
-            anchor=self.place.key,
-            family=self.place.key,
-            title=heading,
-            gists=[gist(self.place.title)],
-        )
+        return to_unit(Layout(controls), anchor=self.place.key)
+
+    @cached_property
+    def screen(self) -> Unit:
+        place = self.place
+        title, gists = searchable_title(place), [gist(place.title)]
+        return to_unit(Screen(place), anchor=place.key, title=title, gists=gists)
 
 
 def see(url: str, text: str) -> Sight:
@@ -54,7 +54,9 @@ def see(url: str, text: str) -> Sight:
     title = clip(page.title, _MAX_TITLE)
     place = Place(path_pattern(url), title_pattern(title))
     parts = [_part(None if s.zone is Zone.FRAME else place, s) for s in page.sections]
-    view = to_unit(View(place, title, tuple(part.key for part in parts)))
+    fields = (line for s in page.sections for line in s.lines if line.kind is Kind.FIELD)
+    entries = sum(bool(_IN_USE.search(line.text)) for line in fields)
+    view = to_unit(View(place, title, tuple(part.key for part in parts), entries))
     return Sight(page, place, title, parts, view)
 
 

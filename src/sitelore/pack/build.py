@@ -1,6 +1,7 @@
 """From ranked candidates to the items of a pack."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def build_items(
     screenshots: int,
 ) -> list[Item]:
     screens = _screen_drafts(candidates.screens, question, matcher, budget)
-    others = [story_draft(story, matcher) for story in candidates.stories]
+    others = [story_draft(story) for story in candidates.stories]
     others += [path_draft(path, _PATH_WORTH * goal.chance) for goal, path in paths]
     drafts: list[ScreenDraft | WholeDraft] = [*screens, *others]
     pieces = [piece for draft in drafts for piece in draft.pieces]
@@ -59,7 +60,10 @@ def _screen_drafts(
     screens: list[ScreenCandidate], question: Question, matcher: Matcher, budget: int
 ) -> list[ScreenDraft]:
     likeness = max((screen.likeness for screen in screens), default=0)
-    drafts = {s: ScreenDraft(s, matcher, budget, 0 < likeness == s.likeness) for s in screens}
+    drafts = {
+        screen: ScreenDraft(screen, matcher, budget, 0 < likeness == screen.likeness)
+        for screen in screens
+    }
     sections = [(screen, section) for screen in screens for section in screen.sections]
     sections.sort(key=lambda pair: -pair[1].chance)
     room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000)
@@ -83,12 +87,15 @@ def _pictures(
     for draft in screens:
         seen = (draft.screen.pictured or draft.screen.usual).seen
         path = haystack.screenshot(seen.trajectory, seen.state)
-        if path and path.is_file():
-            tokens = image_tokens(*image_size(path)) + text_tokens(path.as_uri())
-            if tokens <= budget:
+        with suppress(OSError):  # a damaged screenshot is for `check` to report
+            if path and (tokens := _picture_tokens(path)) <= budget:
                 pictures[draft] = path, tokens
                 budget -= tokens
     return pictures
+
+
+def _picture_tokens(path: Path) -> int:
+    return image_tokens(*image_size(path)) + text_tokens(path.as_uri())
 
 
 def _items(
@@ -111,7 +118,7 @@ def _items(
         showing
         for draft in screens
         if (shown := draft.shown(chosen))
-        for showing in (draft.screen.usual, *(section.showing for section in shown))
+        for showing in (draft.screen.usual, *(each.candidate.showing for each in shown))
     ]
     note = absence_note(haystack, question.labels, items, showings)
     return [*items[:1], note, *items[1:]] if note else items

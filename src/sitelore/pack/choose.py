@@ -9,6 +9,8 @@ from sitelore.models.tokens import text_tokens
 
 _SIZE_AVERSION = 0.75  # below 1, so that a whole form can beat a heap of crumbs
 _OVERHEAD = 25  # tokens; the same, for the very smallest
+# Over the budget squared, the least merit that is worth a reader's time even with room to spare.
+_NOT_WORTH_READING = 200
 _REPETITION_PENALTY = 0.85
 
 
@@ -30,6 +32,7 @@ class Piece:
 def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
     """In the order chosen, so that any prefix is a good choice for a smaller budget."""
     selection = _Selection()
+    floor = _NOT_WORTH_READING / max(budget, 4000) ** 2
     order = {piece: index for index, piece in enumerate(pieces)}
     dependants: dict[Piece, list[Piece]] = {}
     for piece in pieces:
@@ -45,7 +48,7 @@ def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
         merit = selection.merit(piece)
         if merit < -promised * 0.99:  # some of its lines came in with another piece
             heapq.heappush(queue, (-merit, index))
-        elif merit > 0:
+        elif merit > floor:
             budget -= selection.cost(piece)
             added = selection.add(piece)
             for cheaper in {d: None for each in added for d in dependants.get(each, [])}:

@@ -7,13 +7,13 @@ from sitelore.evidence import Item
 from sitelore.models.tokens import text_tokens
 from sitelore.pack.choose import Piece
 from sitelore.pack.markdown import cite, count, day, explain, item_text
-from sitelore.pack.trim import brief
-from sitelore.page.lines import Kind, Line
+from sitelore.page.actions import clip
 from sitelore.search import weights
 from sitelore.search.candidates import Story
-from sitelore.search.matching import Matcher
 from sitelore.search.paths import Hop
 from sitelore.store.records import Tally
+
+_GOAL_CHARS = 1500
 
 
 class WholeDraft:
@@ -33,12 +33,12 @@ class WholeDraft:
         return self._item if self._piece in chosen else None
 
 
-def story_draft(story: Story, matcher: Matcher) -> WholeDraft:
+def story_draft(story: Story) -> WholeDraft:
     fact, seen = story.fact, story.seen
     runs = count(seen.runs, "run")
     if isinstance(fact, Workflow):
         heading = f"{'Workflow' if fact.route else 'Task'} ({story.site})"
-        goal = brief([Line(Kind.TEXT, f"goal: {fact.goal}")], matcher) if fact.goal else []
+        goal = [f"goal: {clip(fact.goal, _GOAL_CHARS)}"] if fact.goal else []
         body = [*goal, *fact.steps]
         runs += _outcomes(seen)
     else:
@@ -46,7 +46,7 @@ def story_draft(story: Story, matcher: Matcher) -> WholeDraft:
         heading = f"{name}: {fact.place.title or fact.place.path} ({story.site})"
         body = _body(fact)
     outdated = "; superseded: the screen has changed since" if story.is_superseded else ""
-    provenance = f"{cite(seen)}, {runs}, last seen {day(seen.last)}{outdated}"
+    provenance = f"at {cite(seen)}, {runs}, last seen {day(seen.last)}{outdated}"
     words = ", ".join(sorted(story.match.terms)) or "none"
     item = Item(
         kind=fact.kind(),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from sitelore.pack.markdown import count
 from sitelore.page.actions import clip
 from sitelore.page.controls import SEPARATOR
 from sitelore.page.lines import Kind, Line
@@ -23,21 +24,21 @@ def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
     if len(rows) > _ROWS and sum(len(lines[index].text) for index in rows) > _ROW_CHARS:
         best = _best([lines[index].text for index in rows], matcher, _ROWS - 1)
         kept -= set(rows) - {rows[index] for index in (0, *(best or [1]))}
-    return _with_gaps([_shortened(line, matcher) for line in lines], kept, "rows")
+    return _with_gaps([_shortened(line, matcher) for line in lines], kept, "row")
 
 
 def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
     """The lines that match best and their neighbours, for a section too large for the budget."""
     texts = [clip(_shortened(line, matcher), chars) for line in lines]
     headers = [index for index, line in enumerate(lines) if line.kind is Kind.HEADER]
-    best = _best(texts, matcher, len(texts)) or [0]
+    best = _best(texts, matcher, len(texts)) or list(range(len(texts)))
     around = (index + step for index in best for step in (0, 1, -1, 2))
     kept: set[int] = set()
-    for index in dict.fromkeys([best[0], *headers[:1], *around, *range(len(texts))]):
+    for index in dict.fromkeys([best[0], *headers[:1], *around]):
         if 0 <= index < len(texts) and (not kept or len(texts[index]) <= chars):
             kept.add(index)
             chars -= len(texts[index])
-    return _with_gaps(texts, kept, "lines")
+    return _with_gaps(texts, kept, "line")
 
 
 def _shortened(line: Line, matcher: Matcher) -> str:
@@ -46,21 +47,21 @@ def _shortened(line: Line, matcher: Matcher) -> str:
     members = line.text.split(SEPARATOR)
     if len(members) > _LONG_LIST:
         kept = {*range(_LIST_HEAD), *_best(members, matcher, _LIST_MATCHES), len(members) - 1}
-        return SEPARATOR.join(_with_gaps(members, kept, "entries"))
+        return SEPARATOR.join(_with_gaps(members, kept, "item"))
     if line.kind is Kind.TEXT:
         sentences = line.text.replace(". ", ".\n").split("\n")
         kept = {0, *_best(sentences, matcher, 3)}
-        return " ".join(_with_gaps([clip(s, _LONG_TEXT) for s in sentences], kept, "sentences"))
+        return " ".join(_with_gaps([clip(s, _LONG_TEXT) for s in sentences], kept, "sentence"))
     return line.text
 
 
-def _best(texts: Sequence[str], matcher: Matcher, count: int) -> list[int]:
+def _best(texts: Sequence[str], matcher: Matcher, most: int) -> list[int]:
     """Indexes of the texts that match best. A word that most of them have tells nothing."""
     found = [matcher.terms_in(text) for text in texts]
     spread = Counter(term for each in found for term in each)
-    common = {term for term, count in spread.items() if count > max(len(found) / 2, 2)}
+    common = {term for term, n in spread.items() if n > max(len(found) / 2, 2)}
     scores = [matcher.weigh(each - common) for each in found]
-    return sorted((i for i, score in enumerate(scores) if score), key=lambda i: -scores[i])[:count]
+    return sorted((i for i, score in enumerate(scores) if score), key=lambda i: -scores[i])[:most]
 
 
 def _with_gaps(texts: Sequence[str], kept: set[int], what: str) -> list[str]:
@@ -68,7 +69,7 @@ def _with_gaps(texts: Sequence[str], kept: set[int], what: str) -> list[str]:
     last = -1
     for index in [*sorted(kept), len(texts)]:
         if missing := index - last - 1:
-            shown.append(f"[… {missing} more {what}]")
+            shown.append(f"[… {count(missing, f'more {what}')}]")
         shown += texts[index : index + 1]
         last = index
     return shown

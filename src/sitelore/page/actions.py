@@ -32,7 +32,8 @@ _ON_ELEMENT = {
 }
 _LOOKING = ("scroll", "noop", "mouse move", "wait")
 _SPEAKING = ("reply", "report infeasible")
-UNREADABLE = "send"
+UNREADABLE = "send"  # the verb for text that holds no call
+MISSING_ELEMENT = "an element that was not on the page"
 
 
 class Action(Struct, frozen=True, array_like=True):
@@ -117,6 +118,6 @@ def _action(call: str, arguments: list[str], elements: Mapping[str, Node]) -> Ac
     if call == "drag_and_drop" and value in elements:
         value = f"to {elements[value].name}"
     if node is None:
-        return Action(verb, "an element that was not on the page", value=clip(value, _MAX_VALUE))
+        return Action(verb, MISSING_ELEMENT, value=clip(value, _MAX_VALUE))
     name = node.name or text_within(node)
     return Action(verb, node.role, clip(name, _MAX_NAME), clip(value, _MAX_VALUE))

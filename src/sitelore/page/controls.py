@@ -24,11 +24,9 @@ def with_states(text: str, states: tuple[str, ...], role: str = "") -> str:
 
 def field_line(node: Node, label: str) -> str:
     """A field with its states, its value and all of its options."""
-    options = list(_options(node)) if node.role in CHOICE_FIELDS else []
+    options = list(options_of(node))
     role = "dropdown" if node.role == "combobox" and options else node.role
-    value = node.value
-    if not value and not options and node.role not in TICK_FIELDS:
-        value = text_within(node)
+    value = shown_value(node, options)
     empty = not value and not options and node.role not in TICK_FIELDS
     line = with_states(label, (*node.states, "empty") if empty else node.states, role)
     if value:
@@ -40,26 +38,40 @@ def field_line(node: Node, label: str) -> str:
     return line
 
 
+def shown_value(field: Node, options: list[Node]) -> str:
+    """Some fields have no value of their own, and hold it as text."""
+    if field.value or options or field.role in TICK_FIELDS:
+        return field.value
+    return " ".join(child.name for child in field.children if child.role == "text" and child.name)
+
+
 def text_within(node: Node) -> str:
     """What the node's descendants say, each thing once."""
     parts = (child.name or text_within(child) for child in node.children)
     return " ".join(part for part in parts if part)
 
 
-def _options(node: Node) -> Iterator[Node]:
+def options_of(node: Node) -> Iterator[Node]:
+    """A choice field's options, with the named groups that they stand in."""
+    return _options_within(node) if node.role in CHOICE_FIELDS else iter(())
+
+
+def option_name(option: Node) -> str:
+    return option.name or (text_within(option) if option.role == "option" else "")
+
+
+def _options_within(node: Node) -> Iterator[Node]:
     for child in node.children:
         if child.role == "option":
             yield child
-            continue
-        inner = list(_options(child))
-        if child.name and inner:
-            yield Node("group", f"{child.name.rstrip(':')}:")
-        elif child.name and child.name != node.value and node.role == "listbox":
-            yield child
-        yield from inner
+        elif child.role not in TEXT_FIELDS | TICK_FIELDS and not child.value:
+            inner = list(_options_within(child))
+            yield from [child, *inner] if inner and child.name else inner
 
 
 def _option(option: Node, value: str, locked: bool) -> str:
-    name = option.name or text_within(option)
+    name = option_name(option)
+    if option.role != "option":
+        name = f"{name.rstrip(':')}:"
     implied = ("selected" if name == value else "", "disabled" if locked else "")
     return with_states(name or '""', tuple(s for s in option.states if s not in implied))

@@ -8,6 +8,8 @@ from msgspec import Struct
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 
+_FEW = 100  # beyond so many lost lines, this is another page and no edit
+
 
 class Difference(Struct, frozen=True):
     """In page order. A changed line is in `now` beside what it replaced, a new one beside None."""
@@ -27,12 +29,21 @@ def compare(before: Sequence[Line], after: Sequence[Line]) -> Difference:
     now: list[tuple[Line, Line | None]] = []
     paired = set()
     for line in _only_in(after, before):
-        if positions := unpaired.get(_identity(line)):
+        if positions := unpaired.get(_identity(line)) or _relabelled(line, unpaired):
             paired.add(positions[-1])
             now.append((line, gone[positions.pop()]))
         else:
             now.append((line, None))
     return Difference(now, [line for position, line in enumerate(gone) if position not in paired])
+
+
+def _relabelled(line: Line, unpaired: dict[str, list[int]]) -> list[int] | None:
+    """A page may put a note, such as "changed", in front of a field's name."""
+    if line.kind is Kind.FIELD and line.label and len(unpaired) < _FEW:
+        for name, positions in unpaired.items():
+            if positions and (name.endswith(f" {line.label}") or line.label.endswith(f" {name}")):
+                return positions
+    return None
 
 
 def _only_in(lines: Sequence[Line], others: Sequence[Line]) -> list[Line]:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from sitelore.page.controls import SEPARATOR, field_line, with_states
+from sitelore.page.controls import OPTIONS, SEPARATOR, field_line, with_states
 from sitelore.page.lines import Kind, Line
 from sitelore.page.tree import Node
 
@@ -17,6 +17,8 @@ RUNS = {
     "radio": "radio buttons",
     "image": "images",
 }
+_LONG = 40  # characters; text this long is an echo if it comes twice in a row
+_CARD = 80  # a control with a name this long is a card, and gets a line of its own
 _PROSE = {"text", "label", "link"}
 
 
@@ -52,8 +54,14 @@ def to_lines(parts: list[Part]) -> list[Line]:
 
 def to_cell(parts: list[Part]) -> str:
     """All of the parts on one line, as a table cell or a heading needs them."""
-    texts = (_inline(p) if isinstance(p, Piece) else p.text for p in _label_fields(parts))
+    texts = (_inline(p) if isinstance(p, Piece) else _in_cell(p) for p in _label_fields(parts))
     return " ".join(text for text in texts if text)
+
+
+def _in_cell(line: Line) -> str:
+    """Inside a row, the bar is for cells alone."""
+    field, marker, options = line.text.partition(OPTIONS)
+    return field + marker + options.replace(SEPARATOR, " / ")
 
 
 def _label_fields(parts: list[Part]) -> list[Piece | Line]:
@@ -68,7 +76,10 @@ def _label_fields(parts: list[Part]) -> list[Piece | Line]:
         else:
             if not (isinstance(part, Piece) and _echoes(part, echo)):
                 labelled.append(part)
-            echo = ""
+            is_echoed = isinstance(part, Piece) and (
+                part.role == "menuitem" or len(part.text) > _LONG
+            )
+            echo = part.text if is_echoed else ""
     return labelled
 
 
@@ -98,7 +109,7 @@ def _take_label(before: list[Piece | Line], field: Node) -> str:
 def _field(node: Node, label: str) -> Piece | Line:
     if node.role == "radio" and not node.value:
         return Piece("radio", label or '""', tuple(s for s in node.states if s != "unchecked"))
-    return Line(Kind.FIELD, field_line(node, label), label or node.role)
+    return Line(Kind.FIELD, field_line(node, label), node.name or label or node.role)
 
 
 def _join(pieces: list[Piece]) -> list[Line]:
@@ -125,7 +136,10 @@ def _join(pieces: list[Piece]) -> list[Line]:
                 lines.append(Line(Kind.TEXT, text))
         else:
             for piece in sentence:
-                if piece.role != run_role:
+                if (
+                    piece.role != run_role
+                    or max(len(piece.text), len(run[-1]) if run else 0) > _CARD
+                ):
                     end_run()
                 run_role = piece.role
                 run.append((joint if run else "") + with_states(piece.text, piece.states))

@@ -4,7 +4,16 @@ Ids, glyphs, URLs, layout wrappers and echoed text go. Labels, values, states, o
 cells stay.
 """
 
-from sitelore.page.controls import FIELDS, SEPARATOR, TICK_FIELDS, with_states
+import re
+
+from sitelore.page.controls import (
+    FIELDS,
+    SEPARATOR,
+    option_name,
+    options_of,
+    shown_value,
+    with_states,
+)
 from sitelore.page.lines import Kind, Line
 from sitelore.page.phrasing import BREAK, RUNS, STOP, SUBLIST, Part, Piece, to_cell, to_lines
 from sitelore.page.tree import Node
@@ -18,6 +27,8 @@ _CELLS = {"cell", "gridcell", "columnheader", "rowheader"}
 _INLINE = {"text", "strong", "emphasis", "mark", "code", "time", "superscript", "Abbr", "note"}
 _ALIASES = {"menuitemcheckbox": "menuitem", "menuitemradio": "menuitem"}
 _CAPTION = {"text", "image", "break"}
+_WORD = re.compile(r"[^\W\d]+|\d+|\S")
+_SHORT_NAME = 12  # a shorter name may be inside another by chance
 _BULLETS = {"•", "◦", "▪", "■"}
 
 
@@ -114,14 +125,11 @@ def _says(node: Node, name: str) -> bool:
     """Whether the node's descendants spell out the name, word for word and in order."""
     if node.children[0].name == name:
         return True
-    said = "".join(_texts(node, [])).replace(" ", "")
-    position = 0
-    for word in name.split():
-        position = said.find(word, position)
-        if position < 0:
-            return False
-        position += len(word)
-    return True
+    said = " ".join(_texts(node, []))
+    if name.replace(" ", "") in said.replace(" ", "") and len(name) > _SHORT_NAME:
+        return True
+    remaining = iter(_WORD.findall(said))
+    return all(word in remaining for word in _WORD.findall(name))
 
 
 def _texts(node: Node, found: list[str]) -> list[str]:
@@ -134,15 +142,24 @@ def _texts(node: Node, found: list[str]) -> list[str]:
 
 def _add_field(node: Node, parts: list[Part]) -> None:
     parts.append(node)
-    if node.children and (node.value or node.role in TICK_FIELDS or node.role not in FIELDS):
-        said = f"{node.name} {node.value}"
-        for child in node.children:
-            if not _lists_options(child):
-                _add_unless_said(child, said, parts)
+    if node.children:
+        options = list(options_of(node))
+        said = f"{node.name} {shown_value(node, options)}"
+        _add_beside_options(node, said, {id(option) for option in options}, parts)
 
 
-def _lists_options(node: Node) -> bool:
-    return node.role == "option" or any(map(_lists_options, node.children))
+def _add_beside_options(node: Node, said: str, options: set[int], parts: list[Part]) -> None:
+    """Whatever a field holds that its own line does not say."""
+    for child in node.children:
+        if id(child) in options or (options and _holds(child, options)):
+            if child.children:
+                _add_beside_options(child, f"{said} {option_name(child)}", options, parts)
+        else:
+            _add_unless_said(child, said, parts)
+
+
+def _holds(node: Node, wanted: set[int]) -> bool:
+    return any(id(child) in wanted or _holds(child, wanted) for child in node.children)
 
 
 def _add_unless_said(node: Node, said: str, parts: list[Part]) -> None:
@@ -198,7 +215,7 @@ def _add_container(node: Node, content: list[Part], parts: list[Part]) -> None:
         title = with_states(f"{node.role} {node.name}".rstrip(), node.states)
     else:
         title = ""
-    if content:
+    if any(isinstance(part, Node) or part.text for part in content):
         opening = Line(Kind.OPEN, title and f"{title}:", node.role)
         parts += (opening, *content, Line(Kind.CLOSE, "", node.role))
     elif node.name:
@@ -237,7 +254,7 @@ def _add_row(row: Node, has_header: bool, parts: list[Part]) -> None:
             parts += (BREAK, *cell, BREAK)
         return
     texts = [to_cell(cell) for cell in cells]
-    if row.name and not _says(row, row.name):
+    if row.name and not row.name.startswith("http") and not _says(row, row.name):
         texts[-1] += f" (row: {row.name})"
     if has_header or any(texts):
         is_header = any(child.role == "columnheader" for child in row.children)

@@ -27,6 +27,7 @@ class Showing:
 
     view: View
     seen: Tally
+    cause: str = ""  # the action that brought it about, where that is known
 
 
 @dataclass(eq=False)
@@ -45,8 +46,8 @@ class SectionCandidate(Ranked):
 
 @dataclass(eq=False)
 class ScreenCandidate(Ranked):
-    site: str
     place: Place
+    visits: Tally
     layouts: list[tuple[Layout, Tally]]  # latest first
     usual: Showing  # the page as it is found on arrival
     title_gists: tuple[str, ...]
@@ -57,8 +58,8 @@ class ScreenCandidate(Ranked):
     pictured: Showing | None = None  # the state with the most alike of them
 
     @property
-    def runs(self) -> int:
-        return sum(tally.runs for _, tally in self.layouts)
+    def site(self) -> str:
+        return self.visits.site
 
     @property
     def name(self) -> str:
@@ -67,10 +68,6 @@ class ScreenCandidate(Ranked):
         lines = (line for candidate in own for line in candidate.section.lines)
         heading = next((line.text for line in lines if line.kind is Kind.HEADING), "")
         return f"{searchable_title(self.place)} {heading[:60]}"
-
-    @property
-    def last_seen(self) -> int:
-        return self.layouts[0][1].last
 
 
 @dataclass(eq=False)

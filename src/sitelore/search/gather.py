@@ -10,7 +10,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sitelore.atlas.facts import Change, Layout, Part, Picture, Pitfall, View, Workflow, from_unit
+from sitelore.atlas.facts import (
+    Change,
+    Layout,
+    Part,
+    Picture,
+    Pitfall,
+    Screen,
+    View,
+    Workflow,
+    from_unit,
+)
 from sitelore.atlas.history import change_time
 from sitelore.models.vectors import Vector
 from sitelore.search.candidates import (
@@ -28,7 +38,7 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
 _STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
-_LAYOUTS = 8
+_LAYOUTS = 12
 _FRAME_HITS = 4
 _PICTURES = 24
 _ALIKE = 0.25  # screenshots of unrelated pages have a lower cosine
@@ -81,14 +91,21 @@ def gather(
     screens = _screens(haystack, places)
     for (_, place), screen in screens.items():
         screen.likeness = likeness.get(place, 0.0)
+    causes = {
+        (seen.trajectory, seen.state): from_unit(unit, Change).action
+        for unit in story_units
+        if unit.kind == Change.kind()
+        for seen in tallies.get(unit.key, [])
+    }
     showings: dict[ScreenCandidate, list[tuple[Unit, Showing]]] = defaultdict(list)
     for unit in leads:
         for seen in tallies.get(unit.key, []):
             view = views[seen.view]
             if (found := screens.get((seen.site, view.place.key))) and unit.kind != Workflow.kind():
-                showings[found].append((unit, Showing(view, seen)))
+                showing = Showing(view, seen, causes.get((seen.trajectory, seen.state), ""))
+                showings[found].append((unit, showing))
                 if unit.kind == Picture.kind():
-                    found.pictured = found.pictured or Showing(view, seen)
+                    found.pictured = found.pictured or showing
     _load_sections(haystack, list(screens.values()), showings, matcher)
     return Candidates(list(screens.values()), _stories(haystack, story_units, tallies, matcher))
 
@@ -117,26 +134,36 @@ def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
 
 
 def _screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], ScreenCandidate]:
-    units = haystack.anchored(Layout.kind(), sorted(places), _LAYOUTS)
-    tallies = haystack.tallies([unit.key for unit in units])
-    views = _views(haystack, {seen.view for found in tallies.values() for seen in found})
+    units = haystack.anchored(Screen.kind(), places, 1)
+    layout_units = haystack.anchored(Layout.kind(), places, _LAYOUTS)
+    tallies = haystack.tallies([unit.key for unit in (*units, *layout_units)])
     layouts: dict[tuple[str, int], list[tuple[Layout, Tally]]] = defaultdict(list)
-    for unit in units:
+    for unit in layout_units:
         for seen in tallies.get(unit.key, []):
             layouts[seen.site, unit.anchor].append((from_unit(unit, Layout), seen))
-    gists = {unit.anchor: unit.gists for unit in units}
+    views = _views(haystack, {seen.view for found in tallies.values() for seen in found})
     screens = {}
-    for (site, place), known in sorted(layouts.items()):
-        known.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
-        changed_at = change_time(known)
-        current = [pair for pair in known if pair[1].last >= (changed_at or pair[1].last)]
-        # A page caught in mid-load has few controls, and must not pass for the usual one.
-        layout, seen = max(current, key=lambda pair: pair[1].runs * (1 + len(pair[0].controls)))
-        usual = Showing(views[seen.view], seen)
-        screens[site, place] = ScreenCandidate(
-            site, layout.place, known, usual, gists[place], changed_at=changed_at
-        )
+    for unit in sorted(units, key=lambda unit: unit.key):
+        for visits in tallies.get(unit.key, []):
+            known = layouts[visits.site, unit.anchor] or [(Layout(()), visits)]
+            known.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
+            changed_at = change_time(known)
+            current = [pair for pair in known if pair[1].last >= (changed_at or pair[1].last)]
+            _, seen = max(current, key=lambda pair: _usualness(*pair, views[pair[1].view]))
+            screens[visits.site, unit.anchor] = ScreenCandidate(
+                place=from_unit(unit, Screen).place,
+                visits=visits,
+                layouts=known,
+                usual=Showing(views[seen.view], seen),
+                title_gists=unit.gists,
+                changed_at=changed_at,
+            )
     return screens
+
+
+def _usualness(layout: Layout, seen: Tally, view: View) -> float:
+    """Neither a page caught in mid-load, with few controls, nor one half filled in is the usual."""
+    return seen.runs * (1 + len(layout.controls)) / (4 + view.entries)
 
 
 def _load_sections(

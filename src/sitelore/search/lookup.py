@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sitelore.atlas.facts import Layout, Part, View, from_unit
+from sitelore.atlas.facts import Part, View, from_unit
 from sitelore.evidence import Citation
 from sitelore.models.vectors import Vector
 from sitelore.page.actions import clip
@@ -15,7 +15,6 @@ from sitelore.store.records import Unit
 
 _LINES = 3
 _LINE_CHARS = 200
-_KINDS = {Part.kind(): "section", Layout.kind(): "screen"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def look_up(
     views = haystack.units({seen.view for _, seen in found})
     return [
         Result(
-            _KINDS.get(unit.kind, unit.kind),
+            "section" if unit.kind == Part.kind() else unit.kind,
             from_unit(views[seen.view], View).title,
             seen.site,
             seen.runs,

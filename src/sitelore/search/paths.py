@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sitelore.atlas.facts import Change, Layout, Place, from_unit
+from sitelore.atlas.facts import Change, Place, Screen, from_unit
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 
@@ -73,11 +73,11 @@ def _effort(hop: Hop) -> tuple[bool, int, int, int, str]:
 
 
 def _starts(haystack: Haystack, site: str, places: list[Place]) -> dict[Place, int]:
-    units = haystack.anchored(Layout.kind(), [place.key for place in places], 2)
+    units = haystack.anchored(Screen.kind(), [place.key for place in places], 1)
     tallies = haystack.tallies([unit.key for unit in units])
-    starts: dict[Place, int] = {}
-    for unit in units:
-        place = from_unit(unit, Layout).place
-        here = (seen.starts for seen in tallies.get(unit.key, []) if seen.site == site)
-        starts[place] = starts.get(place, 0) + sum(here)
-    return starts
+    return {
+        from_unit(unit, Screen).place: seen.starts
+        for unit in units
+        for seen in tallies.get(unit.key, [])
+        if seen.site == site
+    }

@@ -50,7 +50,8 @@ _SETTING_CLAUSE = re.compile(
     re.IGNORECASE,
 )
 _QUOTE = re.compile(
-    r"`([^`\n]{2,80})`|\"([^\"\n]{2,80})\"|“([^”\n]{2,80})”|(?<!\w)'([^'\n]{2,80})'(?!\w)"
+    r"`([^`\n]{2,80})`|\"([^\"\n]{2,80})\""
+    r"|“([^”\n]{2,80})”|(?<!\w)'([^'\n]{2,80})'(?!\w)"
 )
 _NAME = r"[\w-]+(?: [\w-]+){0,2}"
 _ENUMERATIONS = (
@@ -74,6 +75,7 @@ def _cue(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
 
 
+_FORM = _cue("forms?|fields?|fill")
 _HOW = _cue(
     r"how (?:do|can|should|to|would|did|are|is)|steps?|sequence|route|procedure|workflow|path"
     r"|get to|navigate|reach|(?:what|where|which \w+) (?:should|do) (?:i|we)"
@@ -101,6 +103,7 @@ class Question:
     labels: list[str]  # what it quotes
     subjects: list[frozenset[str]]  # the terms of each thing that it compares
     origin: str  # where the asker says they start from
+    asks_of_a_form: bool
     asks_how: bool
     asks_why: bool
     asks_after: bool
@@ -124,6 +127,7 @@ def read_question(text: str) -> Question:
         labels=[label for label in labels if terms(label)],
         subjects=_subjects(core),
         origin=" ".join(_ORIGIN.findall(core)),
+        asks_of_a_form=bool(_FORM.search(core)),
         asks_how=bool(_HOW.search(core)),
         asks_why=bool(_WHY.search(core)),
         asks_after=bool(_AFTER.search(core)),

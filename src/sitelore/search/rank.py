@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
 from sitelore.atlas.screens import searchable_title
 from sitelore.models.vectors import Vector
-from sitelore.page.lines import Kind
+from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Zone
 from sitelore.search import weights
 from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, Story
@@ -23,9 +23,12 @@ from sitelore.search.variants import mark_chrome, mark_variants
 from sitelore.store.backend import Haystack
 
 _SUBJECT_SHARE = 0.7  # of the chance, when the question compares pages
+_SITE_POOLING = 0.3
 _PICTURED_LEAD = 1.5
 _NEIGHBOUR_SHARE = 0.12
-_REPEATED_STORY = 0.25  # a further story of the same family adds little
+# A further story of one family, or a further goal with no steps, adds little. A further workflow
+# on one route adds nothing, since the first counts them all.
+_REPEATED_STORY = 0.2
 
 
 def rank(
@@ -39,8 +42,9 @@ def rank(
     groups = group_siblings(candidates.screens)
     mark_chrome(groups)
     naming = namings(candidates.screens, question)
-    _describe_screens(candidates, matcher, cosines, naming)
+    _describe_screens(candidates, question, matcher, cosines, naming)
     _softmax(candidates.screens, weights.SCREEN)
+    _favour_likely_sites(candidates.screens)
     _share_among_subjects(candidates.screens, question, matcher)
     _lead_with_the_pictured(candidates.screens)
     keep_to_named_sites(candidates, naming)
@@ -67,6 +71,7 @@ def _compare_meanings(
 
 def _describe_screens(
     candidates: Candidates,
+    question: Question,
     matcher: Matcher,
     cosines: Mapping[str, float],
     naming: Mapping[str, Naming],
@@ -77,6 +82,7 @@ def _describe_screens(
     for screen in candidates.screens:
         title = matcher.match(screen.name)
         own = [c for c in screen.sections if not c.is_chrome] or screen.sections
+        fields = max((sum(map(_is_field, c.section.lines)) for c in own), default=0)
         told = stories[screen.site, screen.place]
         screen.signals = {
             "title words": title.words + title.phrases,
@@ -88,12 +94,31 @@ def _describe_screens(
             "story meaning": max((story.meaning for story in told), default=0),
             "size": math.log1p(sum(len(c.unit.text) for c in own) / 1000),
             "fields": math.log1p(max(len(layout.controls) for layout, _ in screen.layouts)),
+            "form": question.asks_of_a_form * math.log1p(fields),
             "named site": naming[screen.site].carried,
             "other site": naming[screen.site].unmentioned,
             "screenshot": screen.likeness,
         }
     _scale(candidates.screens, "title words", "page words", "section words")
     _scale(candidates.screens, "section phrases", floor=max(matcher.weights.values(), default=1))
+
+
+def _is_field(line: Line) -> bool:
+    return line.kind is Kind.FIELD
+
+
+def _favour_likely_sites(screens: list[ScreenCandidate]) -> None:
+    """A lone match on a site where nothing else fits is likely a coincidence."""
+    sites = _site_shares(screens)
+    for screen in screens:
+        screen.chance *= sites[screen.site] ** _SITE_POOLING
+    _normalise(screens)
+
+
+def _normalise(screens: list[ScreenCandidate]) -> None:
+    total = sum(screen.chance for screen in screens)
+    for screen in screens:
+        screen.chance /= total
 
 
 def _share_among_subjects(
@@ -127,9 +152,7 @@ def _lead_with_the_pictured(screens: list[ScreenCandidate]) -> None:
     pictured = max(screens, key=lambda screen: screen.likeness, default=None)
     if pictured and pictured.likeness:
         pictured.chance = max(screen.chance for screen in screens) * _PICTURED_LEAD
-        total = sum(screen.chance for screen in screens)
-        for screen in screens:
-            screen.chance /= total
+        _normalise(screens)
 
 
 def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
@@ -166,7 +189,7 @@ def _share_with_neighbours(screen: ScreenCandidate) -> None:
     chances = {c.unit.key: c.chance for c in screen.sections}
     for c in screen.sections:
         beside = c.showing.view.parts[max(c.position - 1, 0) : c.position + 2]
-        if not c.varies and c.section.zone is not Zone.FRAME:
+        if not c.varies and not c.is_chrome:
             c.chance += _NEIGHBOUR_SHARE * sum(chances.get(k, 0) for k in beside if k != c.unit.key)
 
 
@@ -202,8 +225,11 @@ def _rank_stories(candidates: Candidates, question: Question) -> None:
         stories = [story for story in candidates.stories if story.unit.kind == kind]
         families: Counter[int] = Counter()
         for story in sorted(stories, key=lambda story: -story.chance):
-            story.chance *= _REPEATED_STORY ** families[story.unit.family]
-            families[story.unit.family] += 1
+            is_bare = story.signals["no steps"]
+            family = 0 if is_bare else story.unit.family
+            repeats = _REPEATED_STORY if is_bare or kind != Workflow.kind() else 0
+            story.chance *= repeats ** families[family]
+            families[family] += 1
         total = sum(story.chance for story in stories)
         for story in stories:
             story.chance *= math.sqrt(sites.get(story.site, 0.01))

@@ -8,7 +8,7 @@ from sitelore.page.sections import Zone
 from sitelore.search.candidates import ScreenCandidate
 from sitelore.search.site_names import title_parts
 
-_SHARED_OUTLINE = 0.6
+_SHARED_OUTLINE = 0.5
 _SIBLING_CHANCE = 0.3  # a sibling says mostly the same, so it adds little to the leader's chance
 _SIBLINGS_KEPT = 4
 

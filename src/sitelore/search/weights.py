@@ -10,6 +10,7 @@ SCREEN = {
     "story meaning": 2.5,
     "size": -0.6,
     "fields": 0.5,
+    "form": 0.5,
     "named site": 3.5,
     "other site": -4.0,
     "screenshot": 2.0,
