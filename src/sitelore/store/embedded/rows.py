@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -25,13 +26,23 @@ _read_unit = msgspec.msgpack.Decoder(Unit).decode
 _read_run = msgspec.json.Decoder(Run).decode
 
 
+class _Decompressor(threading.local):
+    """Setting one up costs more than a unit does, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_per_thread = _Decompressor()
+
+
 def milliseconds(time: datetime) -> int:
     return (time - _EPOCH) // timedelta(milliseconds=1)
 
 
 def decode_unit(body: bytes) -> Unit:
     try:
-        return _read_unit(zstandard.decompress(body))
+        return _read_unit(_per_thread.decompress(body))
     except (zstandard.ZstdError, msgspec.DecodeError) as error:
         raise StoreError("the store's atlas is damaged; run `sitelore reindex`") from error
 
