@@ -59,6 +59,7 @@ class View(Fact, frozen=True):
     place: Place
     title: str
     parts: tuple[int, ...]
+    frame: tuple[int, ...]  # the positions of the parts that are of the frame
     entries: int  # text fields that are filled and lists that are open: the marks of use
 
 

@@ -56,7 +56,8 @@ def see(url: str, text: str) -> Sight:
     parts = [_part(None if s.zone is Zone.FRAME else place, s) for s in page.sections]
     fields = (line for s in page.sections for line in s.lines if line.kind is Kind.FIELD)
     entries = sum(bool(_IN_USE.search(line.text)) for line in fields)
-    view = to_unit(View(place, title, tuple(part.key for part in parts), entries))
+    frame = tuple(position for position, part in enumerate(parts) if not part.anchor)
+    view = to_unit(View(place, title, tuple(part.key for part in parts), frame, entries))
     return Sight(page, place, title, parts, view)
 
 

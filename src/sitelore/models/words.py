@@ -19,7 +19,7 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 def spaced(text: str) -> str:
     """Each character of an unspaced script as a word of its own."""
-    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
+    return text if text.isascii() else _UNSPACED.sub(lambda match: f" {match[0]} ", text)
 
 
 def terms(text: str) -> list[str]:

@@ -18,7 +18,7 @@ from sitelore.search.paths import Hop
 from sitelore.search.question import Question
 from sitelore.store.backend import Haystack
 
-_OFFERED_CHARS_PER_TOKEN = 7  # about twice what will fit
+_OFFERED_CHARS_PER_TOKEN = 6  # about twice what will fit
 _WHOLE_LIST_SECTIONS = 5
 _IMAGE_SHARE = 0.5
 _PATH_WORTH = 0.3

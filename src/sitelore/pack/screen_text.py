@@ -9,7 +9,6 @@ from sitelore.models.tokens import text_tokens
 from sitelore.pack.markdown import cite, count, day, explain, item_text
 from sitelore.page.actions import clip
 from sitelore.page.lines import Kind
-from sitelore.page.sections import Zone
 from sitelore.search import weights
 from sitelore.search.candidates import ScreenCandidate, SectionCandidate
 
@@ -83,7 +82,8 @@ def _extent(screen: ScreenCandidate, shown: list[Shown]) -> str:
 
 
 def _furniture(screen: ScreenCandidate) -> set[int]:
-    return {c.unit.key for c in screen.sections if c.section.zone is Zone.FRAME}
+    view = screen.usual.view
+    return {view.parts[position] for position in view.frame}
 
 
 def _usual_view(screen: ScreenCandidate, sections: list[Shown]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from sitelore.page.render import FRAME_ROLES, MESSAGE_ROLES, OVERLAY_ROLES
 
 _SMALL = 200  # characters; a section this short joins the next
 _FORM = 2500  # neighbouring groups of fields join up to this size
+_FORM_FIELDS = 3  # fewer are a search box or a filter
 _PASSAGE = 1200  # anything but a form or a table is cut at this size
 
 
@@ -96,5 +97,7 @@ def _belong_together(first: _Draft, second: _Draft) -> bool:
         return True
     if first.rows > 2 or second.rows > 2:
         return False
-    is_one_thing = first.zone is Zone.OVERLAY or (first.fields > 0 and second.fields > 0)
+    is_one_thing = first.zone is Zone.OVERLAY or (
+        first.fields >= _FORM_FIELDS and second.fields > 0
+    )
     return is_one_thing and first.size + second.size < _FORM

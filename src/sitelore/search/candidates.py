@@ -1,6 +1,7 @@
 """What a search has gathered for one question, to be ranked and packed."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from sitelore.atlas.facts import Change, Layout, Pitfall, Place, View, Workflow
@@ -43,6 +44,10 @@ class SectionCandidate(Ranked):
     is_superseded: bool = False
     varies: "SectionCandidate | None" = None  # the section of which this is a variant
 
+    @cached_property
+    def fields(self) -> int:
+        return [line.kind for line in self.section.lines].count(Kind.FIELD)
+
 
 @dataclass(eq=False)
 class ScreenCandidate(Ranked):
@@ -63,11 +68,12 @@ class ScreenCandidate(Ranked):
 
     @property
     def name(self) -> str:
-        """Its title and address in words, with its first heading where the title is no help."""
+        """Its title and address in words, with the first heading that adds to them."""
         own = (c for c in self.sections if c.showing is self.usual and not c.is_chrome)
         lines = (line for candidate in own for line in candidate.section.lines)
-        heading = next((line.text for line in lines if line.kind is Kind.HEADING), "")
-        return f"{searchable_title(self.place)} {heading[:60]}"
+        headings = (line.text[2:60] for line in lines if line.kind is Kind.HEADING)
+        heading = next((text for text in headings if text not in self.place.title), "")
+        return f"{searchable_title(self.place)} {heading}"
 
 
 @dataclass(eq=False)

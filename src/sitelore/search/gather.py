@@ -26,7 +26,6 @@ from sitelore.models.vectors import Vector
 from sitelore.search.candidates import (
     Candidates,
     ScreenCandidate,
-    SectionCandidate,
     Showing,
     Story,
     StoryCandidate,
@@ -34,6 +33,7 @@ from sitelore.search.candidates import (
 from sitelore.search.hits import Hit
 from sitelore.search.matching import Matcher
 from sitelore.search.question import Question
+from sitelore.search.sections import load_sections
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
@@ -43,8 +43,6 @@ _FRAME_HITS = 4
 _PICTURES = 24
 _ALIKE = 0.25  # screenshots of unrelated pages have a lower cosine
 _TROUBLED_SCREENS = 4
-_WHOLE_VARIANTS = 2  # besides the usual view, so many are loaded with all of their sections
-_SECTIONS_PER_VIEW = 40
 
 
 @dataclass(frozen=True)
@@ -53,12 +51,13 @@ class Reach:
 
     hits: int
     screens: int
+    in_depth: int  # of the screens
     stories: int
 
     @classmethod
     def for_budget(cls, tokens: int) -> "Reach":
-        scale = min(max(tokens / 8000, 1), 16) ** 0.6
-        return cls(round(160 * scale), round(24 * scale), round(16 * scale))
+        scale = min(max(tokens / 8000, 1), 16) ** 0.75
+        return cls(*(round(scale * number) for number in (120, 20, 7, 10)))
 
 
 def gather(
@@ -106,7 +105,9 @@ def gather(
                 showings[found].append((unit, showing))
                 if unit.kind == Picture.kind():
                     found.pictured = found.pictured or showing
-    _load_sections(haystack, list(screens.values()), showings, matcher)
+    ranks = {place: rank for rank, place in enumerate([*list(likeness)[:1], *best_places])}
+    in_order = sorted(screens.values(), key=lambda screen: ranks.get(screen.place.key, len(ranks)))
+    load_sections(haystack, in_order, showings, matcher, reach.in_depth)
     return Candidates(list(screens.values()), _stories(haystack, story_units, tallies, matcher))
 
 
@@ -149,7 +150,9 @@ def _screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], Scre
             known.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
             changed_at = change_time(known)
             current = [pair for pair in known if pair[1].last >= (changed_at or pair[1].last)]
-            _, seen = max(current, key=lambda pair: _usualness(*pair, views[pair[1].view]))
+            _, seen = max(
+                current, key=lambda pair: _usualness(pair[0], pair[1], views[pair[1].view])
+            )
             screens[visits.site, unit.anchor] = ScreenCandidate(
                 place=from_unit(unit, Screen).place,
                 visits=visits,
@@ -164,46 +167,6 @@ def _screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], Scre
 def _usualness(layout: Layout, seen: Tally, view: View) -> float:
     """Neither a page caught in mid-load, with few controls, nor one half filled in is the usual."""
     return seen.runs * (1 + len(layout.controls)) / (4 + view.entries)
-
-
-def _load_sections(
-    haystack: Haystack,
-    screens: list[ScreenCandidate],
-    showings: dict[ScreenCandidate, list[tuple[Unit, Showing]]],
-    matcher: Matcher,
-) -> None:
-    wanted = {screen: _sections_of(screen, showings[screen]) for screen in screens}
-    units = haystack.units({key for found in wanted.values() for key in found})
-    read = {key: (from_unit(u, Part).section, matcher.match(u.text)) for key, u in units.items()}
-    for screen, found in wanted.items():
-        own = {unit.key: showing.seen for unit, showing in showings[screen]}
-        for key, showing in found.items():
-            section, match = read[key]
-            position = showing.view.parts.index(key)
-            screen.sections.append(
-                SectionCandidate(units[key], section, showing, position, match, own.get(key))
-            )
-
-
-def _sections_of(screen: ScreenCandidate, leads: list[tuple[Unit, Showing]]) -> dict[int, Showing]:
-    """Each section worth a look, with the first showing that has it."""
-    hit = {unit.key for unit, _ in leads}
-    showings = [screen.usual]
-    known = set(screen.usual.view.parts)
-    for unit, showing in leads:
-        is_news = unit.key not in known and not known.issuperset(showing.view.parts)
-        if is_news and len(showings) <= _WHOLE_VARIANTS:
-            showings.append(showing)
-            known.update(showing.view.parts)
-    found: dict[int, Showing] = {}
-    for showing in showings:
-        for position, key in enumerate(showing.view.parts):
-            if position < _SECTIONS_PER_VIEW or key in hit:
-                found.setdefault(key, showing)
-    for unit, showing in leads:
-        if unit.kind == Part.kind():
-            found.setdefault(unit.key, showing)
-    return found
 
 
 def _stories(

@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
 from sitelore.atlas.screens import searchable_title
 from sitelore.models.vectors import Vector
-from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Zone
 from sitelore.search import weights
 from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, Story
@@ -82,7 +81,7 @@ def _describe_screens(
     for screen in candidates.screens:
         title = matcher.match(screen.name)
         own = [c for c in screen.sections if not c.is_chrome] or screen.sections
-        fields = max((sum(map(_is_field, c.section.lines)) for c in own), default=0)
+        fields = max((c.fields for c in own), default=0)
         told = stories[screen.site, screen.place]
         screen.signals = {
             "title words": title.words + title.phrases,
@@ -101,10 +100,6 @@ def _describe_screens(
         }
     _scale(candidates.screens, "title words", "page words", "section words")
     _scale(candidates.screens, "section phrases", floor=max(matcher.weights.values(), default=1))
-
-
-def _is_field(line: Line) -> bool:
-    return line.kind is Kind.FIELD
 
 
 def _favour_likely_sites(screens: list[ScreenCandidate]) -> None:
@@ -161,7 +156,6 @@ def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
     originals = [c for c in screen.sections if not c.varies]
     spread = Counter(term for c in originals for term in c.match.terms)
     for candidate in screen.sections:
-        kinds = Counter(line.kind for line in candidate.section.lines)
         zone = candidate.section.zone
         telling = candidate.match.terms - in_title
         if candidate.varies:
@@ -171,7 +165,7 @@ def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
             "rare words": sum(matcher.weights[t] / max(spread[t], 1) for t in sorted(telling)),
             "phrases": candidate.match.phrases,
             "meaning": candidate.meaning,
-            "fields": math.log1p(kinds[Kind.FIELD]),
+            "fields": math.log1p(candidate.fields),
             "size": math.log(min(len(candidate.unit.text), 2000) / 400 + 0.05),
             "frame": zone is Zone.FRAME,
             "chrome": candidate.is_chrome,

@@ -14,11 +14,17 @@ _SIBLINGS_KEPT = 4
 
 
 def group_siblings(screens: list[ScreenCandidate]) -> list[list[ScreenCandidate]]:
-    """Siblings are on one site, open their titles alike, and share most of their controls."""
+    """Siblings are on one site and share most of their controls.
+
+    They show records at one URL pattern, or else they open their titles alike.
+    """
     groups: dict[tuple[str, str], list[list[ScreenCandidate]]] = defaultdict(list)
     outlines = {screen: _outline(screen) for screen in screens}
     for screen in screens:
-        alike = groups[screen.site, title_parts(screen.place.title)[0]]
+        place = screen.place
+        alike = groups[
+            screen.site, place.path if "*" in place.path else title_parts(place.title)[0]
+        ]
         for group in alike:
             one, other = outlines[screen], outlines[group[0]]
             if len(one & other) > _SHARED_OUTLINE * max(len(one), len(other)):
@@ -33,7 +39,13 @@ def merge_siblings(groups: list[list[ScreenCandidate]]) -> list[ScreenCandidate]
     """The likeliest of each group leads, and the sections of the others become its variants."""
     leaders = []
     for group in groups:
-        leader, *others = sorted(group, key=lambda screen: -screen.chance)
+        best, *others = sorted(group, key=lambda screen: -screen.chance)
+        # One page may have a second URL, such as the one at which a refused form comes back.
+        namesakes = [s for s in others if s.place.title == best.place.title and not best.likeness]
+        leader = max([best, *namesakes], key=lambda screen: screen.visits.runs)
+        if leader is not best:
+            leader.chance, best.chance = best.chance, leader.chance
+            others = [best, *(screen for screen in others if screen is not leader)]
         known = {candidate.unit.text for candidate in leader.sections}
         for sibling in others[:_SIBLINGS_KEPT]:
             leader.chance += _SIBLING_CHANCE * sibling.chance

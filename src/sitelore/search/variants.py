@@ -22,20 +22,23 @@ def mark_variants(haystack: Haystack, candidates: Candidates) -> None:
 
 def mark_chrome(groups: list[list[ScreenCandidate]]) -> None:
     """Chrome is what a site shows at several addresses, on screens that are not siblings."""
-    screens = [screen for group in groups for screen in group]
-    paths: dict[tuple[str, str], set[str]] = defaultdict(set)
+    paths: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    texts = {c: c.unit.text.split("\n") for group in groups for s in group for c in s.sections}
     for group in groups:
-        sections = (candidate.section for screen in group for candidate in screen.sections)
-        for text in {line.text for section in sections for line in section.lines}:
-            paths[group[0].site, text].add(group[0].place.path)
-    for screen in screens:
+        of_site, path = paths[group[0].site], group[0].place.path
+        for text in set().union(*(texts[c] for screen in group for c in screen.sections)):
+            of_site[text].add(path)
+    everywhere = {
+        site: {text for text, found in of_site.items() if len(found) >= _CHROME_SCREENS}
+        for site, of_site in paths.items()
+    }
+    for screen in (screen for group in groups for screen in group):
         for candidate in screen.sections:
-            texts = [line.text for line in candidate.section.lines]
-            shared = (t for t in texts if len(paths[screen.site, t]) >= _CHROME_SCREENS)
-            is_shared = sum(map(len, shared)) >= _CHROME_SHARE * sum(map(len, texts))
+            lines = texts[candidate]
+            shared = sum(map(len, filter(everywhere[screen.site].__contains__, lines)))
             # A dialog that opens on several screens is still news on each.
-            is_passing = candidate.section.zone is Zone.OVERLAY and len(texts) > 3
-            candidate.is_chrome = is_shared and not is_passing
+            is_passing = candidate.section.zone is Zone.OVERLAY and len(lines) > 3
+            candidate.is_chrome = shared >= _CHROME_SHARE * sum(map(len, lines)) and not is_passing
 
 
 def _pair_variants(screen: ScreenCandidate) -> None:
