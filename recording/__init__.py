@@ -1,0 +1,1 @@
+"""Record scripted browser runs on real web applications, as trajectories."""

@@ -1,0 +1,1 @@
+"""The scripted runs, a module for each area of an application."""
