@@ -77,14 +77,13 @@ def test_the_default_model_is_downloaded_once_and_finds_a_paraphrase(
     (home := tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(home))
     later = python(WATCHED, "add", write_lines("f.jsonl", records))
-    asked = python(WATCHED, "query", "Who can fix my car?", "--json")
+    asked = python(WATCHED, "search", "Who can fix my car?", "--json")
     assert "network" not in later.err + asked.err
-    assert asked.json["warnings"] == []
-    assert asked.json["items"][0]["citations"][0]["trajectory"] == "car"
+    assert asked.json[0]["citation"]["trajectory"] == "car"
     # ONNX Runtime's telemetry, which no audit hook sees, would queue its events in one of these.
     assert [path.name for path in (*home.iterdir(), *Path("cache").iterdir())] == ["sitelore"]
 
     shutil.move(tmp_path / "cache/sitelore/models" / DEFAULT_EMBEDDER, "own")
     sitelore("reindex", "--embedder", "own")
     monkeypatch.chdir(home)
-    assert "Mortgage" in sitelore("query", "home loan", "--budget", 80).out
+    assert "Mortgage" in sitelore("search", "home loan", "--limit", 1).out

@@ -47,15 +47,11 @@ def test_a_filtered_pack_is_that_of_a_store_with_only_those_runs(
 def test_a_site_filter_keeps_out_other_sites_pages_of_the_same_run(memory: Memory) -> None:
     record = run("a")
     record["states"] += run("", "Secret", host="wiki.example")["states"]
-    record["states"][2]["action"] = "goto('https://wiki.example/orders/new')"
+    record["states"][2]["action"] = "click('4')"
     memory.insert(record)
-    screens = [
-        item.text
-        for item in memory.query(QUESTION, site="shop.example").items
-        if item.kind == "screen"
-    ]
-    assert "Coupon" in str(screens)
-    assert "Secret" not in str(screens)
+    text = str(memory.query(QUESTION, site="shop.example"))
+    assert "Coupon" in text
+    assert "Secret" not in text
 
 
 @pytest.mark.parametrize("name", ["Back office", "https://office.example/admin", "ÜBER"])

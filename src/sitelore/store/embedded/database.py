@@ -24,6 +24,10 @@ _PRAGMAS = ("secure_delete = ON", "temp_store = MEMORY", "cache_size = -65536")
 
 class Database:
     def __init__(self, folder: Path, create: bool) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
+            raise StoreError(
+                f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.35 or later"
+            )
         self.folder = folder
         self._file = folder / FILE_NAME
         self._idle: list[sqlite3.Connection] = []
