@@ -42,7 +42,7 @@ def test_the_store_is_as_if_the_run_had_never_been_added(
     def contents() -> dict[str, object]:
         names = sql(store, "SELECT name FROM sqlite_schema WHERE type = 'table'")
         rows = {name: sql(store, f"SELECT count(*) FROM {name}") for (name,) in names}
-        return rows | {"pack": sitelore("query", f"new order {WORD}", "--json").json["items"]}
+        return rows | {"pack": sitelore("query", f"new order {WORD}").out}
 
     kept = [pictured(run("kept"), tmp_path, 2), *many_runs("r", 20)]
     sitelore("add", write_lines("kept.jsonl", kept), "--embedder", embedder)
