@@ -1,6 +1,6 @@
-"""Fits the ranking weights on a corpus's tuning questions, and prints them.
+"""Fits the ranking weights on the corpora's tuning questions, and prints them.
 
-    python -m benchmarks.fit CORPUS
+    python -m benchmarks.fit CORPUS...
 
 Each weighting is a softmax, fitted by maximum likelihood with a penalty on large weights. The
 questions that are set aside are never read.
@@ -10,6 +10,7 @@ import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.fast import find_candidates
 from sitelore.methods.method import Request
+from sitelore.models.images import read_screenshot
 from sitelore.search import weights
 from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate
 from sitelore.search.matching import Matcher
@@ -41,7 +43,8 @@ def candidates_for(
             for question in (q for q in questions if q["domain"] == domain):
                 asked = read_question(question["question"])
                 matcher = Matcher(asked, haystack.rarity(asked.weights))
-                request = Request(asked.text, None, 8000, 0, embed)
+                image = corpus.image(question)
+                request = Request(asked.text, image and read_screenshot(image), 8000, 0, embed)
                 yield question, find_candidates(haystack, request, asked, matcher)
 
 
@@ -85,12 +88,12 @@ def fit(examples: list[Example], present: Mapping[str, float]) -> dict[str, floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    corpus = Corpus(parser.parse_args().corpus)
+    parser.add_argument("corpora", type=Path, nargs="+")
+    corpora = map(Corpus, parser.parse_args().corpora)
     screens: list[Example] = []
     sections: list[Example] = []
     stories: list[Example] = []
-    for question, found in candidates_for(corpus, corpus.tuning):
+    for question, found in chain(*(candidates_for(c, c.tuning) for c in corpora)):
         for group in question["evidence"]:
             held = {screen: right for screen in found.screens if (right := holders(screen, group))}
             if held:

@@ -44,14 +44,14 @@ def _change(move: Move, lead_up: tuple[Action, ...]) -> Unit:
     start, end = move.before.place, move.after.place
     general = str(move.action.in_general())
     what = effect(move)
-    result = end.title if move.leaves else " ".join(_news(move.difference))
+    result = end.topic if move.leaves else " ".join(_news(move.difference))
     return to_unit(
         Change(start, str(move), what, lead_up, end),
         anchor=end.key,
-        family=key_of("change", start.key, general, end.key),
+        family=key_of("change", start.topic, general, end.topic),
         title=searchable_title(start),
         text=f"{move}\n{what}",
-        gists=[f"{gist(start.title, 50)}: {gist(general, 60)}. {gist(result, 80)}"],
+        gists=[f"{start.topic}: {gist(general, 60)}. {gist(result, 80)}"],
     )
 
 

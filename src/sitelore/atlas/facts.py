@@ -10,12 +10,15 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from sitelore.page.actions import Action
+from sitelore.page.actions import Action, clip
+from sitelore.page.address import topic
 from sitelore.page.sections import Section
 from sitelore.store.records import Unit, key_of
 
 # Raise this when a rule changes what is derived: stores then rebuild their atlas as they open.
 ATLAS_VERSION = 1
+
+_TOPIC_CHARS = 60
 
 
 class Fact(Struct, frozen=True, array_like=True, gc=False):
@@ -33,6 +36,10 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
     @property
     def key(self) -> int:
         return key_of("place", self.path, self.title)
+
+    @property
+    def topic(self) -> str:
+        return clip(topic(self.path, self.title), _TOPIC_CHARS)
 
 
 class Screen(Fact, frozen=True):

@@ -15,10 +15,11 @@ from sitelore.trajectory import State
 
 _ELEMENT_MEMORY = 4  # an agent may name an element of a page that it has just left
 _MAX_MESSAGE = 240
-_COMPLAINT = re.compile(
+COMPLAINT = re.compile(
     r"\b(?:can ?not|can[’']t|could ?n[o’']t|unable|invalid|errors?|failed|must|denied|incorrect"
     r"|forbidden|required|mandatory|already|too (?:short|long|many)|does ?n[o’']t (?:exist|match)"
     r"|not (?:a |be )?(?:found|allowed|valid|permitted|authori[sz]ed|filled)"
+    r"|needs? to|please (?:fill|enter|select|match|choose|check|lengthen)"
     r"|no (?:\w+ ){0,2}(?:results?|records?|data|matches))\b",
     re.IGNORECASE,
 )
@@ -64,9 +65,9 @@ class Move:
         """New words of refusal: in an alert, or anywhere on a page that otherwise stayed."""
         stayed = self.before.place.title == self.after.place.title or self._keeps_its_fields
         candidates = self._new_prose if stayed and self._submits else self.messages
-        if _COMPLAINT.search(self.after.title) and not _COMPLAINT.search(self.before.title):
+        if COMPLAINT.search(self.after.title) and not COMPLAINT.search(self.before.title):
             candidates = [self.after.title, *candidates]
-        return [t for t in candidates if len(t) <= _MAX_MESSAGE + 1 and _COMPLAINT.search(t)][:4]
+        return [t for t in candidates if len(t) <= _MAX_MESSAGE + 1 and COMPLAINT.search(t)][:4]
 
     @property
     def commits(self) -> bool:

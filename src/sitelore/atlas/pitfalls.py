@@ -37,10 +37,10 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         unit = to_unit(
             Pitfall(place, str(move), trouble, remedy),
             anchor=place.key,
-            family=key_of("pitfall", place.key, general, gist(trouble, 40)),
+            family=key_of("pitfall", place.topic, general, gist(trouble, 40)),
             title=searchable_title(place),
             text=f"{move}\n{trouble}\n{remedy}",
-            gists=[f"{gist(place.title, 50)}: {gist(general, 60)} {gist(trouble, 100)}"],
+            gists=[f"{place.topic}: {gist(general, 60)} {gist(trouble, 100)}"],
         )
         yield unit, move
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from sitelore.atlas.facts import Layout, Part, Place, Screen, View, to_unit
-from sitelore.atlas.gists import gist, section_gists
+from sitelore.atlas.gists import section_gists
 from sitelore.page.actions import clip
 from sitelore.page.address import path_pattern, title_pattern, without_numbers
 from sitelore.page.controls import OPTIONS
@@ -16,7 +16,6 @@ from sitelore.store.records import Unit, key_of
 
 _MAX_CONTROLS = 80
 _MAX_TITLE = 120
-_TITLE_IN_GIST = 50
 _IN_USE = re.compile(r"box[^()]*\) = |expanded\)")
 _PASSING_STATE = re.compile(r" \((?:checked|selected|disabled|expanded|pressed|, )+\)")
 
@@ -45,8 +44,13 @@ class Sight:
     @cached_property
     def screen(self) -> Unit:
         place = self.place
-        title, gists = searchable_title(place), [gist(place.title)]
-        return to_unit(Screen(place), anchor=place.key, title=title, gists=gists)
+        return to_unit(
+            Screen(place),
+            anchor=place.key,
+            family=key_of("screen", place.topic),
+            title=searchable_title(place),
+            gists=[place.topic],
+        )
 
 
 def see(url: str, text: str) -> Sight:
@@ -81,13 +85,12 @@ def searchable_title(place: Place) -> str:
 @lru_cache(maxsize=2048)
 def _part(place: Place | None, section: Section) -> Unit:
     gists = section_gists(section)
-    if place and (title := gist(place.title, _TITLE_IN_GIST)):
-        gists = [f"{title}: {each}" for each in gists]
-    anchor = place.key if place else 0
+    if place and place.topic:
+        gists = [f"{place.topic}: {each}" for each in gists]
     return to_unit(
         Part(section),
-        anchor=anchor,
-        family=key_of(anchor, *gists),
+        anchor=place.key if place else 0,
+        family=key_of("part", *gists),
         title=searchable_title(place) if place else "",
         text=section.text,
         gists=gists,

@@ -6,7 +6,7 @@ from sitelore.methods.method import Request
 from sitelore.pack.build import build_items
 from sitelore.search.candidates import Candidates, ScreenCandidate
 from sitelore.search.gather import Reach, gather
-from sitelore.search.hits import find_hits
+from sitelore.search.hits import find_hits, find_pictures
 from sitelore.search.matching import Matcher
 from sitelore.search.paths import Hop, find_path
 from sitelore.search.question import Question, read_question
@@ -31,9 +31,9 @@ def find_candidates(
 ) -> Candidates:
     meaning = request.embed(question.core)
     reach = Reach.for_budget(request.budget)
-    hits = find_hits(haystack, question, meaning, reach.hits)
-    look = request.image.look if request.image else None
-    candidates = gather(haystack, hits, question, matcher, look, reach)
+    pictures = find_pictures(haystack, request.image)
+    hits = find_hits(haystack, question, meaning, reach.hits, pictures[0][0] if pictures else None)
+    candidates = gather(haystack, hits, question, matcher, pictures, reach)
     rank(haystack, candidates, question, matcher, meaning)
     return candidates
 

@@ -1,10 +1,12 @@
 """What stays of a page's URL and title when the record on show changes."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 _NUMBERED = re.compile(r"\b[^\W\d]*+\d(?:[\w.,:/-]*\w)?")
 _IDENTIFIER = re.compile(r"\d+|.*\d{3}.*|(?=.*\d)[\w=+-]{16,}|[\w=+]{32,}")
+_TITLE_JOINT = re.compile(r" [|·/–—-] ")
 _MAX_SEGMENTS = 8
 
 
@@ -28,6 +30,35 @@ def title_pattern(title: str) -> str:
     """The title with record numbers as `*`. Short numbers often name a product, and stay."""
     masked = _NUMBERED.sub(lambda m: "*" if _is_record_number(m) else m[0], title[:300])
     return masked.strip()
+
+
+def title_parts(title: str) -> list[str]:
+    return _TITLE_JOINT.split(title)
+
+
+@lru_cache(maxsize=4096)
+def topic(path: str, title: str) -> str:
+    """What kind of page this is, whichever project or record it shows.
+
+    A part of the title that is also a folder of the URL names the project, and the last names the
+    site. The title of a numbered record is the record's own.
+    """
+    segments = [words for segment in path.split("/") if (words := _words(segment).lower())]
+    folders = set(segments[1:-1])
+    parts = title_parts(title)[:-1] or [title]
+    owners = {part: folders & set(map(_words, part.lower().split("/"))) for part in parts}
+    ending = [words for words in segments[-2:] if not any(words in o for o in owners.values())]
+    if path.endswith("/*") and "*" in title:
+        return " ".join(ending[-1:])
+    kept = [part for part in parts if not owners[part]]
+    said = " ".join(kept).lower()
+    is_readable = "." not in path.rpartition("/")[2]
+    extra = [words for words in ending if is_readable and words.removesuffix("s") not in said]
+    return " ".join(without_numbers(" ".join([*kept, *extra])).replace("*", "").split())
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text))
 
 
 def without_numbers(text: str) -> str:

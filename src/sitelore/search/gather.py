@@ -22,7 +22,6 @@ from sitelore.atlas.facts import (
     from_unit,
 )
 from sitelore.atlas.history import change_time
-from sitelore.models.vectors import Vector
 from sitelore.search.candidates import (
     Candidates,
     ScreenCandidate,
@@ -39,9 +38,9 @@ from sitelore.store.records import Tally, Unit
 
 _STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
 _LAYOUTS = 12
+_FURTHER_OF_A_TOPIC = 2.5
 _FRAME_HITS = 4
-_PICTURES = 24
-_ALIKE = 0.25  # screenshots of unrelated pages have a lower cosine
+_PICTURED = 3  # screens
 _TROUBLED_SCREENS = 4
 
 
@@ -65,24 +64,28 @@ def gather(
     hits: Sequence[Hit],
     question: Question,
     matcher: Matcher,
-    look: Vector | None,
+    pictures: Sequence[tuple[Unit, float]],
     reach: Reach,
 ) -> Candidates:
-    pictures = haystack.match_look(look, _PICTURES) if look is not None else []
-    pictures = [(unit, cosine) for unit, cosine in pictures if cosine >= _ALIKE]
     likeness: dict[int, float] = {}
     for unit, cosine in pictures:
         likeness.setdefault(from_unit(unit, Picture).place.key, cosine)
-    best_places = _best_places(hits, reach.screens)
+    likeness = dict(list(likeness.items())[:_PICTURED])
+    best_places = _best_places(haystack, hits, reach.screens)
     places = {*best_places, *likeness}
     parts = [h.unit for h in hits if h.unit.kind == Part.kind() and h.unit.anchor in places]
     frames = [h.unit for h in hits if h.unit.kind == Part.kind() and not h.unit.anchor]
     story_units = _best_stories(hits, reach.stories)
     if question.asks_why:  # the asker seldom words a trap as the page did
-        troubled = [*list(likeness)[:1], *best_places[:_TROUBLED_SCREENS]]
+        troubled = [*likeness, *best_places[:_TROUBLED_SCREENS]]
         pitfalls = haystack.anchored(Pitfall.kind(), troubled, reach.stories)
         story_units = list(dict.fromkeys([*story_units, *pitfalls]))
-    leads = [*(unit for unit, _ in pictures[:2]), *parts, *frames[:_FRAME_HITS], *story_units]
+    leads = [
+        *(unit for unit, _ in pictures[:_PICTURED]),
+        *parts,
+        *frames[:_FRAME_HITS],
+        *story_units,
+    ]
     tallies = haystack.tallies({unit.key for unit in leads})
     views = _views(haystack, {t.view for found in tallies.values() for t in found})
     places |= {views[t.view].place.key for u in frames[:1] for t in tallies.get(u.key, [])[:1]}
@@ -111,8 +114,8 @@ def gather(
     return Candidates(list(screens.values()), _stories(haystack, story_units, tallies, matcher))
 
 
-def _best_places(hits: Sequence[Hit], count: int) -> list[int]:
-    """A screen's later hits count for less and less, so that many weak ones do not win."""
+def _best_places(haystack: Haystack, hits: Sequence[Hit], count: int) -> list[int]:
+    """A screen's later hits count for less and less, and so do a topic's later screens."""
     scores: dict[int, float] = defaultdict(float)
     seen: Counter[int] = Counter()
     for hit in hits:
@@ -122,7 +125,13 @@ def _best_places(hits: Sequence[Hit], count: int) -> list[int]:
         if place:
             scores[place] += hit.score / 3 ** seen[place]
             seen[place] += 1
-    return sorted(scores, key=lambda place: -scores[place])[:count]
+    best = sorted(scores, key=lambda place: -scores[place])[: 3 * count]
+    topics = {unit.anchor: unit.family for unit in haystack.anchored(Screen.kind(), best, 1)}
+    repeats: Counter[int | None] = Counter()
+    for place in best:
+        scores[place] /= _FURTHER_OF_A_TOPIC ** repeats[topics.get(place)]
+        repeats[topics.get(place)] += 1
+    return sorted(best, key=lambda place: -scores[place])[:count]
 
 
 def _best_stories(hits: Sequence[Hit], count: int) -> list[Unit]:

@@ -33,6 +33,21 @@ _PAGE_WORDS = frozenset(
     )
 )
 _PAGE_WORD_WEIGHT = 0.4
+# People and interfaces have different words for the same few things.
+_SYNONYMS = [
+    terms(words)
+    for words in (
+        "new add create creation",
+        "edit change update modify",
+        "delete remove",
+        "dialog pop popup modal",
+        "required mandatory",
+        "checkbox tick checked",
+        "disabled greyed grayed immutable",
+        "settings configuration preferences",
+    )
+]
+_SYNONYM = 0.5
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)\s+(?=[A-Z\"`“(])|\n+")
 _CHOICE = re.compile(r"^\s*(?:\(?[A-Ha-h][.)]|[-•])\s+(.+)$", re.MULTILINE)
@@ -40,13 +55,13 @@ _MARKUP = re.compile(r"\\[a-z]+\{[^{}]*\}")
 _SIGNATURE = re.compile(r"\b\w+\((?:[^()]*[:=][^()]*)?\),?")
 _ABOUT_THE_REPLY = re.compile(
     r"\b(?:your|the|an?|final|short) (?:\w+ )?(?:answer|response|reply)\b"
-    r"|^(?:answer|respond|reply|say|tell me|give (?:only|me|the)|separate|wrap|do not)\b",
+    r"|^(?:please )?(?:answer|respond|reply|say|tell me|give|separate|wrap|do not)\b",
     re.IGNORECASE,
 )
 _SETTING_CLAUSE = re.compile(
     r"^(?:i am|i[’']m|we are|we[’']re|this is|an? \w+ \w+ me)\b.{0,80}?\b(?:our|my|the)\b.{0,60}?"
     r"\b(?:(?:web ?)?site|portal|instance|app|application|setup|system|platform|store|dashboard)\b"
-    r"|^(?:i am|i[’']m|we are|we[’']re) (?:using|working|on|in)\b[^.,]{0,60}?(?=\.$)",
+    r"|^(?:i am|i[’']m|we are|we[’']re) [^.,]{0,40}?\bour\b[^.,]{0,60}?(?=\.$| and )",
     re.IGNORECASE,
 )
 _QUOTE = re.compile(
@@ -56,7 +71,7 @@ _QUOTE = re.compile(
 _NAME = r"[\w-]+(?: [\w-]+){0,2}"
 _ENUMERATIONS = (
     re.compile(rf"{_NAME}(?: (?:vs\.?|versus) {_NAME})+", re.IGNORECASE),
-    re.compile(rf"{_NAME}(?:/{_NAME}){{2,}}"),
+    re.compile(rf"{_NAME}(?: ?/ ?{_NAME}){{2,}}"),
     re.compile(rf"{_NAME}(?:, {_NAME})+,? (?:and|or) (?:the )?{_NAME}"),
     re.compile(
         r"(?:(?<=compare )|(?<=between )|(?<=both ))"
@@ -161,6 +176,9 @@ def _weigh(passages: list[tuple[str, float]]) -> dict[str, float]:
                 weights.get(term, 0), weight * (_PAGE_WORD_WEIGHT if is_plain else 1)
             )
     content = {term: weight for term, weight in weights.items() if term not in _FUNCTION_WORDS}
+    for synonyms in _SYNONYMS:
+        if heaviest := max(content.get(term, 0) for term in synonyms):
+            content = dict.fromkeys(synonyms, heaviest * _SYNONYM) | content
     ranked = sorted((content or weights).items(), key=lambda pair: -pair[1])
     return dict(ranked[:_MAX_TERMS])
 

@@ -9,11 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.atlas.moves import COMPLAINT
 from sitelore.atlas.screens import searchable_title
 from sitelore.models.vectors import Vector
+from sitelore.page.lines import Kind
 from sitelore.page.sections import Zone
 from sitelore.search import weights
-from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, Story
+from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, SectionCandidate, Story
 from sitelore.search.matching import Matcher
 from sitelore.search.question import Question
 from sitelore.search.siblings import group_siblings, merge_siblings
@@ -50,7 +52,7 @@ def rank(
     candidates.screens = merge_siblings([g for g in groups if g[0] in candidates.screens])
     mark_variants(haystack, candidates)
     for screen in candidates.screens:
-        _describe_sections(screen, matcher)
+        _describe_sections(screen, question, matcher)
         _softmax(screen.sections, weights.SECTION, screen.chance)
         _share_with_neighbours(screen)
     _rank_stories(candidates, question)
@@ -150,9 +152,8 @@ def _lead_with_the_pictured(screens: list[ScreenCandidate]) -> None:
         _normalise(screens)
 
 
-def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
+def _describe_sections(screen: ScreenCandidate, question: Question, matcher: Matcher) -> None:
     in_title = matcher.terms_in(screen.place.title)
-    pictured = screen.pictured.view.parts if screen.pictured else ()
     originals = [c for c in screen.sections if not c.varies]
     spread = Counter(term for c in originals for term in c.match.terms)
     for candidate in screen.sections:
@@ -166,16 +167,20 @@ def _describe_sections(screen: ScreenCandidate, matcher: Matcher) -> None:
             "phrases": candidate.match.phrases,
             "meaning": candidate.meaning,
             "fields": math.log1p(candidate.fields),
-            "size": math.log(min(len(candidate.unit.text), 2000) / 400 + 0.05),
             "frame": zone is Zone.FRAME,
             "chrome": candidate.is_chrome,
             "depth": math.log1p(candidate.position / 5),
-            "pictured": candidate.unit.key in pictured,
+            "objection": question.asks_why and _objects(candidate),
             "variant": candidate.varies is not None,
             "superseded": candidate.is_superseded,
         }
     strongest = max(matcher.weights.values(), default=1)
     _scale(screen.sections, "words", "rare words", "phrases", floor=strongest)
+
+
+def _objects(candidate: SectionCandidate) -> bool:
+    lines = candidate.section.lines
+    return any(line.kind is Kind.TEXT and COMPLAINT.search(line.text[:200]) for line in lines)
 
 
 def _share_with_neighbours(screen: ScreenCandidate) -> None:
@@ -207,7 +212,6 @@ def _rank_stories(candidates: Candidates, question: Question) -> None:
             "meaning": story.meaning,
             "screen": math.sqrt(max(chances.get((story.site, p), 0) for p in story.places)),
             "succeeded": isinstance(fact, Workflow) and story.seen.successes / story.seen.runs,
-            "remedy": isinstance(fact, Pitfall) and fact.remedy.startswith("what worked"),
             "no steps": isinstance(fact, Workflow) and not fact.route,
             "superseded": story.is_superseded,
         }

@@ -1,38 +1,42 @@
 """Screens that are one page in all but its subject, such as the member lists of two groups."""
 
-from collections import defaultdict
+from collections import Counter
 
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Zone
 from sitelore.search.candidates import ScreenCandidate
-from sitelore.search.site_names import title_parts
 
 _SHARED_OUTLINE = 0.5
+_CHROME_TOPICS = 5
 _SIBLING_CHANCE = 0.3  # a sibling says mostly the same, so it adds little to the leader's chance
 _SIBLINGS_KEPT = 4
 
 
 def group_siblings(screens: list[ScreenCandidate]) -> list[list[ScreenCandidate]]:
-    """Siblings are on one site and share most of their controls.
-
-    They show records at one URL pattern, or else they open their titles alike.
-    """
-    groups: dict[tuple[str, str], list[list[ScreenCandidate]]] = defaultdict(list)
+    """Siblings are on one site, have one topic or title, and share most of their controls."""
+    groups: list[list[ScreenCandidate]] = []
     outlines = {screen: _outline(screen) for screen in screens}
+    topics = {screen: screen.place.topic for screen in screens}
+    # Controls that pages of many topics have are chrome, and make no two of them alike.
+    carriers = Counter(line for line, _ in {(x, topics[s]) for s in screens for x in outlines[s]})
     for screen in screens:
-        place = screen.place
-        alike = groups[
-            screen.site, place.path if "*" in place.path else title_parts(place.title)[0]
-        ]
-        for group in alike:
-            one, other = outlines[screen], outlines[group[0]]
-            if len(one & other) > _SHARED_OUTLINE * max(len(one), len(other)):
-                group.append(screen)
-                break
+        own = {line for line in outlines[screen] if carriers[line] < _CHROME_TOPICS}
+        outlines[screen] = own or outlines[screen]
+
+    def are_siblings(one: ScreenCandidate, other: ScreenCandidate) -> bool:
+        is_namesake = topics[one] == topics[other] or one.place.title == other.place.title
+        if not is_namesake or one.site != other.site:
+            return False
+        shared = len(outlines[one] & outlines[other])
+        return shared > _SHARED_OUTLINE * max(len(outlines[one]), len(outlines[other]))
+
+    for screen in screens:
+        if group := next((group for group in groups if are_siblings(group[0], screen)), None):
+            group.append(screen)
         else:
-            alike.append([screen])
-    return [group for alike in groups.values() for group in alike]
+            groups.append([screen])
+    return groups
 
 
 def merge_siblings(groups: list[list[ScreenCandidate]]) -> list[ScreenCandidate]:

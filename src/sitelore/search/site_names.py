@@ -1,15 +1,13 @@
 """Works out which sites a question names, from their hosts and from their pages' titles."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from sitelore.models.words import terms
+from sitelore.page.address import title_parts
 from sitelore.page.sections import Zone
 from sitelore.search.candidates import Candidates, ScreenCandidate
 from sitelore.search.question import Question
-
-_TITLE_JOINT = re.compile(r" [|·/–—-] ")
 
 
 @dataclass(frozen=True)
@@ -18,10 +16,6 @@ class Naming:
 
     carried: float = 0.0  # the share of those names that it bears
     unmentioned: float = 0.0  # the share of its own name that the question leaves out
-
-
-def title_parts(title: str) -> list[str]:
-    return _TITLE_JOINT.split(title)
 
 
 def namings(screens: list[ScreenCandidate], question: Question) -> dict[str, Naming]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sitelore.models.vectors import Vector, cosines, stack
 from sitelore.store.embedded.database import IN_LIST, as_list, setting
 
-_SHORTLIST = 6  # times the number wanted
+_SHORTLIST = 5  # times the number wanted
 _LOAD_BATCH = 8192
 _LARGE_BLOCK = 1 << 16  # about what the processor's cache holds of one word of each vector
 
