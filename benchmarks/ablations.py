@@ -6,6 +6,7 @@ from typing import Any
 from unittest.mock import patch
 
 from sitelore.search import gather
+from sitelore.search.site_names import Naming
 
 
 def _replacing(name: str, stand_in: object) -> Callable[[], AbstractContextManager[Any]]:
@@ -28,7 +29,10 @@ ABLATIONS = {
     "dense search": _replacing("memory.vectors.Vectors.embed_question", _nothing),
     "removal of framing": _replacing("search.question._without_framing", lambda text: ("", text)),
     "shares for compared pages": _replacing("search.question._subjects", lambda core: []),
-    "site names": _replacing("search.site_names._brands", lambda ss: {s.site: set() for s in ss}),
+    "site names": _replacing("search.rank.namings", lambda ss, _: {s.site: Naming() for s in ss}),
+    "pooling by site": _replacing("search.rank._favour_likely_sites", _nothing),
+    "a cap on one topic": _replacing("search.gather._FURTHER_OF_A_TOPIC", 1),
+    "the question's screenshot": _replacing("methods.fast.find_pictures", lambda *_: []),
     "merging of siblings": _replacing("search.rank.group_siblings", lambda ss: [[s] for s in ss]),
     "marking of chrome": _replacing("search.rank.mark_chrome", _nothing),
     "variants as differences": _replacing("search.variants._pair_variants", _nothing),

@@ -8,41 +8,59 @@ A pack is scored on its first four characters for each token of the budget.
 import argparse
 import json
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from benchmarks import slices
 from benchmarks.ablations import ABLATIONS
-from benchmarks.corpus import Corpus, Question
+from benchmarks.corpus import Corpus
 from benchmarks.evidence_recall import recalled, report, score
-from sitelore import Memory
+from sitelore import Memory, Pack
+from sitelore.sites import default_site, host_of
 
-Ask = Callable[[int], list[dict]]
+Ask = Callable[[int], dict[str, Pack]]
 
 CHARS_PER_TOKEN = 4
 PLOT_BUDGETS = (500, 1000, 2000, 4000, 8000, 16_000, 32_000)
 
 
 def asker(corpus: Corpus, stack: ExitStack) -> Ask:
-    """Gives every question's pack at a budget, in the form that the scorer reads."""
+    """Gives every question's pack at a budget, by question id."""
     domains = {question["domain"] for question in corpus.questions}
     memories = {domain: stack.enter_context(Memory(corpus.store(domain))) for domain in domains}
-
-    def pack(question: Question, budget: int) -> dict:
-        memory = memories[question["domain"]]
-        found = memory.query(question["question"], corpus.image(question), budget)
-        return {"question_id": question["id"], "memory_context": found.to_context()}
-
-    return lambda budget: [pack(question, budget) for question in corpus.questions]
+    return lambda budget: {
+        q["id"]: memories[q["domain"]].query(q["question"], corpus.image(q), budget)
+        for q in corpus.questions
+    }
 
 
-def percent(corpus: Corpus, ask: Ask, budget: int) -> float:
-    hits = score(corpus.questions, ask(budget), CHARS_PER_TOKEN * budget)
+def for_scorer(packs: dict[str, Pack]) -> list[dict]:
+    return [{"question_id": key, "memory_context": p.to_context()} for key, p in packs.items()]
+
+
+def percent(corpus: Corpus, packs: dict[str, Pack], budget: int) -> float:
+    hits = score(corpus.questions, for_scorer(packs), CHARS_PER_TOKEN * budget)
     return 100 * sum(hits.values()) / len(hits)
 
 
+def off_site(corpus: Corpus, packs: dict[str, Pack]) -> float:
+    """The percentage of the packs' text that is from a site which no source run visited."""
+
+    def sites(run: str, states: slice = slice(None)) -> set[str]:
+        return {default_site(host_of(s.url)) for s in corpus.trajectories[run].states[states]}
+
+    stray = total = 0
+    for question in corpus.questions:
+        own = set().union(*(sites(source.partition("/")[0]) for source in question["sources"]))
+        for item in packs[question["id"]].items:
+            run, state = item.citations[0].trajectory, item.citations[0].state
+            stray += len(item.text) * own.isdisjoint(sites(run, slice(state, state + 1)))
+            total += len(item.text)
+    return 100 * stray / total
+
+
 def print_recall(corpus: Corpus, ask: Ask, budget: int, packs_folder: Path | None) -> None:
-    packs = ask(budget)
+    packs = for_scorer(ask(budget))
     hits = score(corpus.questions, packs, CHARS_PER_TOKEN * budget)
     parts = {"all": corpus.questions, "tuning": corpus.tuning, "set aside": corpus.set_aside}
     for name, questions in parts.items():
@@ -54,17 +72,19 @@ def print_recall(corpus: Corpus, ask: Ask, budget: int, packs_folder: Path | Non
 
 
 def print_ablations(corpus: Corpus, ask: Ask, budgets: list[int]) -> None:
-    whole = [percent(corpus, ask, budget) for budget in budgets]
-    for part, taken_out in ABLATIONS.items():
+    """Recall at each budget, and then the off-site share at the last."""
+    for part, taken_out in ({"nothing": nullcontext} | ABLATIONS).items():
         with taken_out():
-            changes = [percent(corpus, ask, b) - w for b, w in zip(budgets, whole, strict=True)]
-        print(f"without {part:<28}", *(f"{change:+6.1f}" for change in changes), flush=True)
+            packs = {budget: ask(budget) for budget in budgets}
+        figures = [percent(corpus, packs[budget], budget) for budget in budgets]
+        figures.append(off_site(corpus, packs[budgets[-1]]))
+        print(f"without {part:<28}", *(f"{figure:6.1f}" for figure in figures), flush=True)
 
 
 def plot(corpus: Corpus, ask: Ask, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    curves = {"sitelore, fast": [percent(corpus, ask, budget) for budget in PLOT_BUDGETS]}
+    curves = {"sitelore, fast": [percent(corpus, ask(budget), budget) for budget in PLOT_BUDGETS]}
     for name, baseline in (("BM25", slices.by_bm25), ("MiniLM", slices.by_embedding)):
         retrieve = baseline(corpus)
         texts = [

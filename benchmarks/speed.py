@@ -99,7 +99,7 @@ def fill_vectors(store: Path) -> None:
 def time_queries(
     store: Path, questions: list[str], new_runs: list[dict[str, Any]]
 ) -> dict[str, int]:
-    """In a process of its own. Each question is asked once, so no answer is warm, only the process."""
+    """Runs in a process of its own. Each question is asked once, so only the process is warm."""
     later, first = questions[:: len(questions) // len(new_runs)], list(questions)
     later = [first.pop(first.index(question)) for question in later[: len(new_runs)]]
     with Memory(store, create=False) as memory:

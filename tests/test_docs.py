@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import typer.main
 
 import sitelore as library
 from sitelore import limits
@@ -16,7 +15,7 @@ from tests.commands import sitelore
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = app.commands
 
 
 def text_of(page: str) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
 from sitelore.page.actions import read_actions
-from sitelore.page.address import path_pattern, title_pattern
+from sitelore.page.address import path_pattern, title_pattern, topic
 from sitelore.page.read import read_page
 
 ELEMENTS = read_page("RootWebArea ''\n\t[a1] button 'Save'\n\t[2] combobox 'Size'").elements
@@ -50,3 +50,16 @@ def test_titles_lose_record_numbers_and_keep_product_names():
     assert title_pattern("Order REQ0010012 | Shop") == "Order * | Shop"
     assert title_pattern("Bug #7: Crash") == "Bug #*: Crash"
     assert title_pattern("Laptop 15 | Shop") == "Laptop 15 | Shop"
+
+
+@pytest.mark.parametrize(
+    ("path", "title", "expected"),
+    [
+        ("/projects/apollo/issues", "Issues - Apollo - Tracker", "Issues"),
+        ("/projects/apollo/files/new", "Apollo - Tracker", "files new"),
+        ("/issues/*", "Bug #*: Crash on save - Apollo - Tracker", "issues"),
+        ("/item.do", "Loaner Laptop | Shop", "Loaner Laptop"),
+    ],
+)
+def test_a_topic_names_no_project_record_or_site(path, title, expected):
+    assert topic(path, title) == expected

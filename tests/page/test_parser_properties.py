@@ -49,7 +49,8 @@ def write(node, depth, serial, names, values):
     names += [name] if name else []
     value = f"v{next(serial)}x" if has_value and role in ("textbox", "combobox") else ""
     values += [value] if value else []
-    yield f"{chr(9) * depth}[{next(serial)}] {role} {name!r}{f' value={value!r}' * bool(value)}{state}"
+    rest = f" value={value!r}{state}" if value else state
+    yield f"{chr(9) * depth}[{next(serial)}] {role} {name!r}{rest}"
     for child in children:
         yield from write(child, depth + 1, serial, names, values)
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from tests.commands import sitelore
-from tests.retrieval.sites import button, click, dropdown, field, of_kind, page, run, text
+from tests.retrieval.sites import button, click, dropdown, field, link, of_kind, page, run, text
 
 QUESTION = "Which priorities does a new ticket have, and is there a fax number field?"
 
@@ -91,6 +91,21 @@ def test_what_was_learnt_on_the_old_form_is_marked(memory, tmp_path):
     (pitfall,) = of_kind(memory.query("Why does saving a new ticket fail?"), "pitfall")
 
     assert "superseded" in pitfall.text
+
+
+def test_a_renamed_link_supersedes_the_old_way(memory, tmp_path):
+    def opening(number, name):
+        home = page("/", "Home", link(name))
+        return on_day(number, home, (click(name), new_form(0))) | {"goal": "Open a ticket"}
+
+    add([opening(n, "Report" if n < 20 else "Get help") for n in range(23)], tmp_path)
+
+    pack = memory.query("How do I open a new ticket?")
+
+    new, old = of_kind(pack, "workflow")
+    assert "Get help" in new.text
+    assert "superseded" in old.text
+    assert "Get help" in of_kind(pack, "path")[0].text
 
 
 def test_users_can_join_hosts_or_keep_them_apart(memory, tmp_path):

@@ -190,6 +190,13 @@ def test_text_in_no_known_grammar_is_found(memory):
     assert "退款需要" in str(memory.query("退款"))
 
 
+def test_plain_pages_with_no_title_or_url_are_each_cited(memory):
+    memory.insert(run("refunds", {"text": "Refunds take nine working days."}))
+    memory.insert(run("parking", {"text": "Visitors park behind the depot."}))
+
+    assert [str(c) for c in memory.query("refunds").items[0].citations] == ["refunds:0"]
+
+
 def test_each_item_says_why_it_was_chosen(memory):
     memory.insert(run("a", new_issue()))
 

@@ -4,7 +4,10 @@ HOME = page("/", "Home", link("Issues"), link("News"), link("Administration"))
 NEWS = page("/news", "News", text("Nothing new."))
 ISSUES = page("/issues", "Issues", link("New issue"))
 CREATED = page("/issues/7", "Issue #7", node("alert", "", "", text("Issue created")))
-TIMEOUT = "TimeoutError: Timeout 500ms exceeded.\nCall log:\n - <div class='x'>Cookies</div> intercepts pointer events\n - retrying click action"
+TIMEOUT = """TimeoutError: Timeout 500ms exceeded.
+Call log:
+ - <div class='x'>Cookies</div> intercepts pointer events
+ - retrying click action"""
 
 
 def form(subject="", *more):

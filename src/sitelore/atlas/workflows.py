@@ -1,5 +1,6 @@
 """A run's goal with its steps, less the failures and the detours."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -8,6 +9,7 @@ from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import Sight
 from sitelore.page.actions import UNREADABLE, clip
+from sitelore.page.address import title_parts
 from sitelore.page.tree import tidy
 from sitelore.store.records import Unit, key_of
 
@@ -25,8 +27,10 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     general = tuple((move.before.place, move.action.in_general()) for move in path)
     route = to_unit(Route(general))
     last = path[-1].after if path else first
+    brand = _brand([last, *(move.before for move in path)])
     steps = [
-        f'on "{visit[0].before.title or place.path}": ' + "; ".join(map(str, visit))
+        f'on "{visit[0].before.title.removesuffix(brand) or place.path}": '
+        + "; ".join(map(str, visit))
         for place, group in groupby(path, key=lambda move: move.before.place)
         if (visit := list(group))
     ]
@@ -41,6 +45,13 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         gists=[gist(goal)],
     )
     return [unit, route] if path else [unit]
+
+
+def _brand(sights: Sequence[Sight]) -> str:
+    """The ending that several of the titles share, with its separator; it need not be repeated."""
+    titles = {sight.title: title_parts(sight.title) for sight in sights}
+    endings = Counter(t[-len(parts[-1]) - len(" - ") :] for t, parts in titles.items() if parts[1:])
+    return next((ending for ending, count in endings.most_common(1) if count > 1), "")
 
 
 def straight_path(moves: Sequence[Move]) -> list[Move]:

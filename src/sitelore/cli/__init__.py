@@ -3,21 +3,25 @@
 import io
 import logging
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from sitelore.cli import adding, asking, browsing, demo, editing, exporting, upkeep
 from sitelore.cli.output import warn
 from sitelore.errors import SiteloreError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--store", metavar="DIR", help="The store. Also taken after the command.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON. Also taken after the command.")
+@click.version_option(package_name="sitelore", message="%(prog)s %(version)s")
+@click.pass_context
+def app(context: click.Context, /, **given: object) -> None:
+    """Long-term memory for web agents: add their runs, then ask about the site."""
+    context.default_map = {
+        context.invoked_subcommand or "": {name: value for name, value in given.items() if value}
+    }
+
 
 for command in (
     adding.add,
@@ -34,35 +38,7 @@ for command in (
     upkeep.check,
     demo.demo,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
-
-
-def _print_version(is_wanted: bool) -> None:
-    if is_wanted:
-        from importlib.metadata import version
-
-        print(f"sitelore {version('sitelore')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    context: typer.Context,
-    store: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The store. Also taken after the command.")
-    ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print JSON. Also taken after the command.")
-    ] = False,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Long-term memory for web agents: add their runs, then ask about the site."""
-    given = {"store": store, "as_json": as_json}
-    context.default_map = {
-        context.invoked_subcommand or "": {name: value for name, value in given.items() if value}
-    }
+    app.add_command(command)
 
 
 def main() -> None:
@@ -72,7 +48,7 @@ def main() -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="sitelore")
+        app(prog_name="sitelore", windows_expand_args=False)
     except SiteloreError as error:
         warn(f"sitelore: {error}")
         sys.exit(1)

@@ -1,13 +1,14 @@
 """`sitelore add`. It imports the modules that write on use, so that a query starts sooner."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+import click
 
 from sitelore.cli import options
 from sitelore.cli.output import embedding_progress, say, say_json, tracked, warn
@@ -21,21 +22,25 @@ _WORTH_WORKERS = 4_000_000  # bytes; below this, starting processes takes longer
 _MAX_WORKERS = 8
 
 
+@click.command
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=Path)
+@click.option("--replace", is_flag=True, help="Overwrite a stored run that has the same id.")
+@click.option("--no-screenshots", is_flag=True, help="Do not copy screenshots into the store.")
+@options.embedder
+@options.store
+@options.as_json
 def add(
-    paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Files, folders, or - for standard input.")
-    ],
-    replace: Annotated[
-        bool, Option("--replace", help="Overwrite a stored run that has the same id.")
-    ] = False,
-    no_screenshots: Annotated[
-        bool, Option("--no-screenshots", help="Do not copy screenshots into the store.")
-    ] = False,
-    embedder: options.Embedder = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    paths: Sequence[Path],
+    replace: bool,
+    no_screenshots: bool,
+    embedder: str | None,
+    store: str | None,
+    as_json: bool,
 ) -> None:
-    """Add trajectories from JSON or JSON Lines files. Bad records are reported and skipped."""
+    """Add trajectories from files, folders or - for standard input.
+
+    Bad records are reported and skipped.
+    """
     report = add_paths(paths, store, embedder, replace=replace, screenshots=not no_screenshots)
     counts = {v.value: report.verdicts[v] for v in Verdict if v is not Verdict.REFUSED}
     for problem in report.problems:
@@ -50,11 +55,16 @@ def add(
         rest = "".join(f", {n} {name}" for name, n in others.items() if n and name != "added")
         say(f"Added {count(counts['added'], 'run')}{rest}.")
     if report.problems:
-        raise Exit(1)
+        raise SystemExit(1)
 
 
 def add_paths(
-    paths: list[Path], store: str | None, embedder: str | None, *, replace: bool, screenshots: bool
+    paths: Sequence[Path],
+    store: str | None,
+    embedder: str | None,
+    *,
+    replace: bool,
+    screenshots: bool,
 ) -> "AddReport":
     from sitelore.formats.files import Problem, find_files, read_paths
     from sitelore.memory.adding import AddReport, add_all

@@ -2,38 +2,42 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, warn
 from sitelore.evidence import preface
+from sitelore.filters import Filter
 from sitelore.pack.markdown import count, inert
 
 
+@click.command
+@click.argument("question")
+@click.option("--image", metavar="FILE", type=Path, help="A screenshot of the page in question.")
+@click.option(
+    "--budget", metavar="TOKENS", default=8000, show_default=True, help="The most to return."
+)
+@click.option(
+    "--screenshots", metavar="N", default=0, help="Attach the N best screens' screenshots."
+)
+@click.option("--explain", is_flag=True, help="Say why each item was chosen.")
+@options.filters
+@options.embedder
+@options.store
+@options.as_json
 def query(
-    question: Annotated[str, Argument(metavar="QUESTION")],
-    image: Annotated[
-        Path | None, Option(metavar="FILE", help="A screenshot of the page in question.")
-    ] = None,
-    budget: Annotated[int, Option(metavar="TOKENS", help="The most to return.")] = 8000,
-    screenshots: Annotated[
-        int, Option(metavar="N", help="Attach the screenshots of the N best screens.")
-    ] = 0,
-    explain: Annotated[bool, Option("--explain", help="Say why each item was chosen.")] = False,
-    ids: options.Ids = None,
-    site: options.Site = None,
-    tags: options.Tags = None,
-    outcome: options.Outcome = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    embedder: options.Embedder = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    question: str,
+    image: Path | None,
+    budget: int,
+    screenshots: int,
+    explain: bool,
+    where: Filter,
+    embedder: str | None,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Print cited evidence for a question."""
-    where = options.to_filter(ids, site, tags, outcome, since, until)
     with options.opened(store, embedder) as engine:
         pack = engine.query(question, image, budget, screenshots, where)
         if not pack.items:
@@ -51,24 +55,21 @@ def query(
         say(str(pack))
 
 
+@click.command
+@click.argument("text")
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(1, 1000), default=10, help="How many hits."
+)
+@options.filters
+@options.embedder
+@options.store
+@options.as_json
 def search(
-    text: Annotated[str, Argument(metavar="TEXT")],
-    limit: Annotated[int, Option(metavar="N", min=1, max=1000, help="How many hits.")] = 10,
-    ids: options.Ids = None,
-    site: options.Site = None,
-    tags: options.Tags = None,
-    outcome: options.Outcome = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    embedder: options.Embedder = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    text: str, limit: int, where: Filter, embedder: str | None, store: str | None, as_json: bool
 ) -> None:
     """List the places that match some words, best first."""
     with options.opened(store, embedder) as engine:
-        results = engine.search(
-            text, limit, options.to_filter(ids, site, tags, outcome, since, until)
-        )
+        results = engine.search(text, limit, where)
     if as_json:
         say_json([asdict(result) for result in results])
         return

@@ -1,32 +1,25 @@
 """Commands that show what is stored."""
 
-from typing import Annotated
-
-from typer import Argument, Option
+import click
 
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, table
 from sitelore.errors import InvalidInput, NotFound
-from sitelore.filters import UNKNOWN_OUTCOME
+from sitelore.filters import UNKNOWN_OUTCOME, Filter
 from sitelore.memory.engine import Engine
 from sitelore.page.actions import clip
 from sitelore.page.tree import tidy
 from sitelore.trajectory import Trajectory
 
 
-def list_(
-    ids: options.Ids = None,
-    site: options.Site = None,
-    tags: options.Tags = None,
-    outcome: options.Outcome = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command("list")
+@options.filters
+@options.store
+@options.as_json
+def list_(where: Filter, store: str | None, as_json: bool) -> None:
     """List the stored runs."""
     with options.opened(store) as engine:
-        runs = engine.runs(options.to_filter(ids, site, tags, outcome, since, until))
+        runs = engine.runs(where)
     if as_json:
         say_json(
             [
@@ -57,12 +50,12 @@ def list_(
     say(table([("ID", "TIME", "OUTCOME", "STATES", "SITE", "GOAL"), *rows]))
 
 
-def show(
-    place: Annotated[str, Argument(metavar="ID[:STATE]")],
-    raw: Annotated[bool, Option("--raw", help="Print a state's page as it was recorded.")] = False,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command
+@click.argument("place", metavar="ID[:STATE]")
+@click.option("--raw", is_flag=True, help="Print a state's page as it was recorded.")
+@options.store
+@options.as_json
+def show(place: str, raw: bool, store: str | None, as_json: bool) -> None:
     """Show a run's steps, or one of its states in full. States count from 0."""
     from sitelore.memory.reading import describe_state, describe_steps
 
@@ -79,7 +72,10 @@ def show(
         say(trajectory.states[index].text if raw else describe_state(trajectory, index))
 
 
-def stats(store: options.Store = None, as_json: options.Json = False) -> None:
+@click.command
+@options.store
+@options.as_json
+def stats(store: str | None, as_json: bool) -> None:
     """Count what the store holds."""
     with options.opened(store) as engine:
         figures = engine.stats()

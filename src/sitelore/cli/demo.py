@@ -3,9 +3,8 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from sitelore.cli import options
 from sitelore.cli.adding import add_paths
@@ -15,7 +14,7 @@ from sitelore.filters import EVERYTHING
 
 SAMPLE = Path(__file__).parent.parent / "sample"
 
-_BUDGET = 450
+_BUDGET = 700
 _PER_KIND = 2
 _KINDS = {
     "static-environment": "What is on a page",
@@ -26,14 +25,11 @@ _KINDS = {
 }
 
 
-def demo(
-    store: Annotated[
-        str | None,
-        Option(metavar="DIR", help="Keep the sample here.  [default: a temporary store]"),
-    ] = None,
-    embedder: options.Embedder = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command
+@click.option("--store", metavar="DIR", help="Keep the sample here.  [default: a temporary store]")
+@options.embedder
+@options.as_json
+def demo(store: str | None, embedder: str | None, as_json: bool) -> None:
     """Add a small recorded sample and answer a few questions of each kind."""
     with tempfile.TemporaryDirectory() as scratch:
         report = add_paths([SAMPLE], store or scratch, embedder, replace=False, screenshots=True)

@@ -1,8 +1,6 @@
 """Commands that label and erase what is stored."""
 
-from typing import Annotated
-
-from typer import Argument, Option
+import click
 
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, table, warn
@@ -14,21 +12,26 @@ from sitelore.sites import host_of, site_of
 from sitelore.trajectory import well_formed
 
 
+@click.command
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--outcome", metavar="WORD", help="success, failure or unknown.")
+@click.option(
+    "--tag",
+    "tags",
+    metavar="TAG",
+    multiple=True,
+    help='Repeatable. Replaces the tags; "" clears them.',
+)
+@click.option("--site", metavar="NAME", help='The site of all its pages; "" clears it.')
+@options.store
+@options.as_json
 def label(
-    ids: Annotated[list[str], Argument(metavar="ID...")],
-    outcome: Annotated[
-        str | None, Option(metavar="WORD", help="success, failure or unknown.")
-    ] = None,
-    tags: Annotated[
-        list[str] | None,
-        Option("--tag", metavar="TAG", help='Repeatable. Replaces the tags; "" clears them.'),
-    ] = None,
-    site: Annotated[
-        str | None,
-        Option("--site", metavar="NAME", help='The site of all its pages; "" clears it.'),
-    ] = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    ids: tuple[str, ...],
+    outcome: str | None,
+    tags: tuple[str, ...],
+    site: str | None,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Set the outcome, tags or site of runs."""
     with options.opened(store) as engine:
@@ -39,20 +42,25 @@ def label(
         say(f"Labelled {count(len(labelled), 'run')}.")
 
 
+@click.command
+@click.argument("hosts", metavar="[HOST]...", nargs=-1)
+@click.option("--name", metavar="NAME", help="Make the hosts one site of this name.")
+@click.option("--apart", is_flag=True, help="Make each host a site of its own.")
+@click.option("--reset", is_flag=True, help="Go back to the default for the hosts.")
+@options.store
+@options.as_json
 def site(
-    hosts: Annotated[list[str] | None, Argument(metavar="[HOST]...")] = None,
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="Make the hosts one site of this name.")
-    ] = None,
-    apart: Annotated[bool, Option("--apart", help="Make each host a site of its own.")] = False,
-    reset: Annotated[bool, Option("--reset", help="Go back to the default for the hosts.")] = False,
-    store: options.Store = None,
-    as_json: options.Json = False,
+    hosts: tuple[str, ...],
+    name: str | None,
+    apart: bool,
+    reset: bool,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Show which site each host belongs to, or change it."""
     if bool(name) + apart + reset != bool(hosts):
         raise InvalidInput("give hosts together with one of --name, --apart and --reset")
-    given = [well_formed(host_of(host) or host.lower()) for host in hosts or []]
+    given = [well_formed(host_of(host) or host.lower()) for host in hosts]
     with options.opened(store) as engine:
         if given:
             engine.backend.declare_sites(
@@ -70,22 +78,14 @@ def site(
         say(table([("HOST", "SITE"), *sites.items()]))
 
 
-def forget(
-    id_arguments: options.IdArguments = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would go.")] = False,
-    ids: options.Ids = None,
-    site: options.Site = None,
-    tags: options.Tags = None,
-    outcome: options.Outcome = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command
+@options.id_arguments
+@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+@options.filters
+@options.store
+@options.as_json
+def forget(where: Filter, dry_run: bool, store: str | None, as_json: bool) -> None:
     """Erase runs, and all that only they taught, down to their bytes on disk."""
-    where = options.to_filter(
-        [*(id_arguments or []), *(ids or [])], site, tags, outcome, since, until
-    )
     with options.opened(store) as engine:
         forgotten = engine.forget(where, dry_run)
     if as_json:

@@ -5,37 +5,32 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
 
-from typer import Exit, Option
+import click
 
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, tracked, warn
 from sitelore.errors import InvalidInput, NotFound, StoreError
+from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.stored import Stored
 from sitelore.pack.markdown import count
 from sitelore.trajectory import Trajectory
 
 
-def export(
-    id_arguments: options.IdArguments = None,
-    folder: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Write here, with screenshots, and not to standard output."),
-    ] = None,
-    ids: options.Ids = None,
-    site: options.Site = None,
-    tags: options.Tags = None,
-    outcome: options.Outcome = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command
+@options.id_arguments
+@click.option(
+    "--folder",
+    metavar="DIR",
+    type=Path,
+    help="Write here, with screenshots, and not to standard output.",
+)
+@options.filters
+@options.store
+@options.as_json
+def export(where: Filter, folder: Path | None, store: str | None, as_json: bool) -> None:
     """Write runs as JSON Lines, as they were added and with their present labels."""
-    named = [*(id_arguments or []), *(ids or [])]
-    where = options.to_filter(named, site, tags, outcome, since, until)
     damaged: list[StoreError] = []
     with options.opened(store) as engine:
         runs = _readable(engine, tracked(engine.ids(where), "Exporting"), damaged)
@@ -48,7 +43,7 @@ def export(
     for error in damaged:
         warn(f"Not exported: {error}.")
     if damaged:
-        raise Exit(1)
+        raise SystemExit(1)
 
 
 def _readable(engine: Engine, ids: Iterable[str], damaged: list[StoreError]) -> Iterator[Stored]:

@@ -1,50 +1,60 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Any
 
-from typer import Argument, Option
+from click import argument, option
 
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
 
+Command = Callable[..., None]
+
 DEFAULT_STORE = ".sitelore"
 
-Store: TypeAlias = Annotated[
-    str | None,
-    Option(metavar="DIR", help=f"The store.  [default: $SITELORE_STORE, else {DEFAULT_STORE}]"),
-]
-Json: TypeAlias = Annotated[bool, Option("--json", help="Print JSON.")]
-Embedder: TypeAlias = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        envvar="SITELORE_EMBEDDER",
-        help="A Hugging Face repository or folder with ONNX weights, openai:MODEL, or none.  "
-        "[default: the store's]",
+store = option(
+    "--store", metavar="DIR", help=f"The store.  [default: $SITELORE_STORE, else {DEFAULT_STORE}]"
+)
+as_json = option("--json", "as_json", is_flag=True, help="Print JSON.")
+embedder = option(
+    "--embedder",
+    metavar="NAME",
+    envvar="SITELORE_EMBEDDER",
+    help="A Hugging Face repository or folder with ONNX weights, openai:MODEL, or none.  "
+    "[default: the store's]",
+)
+id_arguments = argument("named", metavar="[ID]...", nargs=-1)
+
+_FILTERS = (
+    option("--id", "ids", metavar="ID", multiple=True, help="Only this run. Repeatable."),
+    option("--site", metavar="SITE", help="Only runs on this site or host."),
+    option("--tag", metavar="TAG", multiple=True, help="Only runs with this tag. Repeatable."),
+    option(
+        "--outcome", metavar="WORD", help="Only runs that ended in success, failure or unknown."
     ),
-]
-IdArguments: TypeAlias = Annotated[list[str] | None, Argument(metavar="[ID]...")]
-Ids: TypeAlias = Annotated[
-    list[str] | None, Option("--id", metavar="ID", help="Only this run. Repeatable.")
-]
-Site: TypeAlias = Annotated[
-    str | None, Option("--site", metavar="SITE", help="Only runs on this site or host.")
-]
-Tags: TypeAlias = Annotated[
-    list[str] | None, Option("--tag", metavar="TAG", help="Only runs with this tag. Repeatable.")
-]
-Outcome: TypeAlias = Annotated[
-    str | None, Option(metavar="WORD", help="Only runs that ended so: success, failure or unknown.")
-]
-Since: TypeAlias = Annotated[
-    str | None, Option(metavar="TIME", help="Only runs from this time on.")
-]
-Until: TypeAlias = Annotated[str | None, Option(metavar="TIME", help="Only runs up to this time.")]
+    option("--since", metavar="TIME", help="Only runs from this time on."),
+    option("--until", metavar="TIME", help="Only runs up to this time."),
+)
+
+
+def filters(command: Command) -> Command:
+    """Adds the filter options. The command gets them, with any `id_arguments`, as `where`."""
+
+    @wraps(command)
+    def with_filter(ids: tuple[str, ...], named: tuple[str, ...] = (), **others: Any) -> None:
+        conditions = {name: others.pop(name) for name in ("site", "outcome", "since", "until")}
+        where = Filter.of((*named, *ids) or None, tag=others.pop("tag") or None, **conditions)
+        command(where=where, **others)
+
+    decorated: Command = with_filter
+    for add_option in reversed(_FILTERS):
+        decorated = add_option(decorated)
+    return decorated
 
 
 @contextmanager
@@ -56,14 +66,3 @@ def opened(
     path = Path(store or os.environ.get("SITELORE_STORE") or DEFAULT_STORE)
     with closing(Engine(path, create=create, embedder=embedder)) as engine:
         yield engine
-
-
-def to_filter(
-    ids: list[str] | None,
-    site: str | None,
-    tags: list[str] | None,
-    outcome: str | None,
-    since: str | None,
-    until: str | None,
-) -> Filter:
-    return Filter.of(ids or None, site=site, tag=tags, outcome=outcome, since=since, until=until)

@@ -1,15 +1,17 @@
 """Commands that look after a store."""
 
-from typer import Exit
+import click
 
 from sitelore.cli import options
 from sitelore.cli.output import embedding_progress, say, say_json, tracked
 from sitelore.pack.markdown import count
 
 
-def reindex(
-    embedder: options.Embedder = None, store: options.Store = None, as_json: options.Json = False
-) -> None:
+@click.command
+@options.embedder
+@options.store
+@options.as_json
+def reindex(embedder: str | None, store: str | None, as_json: bool) -> None:
     """Rebuild the atlas and the indexes from the runs. With --embedder, make every vector anew."""
     with options.opened(store, embedder) as engine:
         engine.vectors.try_out()
@@ -24,7 +26,10 @@ def reindex(
         say(f"Reindexed {count(figures['trajectories'], 'run')}.")
 
 
-def check(store: options.Store = None, as_json: options.Json = False) -> None:
+@click.command
+@options.store
+@options.as_json
+def check(store: str | None, as_json: bool) -> None:
     """Verify the database, every run, the index and the screenshots."""
     with options.opened(store) as engine:
         faults = engine.check(lambda runs: tracked(runs, "Checking"))
@@ -33,4 +38,4 @@ def check(store: options.Store = None, as_json: options.Json = False) -> None:
     else:
         say("\n".join(faults) or "The store is sound.")
     if faults:
-        raise Exit(1)
+        raise SystemExit(1)

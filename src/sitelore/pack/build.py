@@ -114,11 +114,6 @@ def _items(
                 item = replace(item, screenshot=pictures[draft][0])
             ranked.append((draft.rank, item))
     items = [item for _, item in sorted(ranked, key=lambda pair: -pair[0])]
-    showings = [
-        showing
-        for draft in screens
-        if (shown := draft.shown(chosen))
-        for showing in (draft.screen.usual, *(each.candidate.showing for each in shown))
-    ]
+    showings = [each.candidate.showing for draft in screens for each in draft.shown(chosen)]
     note = absence_note(haystack, question.labels, items, showings)
     return [*items[:1], note, *items[1:]] if note else items

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from sitelore.evidence import Item
+from sitelore.evidence import Citation, Item
 from sitelore.models.tokens import text_tokens
 from sitelore.pack.markdown import cite, count, day, explain, item_text
 from sitelore.page.actions import clip
@@ -26,11 +26,14 @@ class Shown:
 
 
 def frame_tokens(screen: ScreenCandidate) -> int:
-    return text_tokens(_text(screen, "part of the page", [])) + _GAPS_ALLOWANCE
+    return (
+        text_tokens(_text(screen, cite(screen.usual.seen), "part of the page", []))
+        + _GAPS_ALLOWANCE
+    )
 
 
 def screen_item(screen: ScreenCandidate, shown: list[Shown]) -> Item:
-    showings = [screen.usual, *(each.candidate.showing for each in shown)]
+    showings = sorted((s.candidate.showing for s in shown), key=lambda s: s is not screen.usual)
     citations = list(dict.fromkeys(cite(showing.seen) for showing in showings))
 
     def group(each: Shown) -> tuple[bool, bool, int, bool]:
@@ -49,19 +52,19 @@ def screen_item(screen: ScreenCandidate, shown: list[Shown]) -> Item:
     words = ", ".join(sorted({term for each in shown for term in each.candidate.match.terms}))
     return Item(
         kind="screen",
-        text=_text(screen, _extent(screen, shown), body),
+        text=_text(screen, citations[0], _extent(screen, shown), body),
         citations=tuple(citations),
         why=f"screen: {explain(screen, weights.SCREEN)}; "
         f"best section: {explain(best, weights.SECTION)}; words: {words or 'none'}",
     )
 
 
-def _text(screen: ScreenCandidate, extent: str, body: list[str]) -> str:
+def _text(screen: ScreenCandidate, citation: Citation, extent: str, body: list[str]) -> str:
     address = screen.site + _short_path(screen.place.path)
     changed = f"changed {day(screen.changed_at)}, " if screen.changed_at else ""
     return item_text(
         f"Screen: {screen.usual.view.title or 'untitled'} ({address})",
-        f"at {cite(screen.usual.seen)}, {count(screen.visits.runs, 'run')}, {changed}"
+        f"at {citation}, {count(screen.visits.runs, 'run')}, {changed}"
         f"last seen {day(screen.visits.last)}; {extent}",
         body,
     )

@@ -19,6 +19,7 @@ _REST_OF_A_LIST = 0.5  # the same, when the question is about absence, order or 
 _REPEATED_SHAPE = 0.15
 _FURTHER_VARIANT = 0.5
 _SMALL_VARIANT = 500  # characters
+_LIKELY = 0.05
 _SECTION_FRAME = 4  # tokens
 _VARIANT_FRAME = 32
 
@@ -82,7 +83,8 @@ class ScreenDraft:
 
     def _stands_alone(self, variant: SectionCandidate, original: SectionCandidate) -> bool:
         """A section's likeliest variant stands whole if it is small, or likelier than that."""
-        is_the_point = original not in self._briefs or len(variant.unit.text) < _SMALL_VARIANT
+        is_cheap = len(variant.unit.text) < _SMALL_VARIANT and variant.chance > _LIKELY
+        is_the_point = original not in self._briefs or is_cheap
         return not self._variants[original] and is_the_point and not variant.is_superseded
 
     def _freshness(

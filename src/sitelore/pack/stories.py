@@ -45,7 +45,7 @@ def story_draft(story: Story) -> WholeDraft:
         name = type(fact).__name__
         heading = f"{name}: {fact.place.title or fact.place.path} ({story.site})"
         body = _body(fact)
-    outdated = "; superseded: the screen has changed since" if story.is_superseded else ""
+    outdated = "; superseded by later runs" if story.is_superseded else ""
     provenance = f"at {cite(seen)}, {runs}, last seen {day(seen.last)}{outdated}"
     words = ", ".join(sorted(story.match.terms)) or "none"
     item = Item(

@@ -44,9 +44,12 @@ def topic(path: str, title: str) -> str:
     site. The title of a numbered record is the record's own.
     """
     segments = [words for segment in path.split("/") if (words := _words(segment).lower())]
-    folders = set(segments[1:-1])
     parts = title_parts(title)[:-1] or [title]
-    owners = {part: folders & set(map(_words, part.lower().split("/"))) for part in parts}
+    # A title that opens with the URL's first folder, as in Explore at /explore/repos, owns nothing.
+    owners = {
+        part: set(segments[0 if index else 1 : -1]) & set(map(_words, part.lower().split("/")))
+        for index, part in enumerate(parts)
+    }
     ending = [words for words in segments[-2:] if not any(words in o for o in owners.values())]
     if path.endswith("/*") and "*" in title:
         return " ".join(ending[-1:])

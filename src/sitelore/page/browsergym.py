@@ -21,6 +21,9 @@ _ROLES = {
     "LabelText": "label",
     "ListMarker": "marker",
     "img": "image",
+    "Date": "date",
+    "InputTime": "time of day",
+    "DateTime": "date and time",
 }
 _FLAGS = {"required", "disabled", "readonly", "selected", "modal", "busy", "multiselectable"}
 _TOGGLES = {

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from sitelore.page.tree import Node
 
-TEXT_FIELDS = {"textbox", "searchbox", "spinbutton", "slider"}
+PICKERS = {"date", "time of day", "date and time"}  # the browser draws their parts, not the site
+TEXT_FIELDS = {"textbox", "searchbox", "spinbutton", "slider"} | PICKERS
 CHOICE_FIELDS = {"combobox", "listbox"}
 TICK_FIELDS = {"checkbox", "switch", "radio"}
 FIELDS = TEXT_FIELDS | CHOICE_FIELDS | TICK_FIELDS
@@ -40,7 +41,7 @@ def field_line(node: Node, label: str) -> str:
 
 def shown_value(field: Node, options: list[Node]) -> str:
     """Some fields have no value of their own, and hold it as text."""
-    if field.value or options or field.role in TICK_FIELDS:
+    if field.value or options or field.role in TICK_FIELDS | PICKERS:
         return field.value
     return " ".join(child.name for child in field.children if child.role == "text" and child.name)
 

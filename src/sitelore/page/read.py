@@ -6,6 +6,7 @@ import textwrap
 from msgspec import Struct
 
 from sitelore.page import browsergym
+from sitelore.page.actions import clip
 from sitelore.page.lines import Kind
 from sitelore.page.render import render
 from sitelore.page.sections import Section, Zone, split
@@ -37,6 +38,8 @@ def _with_heading(title: str, sections: list[Section]) -> str:
         return title
     content = (line for s in sections if s.zone is Zone.CONTENT for line in s.lines)
     heading = next((line.text[2:] for line in content if line.kind is Kind.HEADING), "")
+    if not title and not heading:  # else all such pages would be one screen
+        return clip(sections[0].lines[0].text, _TITLE_HEADING) if sections else ""
     heading = heading.partition(" (")[0].strip("[]")
     if not heading or len(heading) > _TITLE_HEADING or (title and title.lower() in heading.lower()):
         return title

@@ -8,6 +8,7 @@ import re
 
 from sitelore.page.controls import (
     FIELDS,
+    PICKERS,
     SEPARATOR,
     option_name,
     options_of,
@@ -142,7 +143,7 @@ def _texts(node: Node, found: list[str]) -> list[str]:
 
 def _add_field(node: Node, parts: list[Part]) -> None:
     parts.append(node)
-    if node.children:
+    if node.children and node.role not in PICKERS:
         options = list(options_of(node))
         said = f"{node.name} {shown_value(node, options)}"
         _add_beside_options(node, said, {id(option) for option in options}, parts)

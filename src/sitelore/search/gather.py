@@ -55,8 +55,8 @@ class Reach:
 
     @classmethod
     def for_budget(cls, tokens: int) -> "Reach":
-        scale = min(max(tokens / 8000, 1), 16) ** 0.75
-        return cls(*(round(scale * number) for number in (120, 20, 7, 10)))
+        scale = min(max(tokens / 8000, 1), 16) ** 0.9
+        return cls(*(round(scale * number) for number in (130, 24, 7, 10)))
 
 
 def gather(

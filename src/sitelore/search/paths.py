@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sitelore.atlas.facts import Change, Place, Screen, from_unit
+from sitelore.atlas.history import supersedes
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 
@@ -64,7 +65,13 @@ def _hops_into(haystack: Haystack, site: str, places: list[Place]) -> list[Hop]:
     hops = [
         Hop(changes[k], seen) for k in usable for seen in tallies.get(k, []) if seen.site == site
     ]
-    return sorted(hops, key=_effort)
+    return sorted((hop for hop in hops if not _is_superseded(hop, hops)), key=_effort)
+
+
+def _is_superseded(hop: Hop, hops: list[Hop]) -> bool:
+    ends = hop.change.place, hop.change.destination
+    later = (other for other in hops if supersedes(other.seen, hop.seen))
+    return any((other.change.place, other.change.destination) == ends for other in later)
 
 
 def _effort(hop: Hop) -> tuple[bool, int, int, int, str]:

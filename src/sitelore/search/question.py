@@ -33,21 +33,6 @@ _PAGE_WORDS = frozenset(
     )
 )
 _PAGE_WORD_WEIGHT = 0.4
-# People and interfaces have different words for the same few things.
-_SYNONYMS = [
-    terms(words)
-    for words in (
-        "new add create creation",
-        "edit change update modify",
-        "delete remove",
-        "dialog pop popup modal",
-        "required mandatory",
-        "checkbox tick checked",
-        "disabled greyed grayed immutable",
-        "settings configuration preferences",
-    )
-]
-_SYNONYM = 0.5
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)\s+(?=[A-Z\"`“(])|\n+")
 _CHOICE = re.compile(r"^\s*(?:\(?[A-Ha-h][.)]|[-•])\s+(.+)$", re.MULTILINE)
@@ -104,8 +89,8 @@ _WHY = _cue(
 _AFTER = _cue(r"after(?:wards)?|happens?|changes?|becomes?|appears?|(?:if|when|once) (?:i|we|you)")
 _WHOLE_LIST = _cue(
     r"how many|number of|count|all|every|order|first|second|third|last|between|before|after"
-    r"|follows?|next|not|no|none|missing|lacks?|absent|only|is there|are there|any|exists?|available"
-    r"|which of|options|choices|largest|smallest|most|least|list"
+    r"|follows?|next|not|no|none|missing|lacks?|absent|only|is there|are there|any|exists?"
+    r"|available|which of|options|choices|largest|smallest|most|least|list"
 )
 
 
@@ -176,9 +161,6 @@ def _weigh(passages: list[tuple[str, float]]) -> dict[str, float]:
                 weights.get(term, 0), weight * (_PAGE_WORD_WEIGHT if is_plain else 1)
             )
     content = {term: weight for term, weight in weights.items() if term not in _FUNCTION_WORDS}
-    for synonyms in _SYNONYMS:
-        if heaviest := max(content.get(term, 0) for term in synonyms):
-            content = dict.fromkeys(synonyms, heaviest * _SYNONYM) | content
     ranked = sorted((content or weights).items(), key=lambda pair: -pair[1])
     return dict(ranked[:_MAX_TERMS])
 

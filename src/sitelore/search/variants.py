@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from sitelore.atlas.facts import Change
+from sitelore.atlas.facts import Change, Workflow
 from sitelore.atlas.history import CONFIRMING_RUNS, supersedes
 from sitelore.atlas.screens import control_shape
 from sitelore.page.sections import Zone
-from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
+from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate, Story
 from sitelore.store.backend import Haystack
 
 _CHROME_SCREENS = 3
@@ -17,7 +17,8 @@ _VARIANT_SHARE = 0.5
 def mark_variants(haystack: Haystack, candidates: Candidates) -> None:
     for screen in candidates.screens:
         _pair_variants(screen)
-    _mark_superseded(haystack, candidates)
+    _mark_superseded_sections(haystack, candidates)
+    _mark_superseded_stories(candidates)
 
 
 def mark_chrome(groups: list[list[ScreenCandidate]]) -> None:
@@ -58,7 +59,7 @@ def _pair_variants(screen: ScreenCandidate) -> None:
         originals.append((candidate, outline))
 
 
-def _mark_superseded(haystack: Haystack, candidates: Candidates) -> None:
+def _mark_superseded_sections(haystack: Haystack, candidates: Candidates) -> None:
     rivals = [
         (candidate, candidate.varies, candidate.seen)
         for screen in candidates.screens
@@ -68,17 +69,32 @@ def _mark_superseded(haystack: Haystack, candidates: Candidates) -> None:
     ]
     tallies = haystack.tallies({original.unit.key for _, original, _ in rivals})
     for candidate, original, seen in rivals:
-        theirs = (tally for tally in tallies[original.unit.key] if tally.site == seen.site)
+        theirs = (tally for tally in tallies.get(original.unit.key, []) if tally.site == seen.site)
         candidate.is_superseded = any(supersedes(tally, seen) for tally in theirs)
 
-    changes = {(s.site, s.place): s.changed_at for s in candidates.screens if s.changed_at}
     for screen in candidates.screens:
         if screen.changed_at:
             _mark_outdated_sections(screen, screen.changed_at)
+
+
+def _mark_superseded_stories(candidates: Candidates) -> None:
+    changes = {(s.site, s.place): s.changed_at for s in candidates.screens if s.changed_at}
+    rivals_of: dict[tuple[object, ...], list[Story]] = defaultdict(list)
+    for story in candidates.stories:
+        rivals_of[_occasion(story)].append(story)
     for story in candidates.stories:
         acted_on = story.places[:1] if isinstance(story.fact, Change) else story.places
         times = (changes.get((story.site, place)) for place in acted_on)
-        story.is_superseded = any(story.seen.last < time for time in times if time)
+        story.is_superseded = any(story.seen.last < time for time in times if time) or any(
+            supersedes(other.seen, story.seen) for other in rivals_of[_occasion(story)]
+        )
+
+
+def _occasion(story: Story) -> tuple[object, ...]:
+    """Stories of one occasion tell of the same action or task, with another result or route."""
+    if isinstance(story.fact, Workflow):
+        return story.site, story.places[0], story.places[-1], *story.fact.goal.split()[:2]
+    return story.site, story.fact.kind(), story.fact.place, story.fact.action
 
 
 def _mark_outdated_sections(screen: ScreenCandidate, changed_at: int) -> None:
