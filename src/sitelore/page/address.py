@@ -44,7 +44,7 @@ def topic(path: str, title: str) -> str:
     site. The title of a numbered record is the record's own.
     """
     segments = [words for segment in path.split("/") if (words := _words(segment).lower())]
-    parts = title_parts(title)[:-1] or [title]
+    parts = title_parts(title)
     # A title that opens with the URL's first folder, as in Explore at /explore/repos, owns nothing.
     owners = {
         part: set(segments[0 if index else 1 : -1]) & set(map(_words, part.lower().split("/")))
@@ -53,7 +53,7 @@ def topic(path: str, title: str) -> str:
     ending = [words for words in segments[-2:] if not any(words in o for o in owners.values())]
     if path.endswith("/*") and "*" in title:
         return " ".join(ending[-1:])
-    kept = [part for part in parts if not owners[part]]
+    kept = [part for part in parts[:-1] or parts if not owners[part]]
     said = " ".join(kept).lower()
     is_readable = "." not in path.rpartition("/")[2]
     extra = [words for words in ending if is_readable and words.removesuffix("s") not in said]
