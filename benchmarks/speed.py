@@ -6,6 +6,7 @@ Needs Linux, and 7 GB of disk for the larger size. Run it on an idle machine.
 """
 
 import argparse
+import compileall
 import json
 import multiprocessing
 import shutil
@@ -21,6 +22,7 @@ from typing import Any
 
 import numpy as np
 
+import sitelore
 from benchmarks import peer
 from benchmarks.corpus import Corpus
 from benchmarks.grow import Grower, original_of
@@ -179,6 +181,7 @@ def main() -> None:
         "--scales", type=float, nargs="+", default=[0, 1, 10], help="0 is the corpus as it is"
     )
     arguments = parser.parse_args()
+    compileall.compile_dir(Path(sitelore.__file__).parent, quiet=1)  # as an install would
     corpus = Corpus(arguments.corpus)
     questions = [question["question"] for question in corpus.questions]
     grower = Grower(corpus)

@@ -1,6 +1,7 @@
 """Text as the terms that search compares. The index and the ranking share this analysis."""
 
 import re
+from itertools import chain
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -15,6 +16,9 @@ ANALYZER = (
 
 # Scripts written without spaces: Thai, kana, Chinese characters and Hangul.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+# Every ASCII byte but a letter or a digit ends a word.
+_WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256))
+_REMEMBERED_WORDS = 200_000
 
 
 def spaced(text: str) -> str:
@@ -23,4 +27,17 @@ def spaced(text: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    return ANALYZER.analyze(spaced(text))
+    """What the analyser gives, several times faster: each distinct word is analysed once."""
+    words = text.encode(errors="replace").translate(_WORD_BYTES).split()
+    return list(chain.from_iterable(map(_terms_of_word.__getitem__, words)))
+
+
+class _TermsOfWord(dict[bytes, list[str]]):
+    def __missing__(self, word: bytes) -> list[str]:
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        found = self[word] = ANALYZER.analyze(spaced(word.decode()))
+        return found
+
+
+_terms_of_word = _TermsOfWord()

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from math import fsum
-from sys import intern
 from typing import NamedTuple
 
 from sitelore.models.words import terms
@@ -27,6 +25,7 @@ class Matcher:
     def __init__(self, question: Question, rarity: Mapping[str, float]) -> None:
         self.weights = {t: w * rarity[t] for t, w in question.weights.items() if rarity[t]}
         self._terms = frozenset(self.weights)
+        self._found: dict[str, frozenset[str]] = {}
         # Each pair is filed under its rarer term, and sought only in texts that have that term.
         self._pairs: dict[str, list[tuple[str, float]]] = defaultdict(list)
         for pair in question.pairs:
@@ -34,23 +33,20 @@ class Matcher:
             self._pairs[pair[second > first]].append((f" {' '.join(pair)} ", (first + second) / 2))
 
     def match(self, text: str) -> Match:
-        distinct, in_order = _analysed(text)
-        found = self._terms.intersection(distinct)
+        analysed = terms(text)
+        found = self._terms.intersection(analysed)
         if not found:
             return _NO_MATCH
+        in_order = f" {' '.join(analysed)} "
         length = max(1.0, len(in_order) / _TYPICAL_CHARS) ** _LENGTH_PENALTY
         phrases = [w for term in found for pair, w in self._pairs[term] if pair in in_order]
         return Match(found, self.weigh(found) / length, fsum(phrases))
 
     def terms_in(self, text: str) -> frozenset[str]:
-        return self._terms.intersection(_analysed(text)[0])
+        if text not in self._found:  # variants repeat most of their lines
+            self._found[text] = self._terms.intersection(terms(text))
+        return self._found[text]
 
     def weigh(self, found: Iterable[str]) -> float:
         # An exact sum, so that the order of a set cannot change a ranking.
         return fsum(map(self.weights.__getitem__, found))
-
-
-@lru_cache(maxsize=16_384)
-def _analysed(text: str) -> tuple[tuple[str, ...], str]:
-    found = terms(text)
-    return tuple(map(intern, set(found))), f" {' '.join(found)} "

@@ -7,6 +7,7 @@ signals are scaled by the best candidate's, so that the weights hold in a store 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from operator import itemgetter, mul
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
 from sitelore.atlas.moves import COMPLAINT
@@ -250,7 +251,8 @@ def _scale(ranked: Sequence[Ranked], *names: str, floor: float = 1e-9) -> None:
 
 
 def _softmax(ranked: Sequence[Ranked], weighting: Mapping[str, float], total: float = 1) -> None:
-    scores = [sum(w * each.signals[name] for name, w in weighting.items()) for each in ranked]
+    signals = itemgetter(*weighting)
+    scores = [sum(map(mul, weighting.values(), signals(each.signals))) for each in ranked]
     best = max(scores, default=0)
     odds = [math.exp(score - best) for score in scores]
     whole = sum(odds)
