@@ -44,7 +44,9 @@ def candidates_for(
                 asked = read_question(question["question"])
                 matcher = Matcher(asked, haystack.rarity(asked.weights))
                 image = corpus.image(question)
-                request = Request(asked.text, image and read_screenshot(image), 8000, 0, embed)
+                request = Request(
+                    question["question"], image and read_screenshot(image), 8000, 0, embed
+                )
                 yield question, find_candidates(haystack, request, asked, matcher)
 
 

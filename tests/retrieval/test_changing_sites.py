@@ -125,3 +125,29 @@ def test_users_can_join_hosts_or_keep_them_apart(memory, tmp_path):
     assert "3 runs" in joined
     sitelore("site", *hosts, "--apart")
     assert len(screens()) == 3
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_off_layouts_do_not_displace_the_usual_one(memory, tmp_path, order):
+    usual = [on_day(n, old_form(0)) for n in (0, 1, 2, 3, 4, 40)]
+    odd = [on_day(10 + n, page("/new", "New ticket", button(f"Try {'x' * n}"))) for n in range(15)]
+    add((usual + odd)[::order], tmp_path)
+
+    screen = memory.query(QUESTION).items[0]
+
+    assert str(screen.citations[0]) == "r40:0"
+    assert "changed" not in screen.text
+
+
+def test_later_records_with_other_controls_are_no_change_of_the_site(memory, tmp_path):
+    def issue(number):
+        return page(
+            f"/issues/{number}", f"Issue #{number}", button("Close" if number < 3 else "Reopen")
+        )
+
+    add([on_day(n, issue(n)) for n in range(6)], tmp_path)
+
+    pack = str(memory.query("Can an issue be closed or reopened?"))
+
+    assert "Close" in pack
+    assert "superseded" not in pack

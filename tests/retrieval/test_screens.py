@@ -204,3 +204,31 @@ def test_each_item_says_why_it_was_chosen(memory):
 
     assert "chance" in why
     assert "tracker" in why
+
+
+def test_a_question_put_as_an_order_is_not_taken_for_framing(memory):
+    memory.insert(run("a", new_issue()))
+
+    pack = memory.query("I am on our website. Tell me the options of the Tracker dropdown.")
+
+    assert "Bug | Feature" in str(pack)
+
+
+def test_a_section_that_repeats_is_counted_each_time(memory):
+    card = node("region", "Guest", "", text("Give the guest's name as in their passport. " * 6))
+    memory.insert(run("a", page("/booking", "Booking", card, card, card, card)))
+
+    assert memory.query("How many guests has a booking?").items[0].text.count("region Guest") == 4
+
+
+def test_a_variant_tells_a_new_order_and_a_lost_field(memory):
+    names = ["Name", "Name of company", *(f"Address line {letter * 30}" for letter in "abcdefgh")]
+    forms = {"usual": names, "again": names, "turned": names[::-1], "less": [*names[1:], "Extra"]}
+    for run_id, fields in forms.items():
+        memory.insert(run(run_id, page("/signup", "Sign up", *map(field, fields))))
+
+    pack = str(memory.query("Which address lines has the sign up form?"))
+
+    assert "(without: Name)" in pack
+    assert "Name of company (textbox, empty)\nName (textbox, empty)" in pack
+    assert memory.query("sign up address", budget=60).tokens <= 60

@@ -130,3 +130,18 @@ def test_a_page_caught_in_mid_load_gives_way_to_the_settled_one(memory):
 
     assert str(screen.citations[0]) == "a:2"
     assert "308 records found" in screen.text.partition("-- variant")[0]
+
+
+def test_giving_up_is_not_what_worked(memory):
+    refused = form("", text("Subject cannot be blank"), button("Cancel"))
+    memory.insert(run("a", form(), (click("Create"), refused), (click("Cancel"), ISSUES)))
+
+    (pitfall,) = of_kind(memory.query("Why does creating an issue fail?"), "pitfall")
+
+    assert 'the run went on with: click button "Cancel"' in pitfall.text
+
+
+def test_a_report_of_no_errors_is_no_refusal(memory):
+    memory.insert(run("a", form(), (click("Create"), form("", text("Finished with 0 errors")))))
+
+    assert not of_kind(memory.query("Why does creating an issue fail?"), "pitfall")

@@ -16,7 +16,9 @@ from sitelore.trajectory import State
 _ELEMENT_MEMORY = 4  # an agent may name an element of a page that it has just left
 _MAX_MESSAGE = 240
 COMPLAINT = re.compile(
-    r"\b(?:can ?not|can[’']t|could ?n[o’']t|unable|invalid|errors?|failed|must|denied|incorrect"
+    r"\b(?:can ?not|can[’']t|could ?n[o’']t|unable|invalid"
+    r"|(?<!\b0 )(?<!no )(?<!out )(?:errors?|failed)"
+    r"|must|denied|incorrect"
     r"|forbidden|required|mandatory|already|too (?:short|long|many)|does ?n[o’']t (?:exist|match)"
     r"|not (?:a |be )?(?:found|allowed|valid|permitted|authori[sz]ed|filled)"
     r"|needs? to|please (?:fill|enter|select|match|choose|check|lengthen)"

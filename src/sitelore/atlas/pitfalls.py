@@ -12,7 +12,6 @@ from sitelore.page.tree import tidy
 from sitelore.store.records import Unit, key_of
 
 _LOOK_AHEAD = 12
-_MAX_REMEDY_STEPS = 4
 _QUIET_VERBS = ("focus", "hover", "new tab", "tab ", "clear", "fill", UNREADABLE)
 _ELEMENT_ID = re.compile(r' with bid "[^"]*"')
 _MARKUP = re.compile(r"<(\w+)[^<>]*>(?:([^<>]*)</\1>)?")
@@ -71,25 +70,26 @@ def _trouble(move: Move, later: Sequence[Move]) -> str:
 
 def _remedy(failed: Move, later: Sequence[Move]) -> str:
     """The steps up to the first one that did what the failed one seems to have been for."""
+    tried = [move for move in later if not move.action.only_speaks]
     steps: list[Move] = []
-    for move in later:
-        if move.action.only_speaks or move.complaints:
+    for move in tried:
+        is_unseen = move.action.verb in ("focus", "fill") and not move.error
+        if move.complaints or not (move.has_effect or is_unseen):
             continue
-        if move.has_effect or (move.action.verb == "focus" and not move.error):
-            steps.append(move)
+        steps.append(move)
         if move.has_effect and _makes_good(move, failed):
-            path = "; ".join(dict.fromkeys(map(str, steps[-_MAX_REMEDY_STEPS:])))
+            path = "; ".join(dict.fromkeys(map(str, steps)))
             path = "trying the same again" if path == str(failed) else path
             return f"what worked: {path}\nthen {_result(move)}"
     if first := next((step for step in steps if step.has_effect), None):
         return f"the run went on with: {first}\nthen {_result(first)}"
-    return "nothing that the run tried next worked"
+    return "nothing that the run tried next worked" if tried else "the run ended here"
 
 
 def _makes_good(move: Move, failed: Move) -> bool:
     name = failed.action.name.rstrip("…")
     if failed.complaints:
-        return move.action == failed.action or move.commits
+        return move.action == failed.action
     if failed.leaves:
         return move.leaves and move.before.place == failed.before.place
     if not name or move.before.place != failed.before.place:

@@ -16,7 +16,7 @@ from sitelore.store.records import Unit, key_of
 
 _MAX_CONTROLS = 80
 _MAX_TITLE = 120
-_IN_USE = re.compile(r"box[^()]*\) = |expanded\)")
+_IN_USE = re.compile(r"box[^()]{0,60}\) = |expanded\)")
 _PASSING_STATE = re.compile(r" \((?:checked|selected|disabled|expanded|pressed|, )+\)")
 
 

@@ -21,12 +21,13 @@ _ENTRIES = ("fill", "select")
 def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     """The workflow's unit, and its route's where it has steps."""
     goal = clip(tidy(goal), _MAX_GOAL)
-    path = straight_path(moves)[:_MAX_STEPS]
+    whole = straight_path(moves)
+    path = whole[:_MAX_STEPS]
     if not goal and not path:
         return []
     general = tuple((move.before.place, move.action.in_general()) for move in path)
     route = to_unit(Route(general))
-    last = path[-1].after if path else first
+    last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])
     steps = [
         f'on "{visit[0].before.title.removesuffix(brand) or place.path}": '
@@ -34,6 +35,8 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         for place, group in groupby(path, key=lambda move: move.before.place)
         if (visit := list(group))
     ]
+    if len(whole) > len(path):
+        steps.append(f"[… {len(whole) - len(path)} more steps]")
     steps.append(f'{"ended" if path else "seen"} on "{last.title or last.place.path}"')
     steps += [str(move) for move in moves[-1:] if move.action.only_speaks]
     places = tuple(dict.fromkeys([*(place for place, _ in general), last.place]))
@@ -86,7 +89,9 @@ def _without_earlier_entry(path: list[Move], entry: Move) -> list[Move]:
     for back, move in enumerate(reversed(path), 1):
         if move.leaves or move.action.verb not in _ENTRIES:
             break
-        if move.action.element == entry.action.element:
+        written = {line.text for line, _ in move.difference.now}
+        is_overwritten = any(old and old.text in written for _, old in entry.difference.now)
+        if move.action.element == entry.action.element and is_overwritten:
             return path[:-back] + path[len(path) - back + 1 :]
     return path
 

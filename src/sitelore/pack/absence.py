@@ -31,7 +31,7 @@ def absence_note(
         text="## Not seen\n"
         + inert(f"{quoted} {verb} nowhere on the screens shown here ({where})."),
         citations=citations,
-        why="the question quotes it, and no page that this pack cites has those words in a row",
+        why="the question quotes it, and no screen that this pack shows has those words in a row",
     )
 
 

@@ -27,17 +27,18 @@ def differences(original: Section, variant: Section) -> list[Line]:
             lines.append(context)
         lines.append(line)
         context = previous = None
-    if gone := _lacking(difference.vanished, variant.text):
+    if gone := _lacking(difference.vanished, variant):
         more = f", and {len(gone) - _GONE_NAMED} more" if len(gone) > _GONE_NAMED else ""
         names = SEPARATOR.join(clip(name, _NAME_CHARS) for name in gone[:_GONE_NAMED])
         lines.append(Line(Kind.TEXT, f"(without: {names}{more})"))
     return lines
 
 
-def _lacking(vanished: list[Line], text: str) -> list[str]:
-    """Controls first. What has only moved or been reworded is not lacking."""
+def _lacking(vanished: list[Line], variant: Section) -> list[str]:
+    """Controls first. What has only moved is not lacking."""
+    present = {name for line in variant.lines for name in _names_in(line)} if vanished else set()
     names = (name for line in sorted(vanished, key=_is_prose) for name in _names_in(line))
-    return [name for name in dict.fromkeys(names) if name not in text]
+    return [name for name in dict.fromkeys(names) if name not in present]
 
 
 def _names_in(line: Line) -> list[str]:

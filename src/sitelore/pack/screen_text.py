@@ -14,6 +14,7 @@ from sitelore.search.candidates import ScreenCandidate, SectionCandidate
 
 _GAPS_ALLOWANCE = 20  # tokens
 _NAMED_IN_A_GAP = 3
+_OPENING_CHARS = 30
 _PATH_CHARS = 44
 
 
@@ -95,9 +96,14 @@ def _usual_view(screen: ScreenCandidate, sections: list[Shown]) -> Iterator[str]
     known = {candidate.unit.key: candidate for candidate in screen.sections}
     unmissed = _furniture(screen) - shown.keys()
     keys = [key for key in screen.usual.view.parts if key not in unmissed]
-    for is_shown, stretch in groupby(dict.fromkeys(keys), shown.__contains__):
+    written: set[int] = set()
+    for is_shown, stretch in groupby(keys, shown.__contains__):
         if is_shown:
-            yield from _in_order([shown[key] for key in stretch])
+            for index, key in enumerate(stretch):
+                yield from [""] * bool(index)
+                opening = clip(shown[key].lines[0], _OPENING_CHARS)
+                yield from [f"[… again: {opening}]"] if key in written else _lines(shown[key])
+                written.add(key)
             continue
         gap = list(stretch)
         names = [name for key in gap if key in known and (name := _name(known[key]))]
@@ -107,7 +113,11 @@ def _usual_view(screen: ScreenCandidate, sections: list[Shown]) -> Iterator[str]
 
 def _name(candidate: SectionCandidate) -> str:
     titles = (line for line in candidate.section.lines if line.kind in (Kind.HEADING, Kind.OPEN))
-    return "" if candidate.is_chrome else next((clip(t.text.strip("#: "), 30) for t in titles), "")
+    return (
+        ""
+        if candidate.is_chrome
+        else next((clip(t.text.strip("#: "), _OPENING_CHARS) for t in titles), "")
+    )
 
 
 def _in_order(sections: list[Shown]) -> Iterator[str]:
@@ -115,9 +125,12 @@ def _in_order(sections: list[Shown]) -> Iterator[str]:
         if index:
             is_next = each.candidate.position == sections[index - 1].candidate.position + 1
             yield "" if is_next else "[…]"
-        if each.candidate.is_chrome:
-            yield "(on several screens of the site)"
-        yield from each.lines
+        yield from _lines(each)
+
+
+def _lines(shown: Shown) -> Sequence[str]:
+    is_chrome = shown.candidate.is_chrome
+    return ["(on several screens of the site)", *shown.lines] if is_chrome else shown.lines
 
 
 def _caption(screen: ScreenCandidate, sections: list[Shown]) -> str:

@@ -50,9 +50,11 @@ class ScreenDraft:
         lines: Sequence[Line] = candidate.section.lines
         worth, needs = candidate.chance, self._frame
         if original := candidate.varies:
-            if not self._stands_alone(candidate, original):
+            own = differences(original.section, candidate.section)
+            # A variant with no lines of its own differs in their order, which only the whole shows.
+            if own and not self._stands_alone(candidate, original):
                 self._partial.add(candidate)
-                lines = differences(original.section, candidate.section)
+                lines = own
                 worth *= self._freshness(candidate, original, lines)
                 needs = self.offer(original, needs_whole_lists)
             self._variants[original] += 1
@@ -91,7 +93,7 @@ class ScreenDraft:
         self, variant: SectionCandidate, original: SectionCandidate, lines: Sequence[Line]
     ) -> float:
         """Of many variants that differ only in their values, the first says most."""
-        shapes = [control_shape(line) or without_numbers(line.text) for line in lines]
+        shapes = [control_shape(line) or without_numbers(line.text[:100]) for line in lines]
         fresh = sum(_REPEATED_SHAPE ** self._shapes[shape] for shape in shapes)
         self._shapes.update(shapes)
         is_asked_for = not variant.match.terms <= original.match.terms

@@ -6,7 +6,7 @@ Every step is one batch for the store, and is bounded whatever the store's size.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -37,8 +37,10 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
 _STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
-_LAYOUTS = 12
-_FURTHER_OF_A_TOPIC = 2.5
+_LAYOUTS_READ = 200
+_LAYOUTS_WEIGHED = 5  # the commonest, as the usual view
+_FURTHER_HIT = 0.33
+_FURTHER_OF_A_TOPIC = 0.4
 _FRAME_HITS = 4
 _PICTURED = 3  # screens
 _TROUBLED_SCREENS = 4
@@ -123,13 +125,13 @@ def _best_places(haystack: Haystack, hits: Sequence[Hit], count: int) -> list[in
         if hit.unit.kind == Workflow.kind():
             place = from_unit(hit.unit, Workflow).places[-1].key
         if place:
-            scores[place] += hit.score / 3 ** seen[place]
+            scores[place] += hit.score * _FURTHER_HIT ** seen[place]
             seen[place] += 1
     best = sorted(scores, key=lambda place: -scores[place])[: 3 * count]
     topics = {unit.anchor: unit.family for unit in haystack.anchored(Screen.kind(), best, 1)}
     repeats: Counter[int | None] = Counter()
     for place in best:
-        scores[place] /= _FURTHER_OF_A_TOPIC ** repeats[topics.get(place)]
+        scores[place] *= _FURTHER_OF_A_TOPIC ** repeats[topics.get(place)]
         repeats[topics.get(place)] += 1
     return sorted(best, key=lambda place: -scores[place])[:count]
 
@@ -144,33 +146,47 @@ def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
 
 
 def _screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], ScreenCandidate]:
-    units = haystack.anchored(Screen.kind(), places, 1)
-    layout_units = haystack.anchored(Layout.kind(), places, _LAYOUTS)
+    units = sorted(haystack.anchored(Screen.kind(), places, 1), key=lambda unit: unit.key)
+    layout_units = haystack.anchored(Layout.kind(), places, _LAYOUTS_READ)
     tallies = haystack.tallies([unit.key for unit in (*units, *layout_units)])
     layouts: dict[tuple[str, int], list[tuple[Layout, Tally]]] = defaultdict(list)
     for unit in layout_units:
         for seen in tallies.get(unit.key, []):
             layouts[seen.site, unit.anchor].append((from_unit(unit, Layout), seen))
-    views = _views(haystack, {seen.view for found in tallies.values() for seen in found})
+    histories = {
+        (unit, visits): _history(unit, layouts[visits.site, unit.anchor] or [(Layout(()), visits)])
+        for unit in units
+        for visits in tallies.get(unit.key, [])
+    }
+    views = _views(haystack, {seen.view for h in histories.values() for _, seen in h.current})
     screens = {}
-    for unit in sorted(units, key=lambda unit: unit.key):
-        for visits in tallies.get(unit.key, []):
-            known = layouts[visits.site, unit.anchor] or [(Layout(()), visits)]
-            known.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
-            changed_at = change_time(known)
-            current = [pair for pair in known if pair[1].last >= (changed_at or pair[1].last)]
-            _, seen = max(
-                current, key=lambda pair: _usualness(pair[0], pair[1], views[pair[1].view])
-            )
-            screens[visits.site, unit.anchor] = ScreenCandidate(
-                place=from_unit(unit, Screen).place,
-                visits=visits,
-                layouts=known,
-                usual=Showing(views[seen.view], seen),
-                title_gists=unit.gists,
-                changed_at=changed_at,
-            )
+    for (unit, visits), history in histories.items():
+        _, seen = max(history.current, key=lambda p: _usualness(p[0], p[1], views[p[1].view]))
+        screens[visits.site, unit.anchor] = ScreenCandidate(
+            place=from_unit(unit, Screen).place,
+            visits=visits,
+            layouts=history.layouts,
+            usual=Showing(views[seen.view], seen),
+            title_gists=unit.gists,
+            changed_at=history.changed_at,
+        )
     return screens
+
+
+class _History(NamedTuple):
+    layouts: list[tuple[Layout, Tally]]  # latest first
+    changed_at: int | None
+    current: list[tuple[Layout, Tally]]  # the commonest of those seen since
+
+
+def _history(screen: Unit, layouts: list[tuple[Layout, Tally]]) -> _History:
+    layouts.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
+    # Two records may differ in their controls though the site has not changed.
+    shows_records = from_unit(screen, Screen).place.path.endswith("/*")
+    changed_at = None if shows_records else change_time(layouts)
+    current = [pair for pair in layouts if changed_at is None or pair[1].last >= changed_at]
+    current.sort(key=lambda pair: -pair[1].runs)
+    return _History(layouts, changed_at, current[:_LAYOUTS_WEIGHED])
 
 
 def _usualness(layout: Layout, seen: Tally, view: View) -> float:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from math import fsum
 from typing import NamedTuple
 
@@ -33,11 +34,10 @@ class Matcher:
             self._pairs[pair[second > first]].append((f" {' '.join(pair)} ", (first + second) / 2))
 
     def match(self, text: str) -> Match:
-        analysed = terms(text)
-        found = self._terms.intersection(analysed)
+        distinct, in_order = _analysed(text)
+        found = self._terms & distinct
         if not found:
             return _NO_MATCH
-        in_order = f" {' '.join(analysed)} "
         length = max(1.0, len(in_order) / _TYPICAL_CHARS) ** _LENGTH_PENALTY
         phrases = [w for term in found for pair, w in self._pairs[term] if pair in in_order]
         return Match(found, self.weigh(found) / length, fsum(phrases))
@@ -50,3 +50,10 @@ class Matcher:
     def weigh(self, found: Iterable[str]) -> float:
         # An exact sum, so that the order of a set cannot change a ranking.
         return fsum(map(self.weights.__getitem__, found))
+
+
+# Questions about one site keep coming back to the same sections.
+@lru_cache(maxsize=8192)
+def _analysed(text: str) -> tuple[frozenset[str], str]:
+    found = terms(text)
+    return frozenset(found), f" {' '.join(found)} "

@@ -35,12 +35,13 @@ _PAGE_WORDS = frozenset(
 _PAGE_WORD_WEIGHT = 0.4
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)\s+(?=[A-Z\"`“(])|\n+")
-_CHOICE = re.compile(r"^\s*(?:\(?[A-Ha-h][.)]|[-•])\s+(.+)$", re.MULTILINE)
+_CHOICE = re.compile(r"^[ \t]*+(?:\(?[A-Ha-h][.)]|[-•])[ \t]++(.+)$", re.MULTILINE)
 _MARKUP = re.compile(r"\\[a-z]+\{[^{}]*\}")
-_SIGNATURE = re.compile(r"\b\w+\((?:[^()]*[:=][^()]*)?\),?")
+_SIGNATURE = re.compile(r"\b\w+\((?:[^():=]*+[:=][^()]*+)?\),?")
 _ABOUT_THE_REPLY = re.compile(
-    r"\b(?:your|the|an?|final|short) (?:\w+ )?(?:answer|response|reply)\b"
-    r"|^(?:please )?(?:answer|respond|reply|say|tell me|give|separate|wrap|do not)\b",
+    r"\b(?:your|the|an?|final|short) (?:\w+ )?answer\b|\byour (?:reply|response)\b"
+    r"|^(?:please )?(?:answer|respond|reply|say|tell me|give|separate|wrap|use|do not)\b.*"
+    r"\b(?:only|single|words?|phrases?|letters?|digits|commas?|semicolons?|english|true|so)\b",
     re.IGNORECASE,
 )
 _SETTING_CLAUSE = re.compile(
@@ -53,7 +54,7 @@ _QUOTE = re.compile(
     r"`([^`\n]{2,80})`|\"([^\"\n]{2,80})\""
     r"|“([^”\n]{2,80})”|(?<!\w)'([^'\n]{2,80})'(?!\w)"
 )
-_NAME = r"[\w-]+(?: [\w-]+){0,2}"
+_NAME = r"(?<![\w-])[\w-]++(?: [\w-]++){0,2}"
 _ENUMERATIONS = (
     re.compile(rf"{_NAME}(?: (?:vs\.?|versus) {_NAME})+", re.IGNORECASE),
     re.compile(rf"{_NAME}(?: ?/ ?{_NAME}){{2,}}"),
@@ -96,7 +97,6 @@ _WHOLE_LIST = _cue(
 
 @dataclass(frozen=True)
 class Question:
-    text: str
     core: str  # without framing or choices
     weights: dict[str, float]  # by term
     pairs: list[tuple[str, str]]  # terms that stand side by side
@@ -120,7 +120,6 @@ def read_question(text: str) -> Question:
     weights = _weigh([*passages, *((label, _QUOTED) for label in labels)])
     pairs = (pair for passage in (core, *choices) for pair in pairwise(terms(passage)))
     return Question(
-        text=text,
         core=core,
         weights=weights,
         pairs=[pair for pair in dict.fromkeys(pairs) if not weights.keys().isdisjoint(pair)],
@@ -146,7 +145,9 @@ def _without_framing(text: str) -> tuple[str, str]:
         or not (_MARKUP.search(sentence) or _ABOUT_THE_REPLY.search(sentence))
     ]
     core = _MARKUP.sub("", " ".join(kept))
-    opening = _SETTING_CLAUSE.match(kept[0]) if len(kept) > 1 else None
+    opening = _SETTING_CLAUSE.match(kept[0]) if len(sentences) > 1 else None
+    if opening and len(kept) == 1:  # what looked like framing was the question
+        core = _MARKUP.sub("", " ".join(sentences))
     if not opening:
         return "", core or text
     return opening[0], core[opening.end() :].lstrip(" .,")

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Zone
 from sitelore.search.candidates import ScreenCandidate
 
 _SHARED_OUTLINE = 0.5
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 _CHROME_TOPICS = 5
 _SIBLING_CHANCE = 0.3  # a sibling says mostly the same, so it adds little to the leader's chance
 _SIBLINGS_KEPT = 4
@@ -62,7 +62,7 @@ def merge_siblings(groups: list[list[ScreenCandidate]]) -> list[ScreenCandidate]
 
 def _outline(screen: ScreenCandidate) -> set[str]:
     return {
-        line.label or without_numbers(line.text[:40])
+        line.label or line.text[:40].translate(_NO_DIGITS)
         for candidate in screen.sections
         if candidate.showing is screen.usual and candidate.section.zone is not Zone.FRAME
         for line in candidate.section.lines

@@ -5,6 +5,7 @@ from collections import defaultdict
 from sitelore.atlas.facts import Change, Workflow
 from sitelore.atlas.history import CONFIRMING_RUNS, supersedes
 from sitelore.atlas.screens import control_shape
+from sitelore.page.address import without_numbers
 from sitelore.page.sections import Zone
 from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate, Story
 from sitelore.store.backend import Haystack
@@ -65,7 +66,7 @@ def _mark_superseded_sections(haystack: Haystack, candidates: Candidates) -> Non
         for screen in candidates.screens
         for candidate in screen.sections
         if candidate.varies and candidate.seen and candidate.seen.runs >= CONFIRMING_RUNS
-        if candidate.showing.view.place == screen.place
+        if candidate.showing.view.title == candidate.varies.showing.view.title
     ]
     tallies = haystack.tallies({original.unit.key for _, original, _ in rivals})
     for candidate, original, seen in rivals:
@@ -86,14 +87,15 @@ def _mark_superseded_stories(candidates: Candidates) -> None:
         acted_on = story.places[:1] if isinstance(story.fact, Change) else story.places
         times = (changes.get((story.site, place)) for place in acted_on)
         story.is_superseded = any(story.seen.last < time for time in times if time) or any(
-            supersedes(other.seen, story.seen) for other in rivals_of[_occasion(story)]
+            other.unit.family != story.unit.family and supersedes(other.seen, story.seen)
+            for other in rivals_of[_occasion(story)]
         )
 
 
 def _occasion(story: Story) -> tuple[object, ...]:
-    """Stories of one occasion tell of the same action or task, with another result or route."""
+    """Stories of one occasion share their goal or their action."""
     if isinstance(story.fact, Workflow):
-        return story.site, story.places[0], story.places[-1], *story.fact.goal.split()[:2]
+        return story.site, story.places[0], story.places[-1], without_numbers(story.fact.goal)
     return story.site, story.fact.kind(), story.fact.place, story.fact.action
 
 
