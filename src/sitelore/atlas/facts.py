@@ -52,6 +52,7 @@ class Layout(Fact, frozen=True):
     """A screen's controls, without their values, as a run found them on arrival."""
 
     controls: tuple[str, ...]
+    overlays: int = 0  # dialogs and menus that were open
 
 
 class Part(Fact, frozen=True):

@@ -23,8 +23,9 @@ def change_time(layouts: Sequence[tuple[Layout, Tally]]) -> int | None:
     since = layouts[0][1].first
     for index, (_, tally) in enumerate(layouts):
         if runs >= CONFIRMING_RUNS and tally.last < since:
-            is_established = any(old.runs >= CONFIRMING_RUNS for _, old in layouts[index:])
-            return since if is_established else None
+            present = {layout.controls for layout, _ in layouts[:index]}
+            earlier = (seen for layout, seen in layouts[index:] if layout.controls not in present)
+            return since if any(seen.runs >= CONFIRMING_RUNS for seen in earlier) else None
         runs += tally.runs
         since = min(since, tally.first)
     return None

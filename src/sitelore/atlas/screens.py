@@ -39,7 +39,8 @@ class Sight:
         content = [s for s in self.page.sections if s.zone is Zone.CONTENT]
         lines = [line for section in content for line in section.lines]
         controls = tuple(dict.fromkeys(filter(None, map(control_shape, lines))))[:_MAX_CONTROLS]
-        return to_unit(Layout(controls), anchor=self.place.key)
+        overlays = sum(section.zone is Zone.OVERLAY for section in self.page.sections)
+        return to_unit(Layout(controls, overlays), anchor=self.place.key)
 
     @cached_property
     def screen(self) -> Unit:

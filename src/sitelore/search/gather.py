@@ -137,8 +137,13 @@ def _best_places(haystack: Haystack, hits: Sequence[Hit], count: int) -> list[in
 
 
 def _best_stories(hits: Sequence[Hit], count: int) -> list[Unit]:
-    units = [hit.unit for hit in hits]
-    return [unit for kind in _STORY_KINDS for unit in [u for u in units if u.kind == kind][:count]]
+    """So many of each kind. Goals with no steps count apart, or they would crowd out workflows."""
+    kinds: dict[tuple[str, bool], list[Unit]] = defaultdict(list)
+    for unit in (hit.unit for hit in hits if hit.unit.kind in _STORY_KINDS):
+        is_bare = unit.kind == Workflow.kind() and not from_unit(unit, Workflow).route
+        if len(kinds[unit.kind, is_bare]) < (count // 3 if is_bare else count):
+            kinds[unit.kind, is_bare].append(unit)
+    return [unit for units in kinds.values() for unit in units]
 
 
 def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
@@ -190,8 +195,8 @@ def _history(screen: Unit, layouts: list[tuple[Layout, Tally]]) -> _History:
 
 
 def _usualness(layout: Layout, seen: Tally, view: View) -> float:
-    """Neither a page caught in mid-load, with few controls, nor one half filled in is the usual."""
-    return seen.runs * (1 + len(layout.controls)) / (4 + view.entries)
+    """A page caught in mid-load, half filled in or under a dialog is not the usual one."""
+    return seen.runs * (1 + len(layout.controls)) / (4 + view.entries) / (1 + 4 * layout.overlays)
 
 
 def _stories(

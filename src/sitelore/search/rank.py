@@ -26,6 +26,7 @@ from sitelore.store.backend import Haystack
 
 _SUBJECT_SHARE = 0.7  # of the chance, when the question compares pages
 _SITE_POOLING = 0.3
+_BARE_GOAL = 0.4
 _PICTURED_LEAD = 1.5
 _NEIGHBOUR_SHARE = 0.12
 # A further story of one family, or a further goal with no steps, adds little. A further workflow
@@ -231,6 +232,7 @@ def _rank_stories(candidates: Candidates, question: Question) -> None:
             families[family] += 1
         total = sum(story.chance for story in stories)
         for story in stories:
+            story.chance *= _BARE_GOAL if story.signals["no steps"] else 1
             story.chance *= math.sqrt(sites.get(story.site, 0.01))
             story.chance *= weights.STORY_SHARE[kind][is_cued] / max(total, 1e-9) ** 0.75
 
