@@ -21,7 +21,9 @@ _LEAD_UP = 12
 def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
     lead_up: list[Action] = []
     for move in moves:
-        if move.action.only_speaks or not move.has_effect:
+        # A page that moves on after a mere focus is the late work of the action before.
+        is_bystander = move.action.verb == "focus" and move.leaves
+        if move.action.only_speaks or not move.has_effect or is_bystander:
             continue
         if not move.complaints:
             lead_up += (action.in_general() for action in move.actions)
@@ -43,7 +45,8 @@ def effect(move: Move) -> str:
 def _change(move: Move, lead_up: tuple[Action, ...]) -> Unit:
     start, end = move.before.place, move.after.place
     general = str(move.action.in_general())
-    what = effect(move)
+    doubt = "(it reported an error, so this may have another cause)\n" if move.error else ""
+    what = doubt + effect(move)
     result = end.topic if move.leaves else " ".join(_news(move.difference))
     return to_unit(
         Change(start, str(move), what, lead_up, end),

@@ -27,7 +27,7 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         earlier = moves[index - 1]
         if index and move.error and earlier.leaves and earlier.action == move.action:
             place = earlier.before.place
-            trouble = f"had already worked and left the page; tried again, it {trouble}"
+            trouble = f"had already taken effect; tried again, it {trouble}"
         elif move.action.role == MISSING_ELEMENT or move.action.verb == UNREADABLE:
             continue  # the agent's own slip, which says nothing about the site
         general = str(move.action.in_general())

@@ -1,5 +1,7 @@
 """A variant of a section, told as what sets it apart."""
 
+from collections.abc import Iterable
+
 from sitelore.page.actions import clip
 from sitelore.page.controls import SEPARATOR
 from sitelore.page.diff import compare
@@ -10,8 +12,8 @@ _GONE_NAMED = 4
 _NAME_CHARS = 50
 
 
-def differences(original: Section, variant: Section) -> list[Line]:
-    """The variant's own lines, each with what places it, and then what the variant lacks."""
+def differences(original: Section, variant: Section, page: Iterable[Section]) -> list[Line]:
+    """The variant's own lines, each with what places it, and then what its page lacks."""
     difference = compare(original.lines, variant.lines)
     replaced = {line.text: old for line, old in difference.now}
     lines: list[Line] = []
@@ -27,16 +29,16 @@ def differences(original: Section, variant: Section) -> list[Line]:
             lines.append(context)
         lines.append(line)
         context = previous = None
-    if gone := _lacking(difference.vanished, variant):
+    if difference.vanished and (gone := _lacking(difference.vanished, page)):
         more = f", and {len(gone) - _GONE_NAMED} more" if len(gone) > _GONE_NAMED else ""
         names = SEPARATOR.join(clip(name, _NAME_CHARS) for name in gone[:_GONE_NAMED])
         lines.append(Line(Kind.TEXT, f"(without: {names}{more})"))
     return lines
 
 
-def _lacking(vanished: list[Line], variant: Section) -> list[str]:
+def _lacking(vanished: list[Line], page: Iterable[Section]) -> list[str]:
     """Controls first. What has only moved is not lacking."""
-    present = {name for line in variant.lines for name in _names_in(line)} if vanished else set()
+    present = {name for section in page for line in section.lines for name in _names_in(line)}
     names = (name for line in sorted(vanished, key=_is_prose) for name in _names_in(line))
     return [name for name in dict.fromkeys(names) if name not in present]
 

@@ -19,6 +19,7 @@ _REST_OF_A_LIST = 0.5  # the same, when the question is about absence, order or 
 _REPEATED_SHAPE = 0.15
 _FURTHER_VARIANT = 0.5
 _SMALL_VARIANT = 500  # characters
+_NEAR = 4  # an open menu cuts a section in two, and its rest follows within so many
 _LIKELY = 0.05
 _SECTION_FRAME = 4  # tokens
 _VARIANT_FRAME = 32
@@ -50,7 +51,9 @@ class ScreenDraft:
         lines: Sequence[Line] = candidate.section.lines
         worth, needs = candidate.chance, self._frame
         if original := candidate.varies:
-            own = differences(original.section, candidate.section)
+            near = candidate.showing.view.parts[candidate.position : candidate.position + _NEAR]
+            page = (c.section for c in self.screen.sections if c.unit.key in near)
+            own = differences(original.section, candidate.section, page)
             # A variant with no lines of its own differs in their order, which only the whole shows.
             if own and not self._stands_alone(candidate, original):
                 self._partial.add(candidate)

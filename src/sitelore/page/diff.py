@@ -1,5 +1,6 @@
 """What differs between two pages, line by line."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 
+_END_OF_A_NAME = re.compile(r" [|(\[]")
 _FEW = 100  # beyond so many lost lines, this is another page and no edit
 
 
@@ -61,6 +63,6 @@ def _identity(line: Line) -> str:
     """What a line is about, so that its old and new forms can be paired."""
     if line.label:
         return line.label
-    if line.kind in (Kind.FIELD, Kind.CONTROLS):  # a run of controls goes by its first word
-        return " ".join(line.text.split()[:3])
+    if line.kind in (Kind.FIELD, Kind.CONTROLS):  # a run of controls goes by the name of its first
+        return _END_OF_A_NAME.split(line.text, 1)[0]
     return without_numbers(line.text[:200])
