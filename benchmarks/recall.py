@@ -21,7 +21,7 @@ from sitelore.sites import default_site, host_of
 Ask = Callable[[int], dict[str, Pack]]
 
 CHARS_PER_TOKEN = 4
-PLOT_BUDGETS = (500, 1000, 2000, 4000, 8000, 16_000, 32_000)
+PLOT_BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
 
 
 def asker(corpus: Corpus, stack: ExitStack) -> Ask:

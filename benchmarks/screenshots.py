@@ -22,7 +22,7 @@ from sitelore.atlas.facts import Place
 from sitelore.atlas.screens import see
 
 QUESTION = "What should I do here?"
-SCALES = (1, 0.5, 1.6)
+SCALES = (1, 0.5)
 
 
 def rescaled(path: Path, scale: float) -> bytes:
@@ -67,7 +67,7 @@ def main() -> None:
         for run, path, place, is_pictured in trials(corpus, places):
             for scale in SCALES:
                 image, others = rescaled(path, scale), runs.keys() - {run}
-                pack = memories[domains[run]].query(QUESTION, image, 2000, ids=others)
+                pack = memories[domains[run]].query(QUESTION, image, 1000, ids=others)
                 first = pack.items[0].citations[0]
                 asked[scale, is_pictured] += 1
                 right[scale, is_pictured] += places[first.trajectory][first.state] == place

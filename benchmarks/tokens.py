@@ -18,7 +18,7 @@ from sitelore import Memory, Pack
 from sitelore.models.tokens import WEIGHTS, byte_classes
 
 REFERENCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-BUDGETS = (500, 2000, 8000, 32_000)
+BUDGETS = (2000, 8000)
 
 
 def reference_counter() -> Callable[[str], int]:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import signal
 import sys
 
 import click
@@ -49,6 +50,9 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="sitelore", windows_expand_args=False)
+    except SystemExit as end:  # click reports Ctrl-C as a plain failure
+        is_interrupted = isinstance(end.__context__, click.Abort)
+        sys.exit(128 + signal.SIGINT if is_interrupted else end.code)
     except SiteloreError as error:
         warn(f"sitelore: {error}")
         sys.exit(1)

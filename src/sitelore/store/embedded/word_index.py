@@ -180,7 +180,9 @@ def search(
         hits = searcher.search(Query.boolean_query(clauses + full), depth, count=False).hits
         addresses = [address for _, address in hits]
         columns = (_values(searcher, name, addresses) for name in ("number", "family", "anchor"))
-        for (score, _), number, family, anchor in zip(hits, *columns, strict=True):
+        # Variants tie. The last learnt wins, however the index happens to be cut into segments.
+        rounded = (round(score, 3) for score, _ in hits)
+        for score, number, family, anchor in sorted(zip(rounded, *columns, strict=True))[::-1]:
             if families[family] >= _PER_FAMILY or anchors[anchor] >= _PER_ANCHOR:
                 continue
             if number in scores or not (allowed is None or allowed[min(number, len(allowed) - 1)]):
