@@ -12,7 +12,15 @@ from sitelore.cli.output import warn
 from sitelore.errors import SiteloreError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # which click would report as a plain failure
+            sys.exit(128 + signal.SIGINT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--store", metavar="DIR", help="The store. Also taken after the command.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON. Also taken after the command.")
 @click.version_option(package_name="sitelore", message="%(prog)s %(version)s")
@@ -50,9 +58,6 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="sitelore", windows_expand_args=False)
-    except SystemExit as end:  # click reports Ctrl-C as a plain failure
-        is_interrupted = isinstance(end.__context__, click.Abort)
-        sys.exit(128 + signal.SIGINT if is_interrupted else end.code)
     except SiteloreError as error:
         warn(f"sitelore: {error}")
         sys.exit(1)

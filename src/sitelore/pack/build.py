@@ -64,6 +64,11 @@ def _screen_drafts(
         screen: ScreenDraft(screen, matcher, budget, 0 < likeness == screen.likeness)
         for screen in screens
     }
+    for screen in screens:
+        if 0 < likeness == screen.likeness:  # the page in the question's image is always shown
+            usual = (section for section in screen.sections if section.showing is screen.usual)
+            if best := max(usual, key=lambda section: section.chance, default=None):
+                drafts[screen].offer(best, question.needs_whole_lists).worth += 1
     sections = [(screen, section) for screen in screens for section in screen.sections]
     sections.sort(key=lambda pair: -pair[1].chance)
     room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000)

@@ -143,7 +143,8 @@ def damage_reported() -> Iterator[None]:
 
 def rarity(snapshots: list[Snapshot], terms: Collection[str]) -> dict[str, float]:
     searchers = [snapshot.searcher for snapshot in snapshots]
-    total = sum(searcher.num_docs for searcher in searchers)
+    # The entries of no family only record progress.
+    total = sum(s.num_docs - s.doc_freq("family", 0) for s in searchers)
     found = {t: sum(max(s.doc_freq(f, t) for f in _FIELDS) for s in searchers) for t in terms}
     return {t: math.log(1 + (total - n + 0.5) / (n + 0.5)) if n else 0.0 for t, n in found.items()}
 
