@@ -111,4 +111,4 @@ def test_the_token_count_is_within_a_tenth_of_the_reference(sample):
 def test_the_default_model_finds_a_page_by_a_paraphrase(tmp_path):
     question = "Where do I note how long a job took?"
     with filled(tmp_path / "dense", RUNS, embedder=None) as memory:
-        assert "Spent time" in str(memory.query(question, budget=1000))
+        assert "Log time" in str(memory.query(question, budget=1000))
