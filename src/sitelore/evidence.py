@@ -1,9 +1,25 @@
 """What a query returns: a pack of cited items."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, astuple, dataclass, field
+from operator import add
 from pathlib import Path
 from typing import Any
+
+DEFAULT_BUDGET = 8000
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What some work took: calls to models, their tokens, and time."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(add, astuple(self), astuple(other)))
 
 
 @dataclass(frozen=True)
@@ -35,12 +51,18 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Pack:
-    """Evidence for one question, best first. Prints as Markdown, or as nothing if empty."""
+    """Evidence for one question, best first. Prints as Markdown, or as nothing if empty.
+
+    `failure` says why the chosen method gave way to a plainer one. `details` is the method's own.
+    """
 
     question: str
     items: tuple[Item, ...]
     tokens: int
     warnings: tuple[str, ...] = ()
+    usage: Usage = field(default=Usage(), compare=False)
+    failure: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         return "\n\n".join([*preface(self.warnings), *map(str, self.items)]) if self.items else ""
@@ -71,6 +93,9 @@ class Pack:
             "tokens": self.tokens,
             "warnings": list(self.warnings),
             "items": items,
+            "usage": asdict(self.usage),
+            "failure": self.failure,
+            "details": dict(self.details),
         }
 
 

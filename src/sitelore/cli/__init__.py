@@ -4,15 +4,48 @@ import io
 import logging
 import signal
 import sys
+from pkgutil import resolve_name
 
 import click
 
-from sitelore.cli import adding, asking, browsing, demo, editing, exporting, upkeep
 from sitelore.cli.output import warn
 from sitelore.errors import SiteloreError
 
+# In the order of the help text. Only the one that is run is imported.
+COMMANDS = {
+    "demo": "demo:demo",
+    "add": "adding:add",
+    "record": "recording:record",
+    "query": "asking:query",
+    "ask": "ask:ask",
+    "advise": "advising:advise",
+    "search": "asking:search",
+    "list": "browsing:list_",
+    "show": "browsing:show",
+    "stats": "browsing:stats",
+    "serve": "serving:serve",
+    "mcp": "mcp:mcp",
+    "runbook": "runbook:runbook",
+    "note": "noting:note",
+    "label": "editing:label",
+    "site": "editing:site",
+    "forget": "editing:forget",
+    "export": "exporting:export",
+    "copy": "copying:copy",
+    "reindex": "upkeep:reindex",
+    "check": "upkeep:check",
+    "bench": "bench:bench",
+}
+
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        place = COMMANDS.get(cmd_name)
+        return resolve_name(f"sitelore.cli.{place}") if place else None
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -21,7 +54,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--store", metavar="DIR", help="The store. Also taken after the command.")
+@click.option("--store", metavar="DIR|URL", help="The store. Also taken after the command.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON. Also taken after the command.")
 @click.version_option(package_name="sitelore", message="%(prog)s %(version)s")
 @click.pass_context
@@ -30,24 +63,6 @@ def app(context: click.Context, /, **given: object) -> None:
     context.default_map = {
         context.invoked_subcommand or "": {name: value for name, value in given.items() if value}
     }
-
-
-for command in (
-    adding.add,
-    asking.query,
-    asking.search,
-    browsing.list_,
-    browsing.show,
-    browsing.stats,
-    exporting.export,
-    editing.label,
-    editing.site,
-    editing.forget,
-    upkeep.reindex,
-    upkeep.check,
-    demo.demo,
-):
-    app.add_command(command)
 
 
 def main() -> None:

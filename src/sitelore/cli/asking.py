@@ -38,11 +38,11 @@ def query(
     as_json: bool,
 ) -> None:
     """Print cited evidence for a question."""
-    with options.opened(store, embedder) as engine:
-        pack = engine.query(question, image, budget, screenshots, where)
+    with options.opened(store, embedder) as service:
+        pack = service.query(question, image, budget, screenshots, where)
         if not pack.items:
             remedy = "try other words or a larger --budget"
-            if not engine.runs(where):
+            if not service.runs(where):
                 remedy = "no stored run passes the filter; `sitelore list` shows what there is"
             warn("\n".join([*pack.warnings, f"No evidence found: {remedy}."]))
     if as_json:
@@ -68,8 +68,8 @@ def search(
     text: str, limit: int, where: Filter, embedder: str | None, store: str | None, as_json: bool
 ) -> None:
     """List the places that match some words, best first."""
-    with options.opened(store, embedder) as engine:
-        results = engine.search(text, limit, where)
+    with options.opened(store, embedder) as service:
+        results = service.search(text, limit, where)
     if as_json:
         say_json([asdict(result) for result in results])
         return

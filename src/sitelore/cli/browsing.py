@@ -1,12 +1,14 @@
 """Commands that show what is stored."""
 
+from dataclasses import asdict
+
 import click
 
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, table
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.filters import UNKNOWN_OUTCOME, Filter
-from sitelore.memory.engine import Engine
+from sitelore.memory.service import Service
 from sitelore.page.actions import clip
 from sitelore.page.tree import tidy
 from sitelore.trajectory import Trajectory
@@ -18,34 +20,21 @@ from sitelore.trajectory import Trajectory
 @options.as_json
 def list_(where: Filter, store: str | None, as_json: bool) -> None:
     """List the stored runs."""
-    with options.opened(store) as engine:
-        runs = engine.runs(where)
+    with options.opened(store) as service:
+        runs = service.runs(where)
     if as_json:
-        say_json(
-            [
-                {
-                    "id": run.id,
-                    "time": run.time.isoformat(),
-                    "outcome": run.labels.outcome,
-                    "states": run.states,
-                    "sites": sites,
-                    "tags": run.labels.tags,
-                    "goal": run.goal,
-                }
-                for run, sites in runs
-            ]
-        )
+        say_json([asdict(run) | {"time": run.time.isoformat()} for run in runs])
         return
     rows = [
         (
             run.id,
             run.time.date().isoformat(),
-            run.labels.outcome or UNKNOWN_OUTCOME,
+            run.outcome or UNKNOWN_OUTCOME,
             str(run.states),
-            clip(sites[0], 32) + (f" +{len(sites) - 1}" if sites[1:] else ""),
-            "".join(f"[{tag}] " for tag in run.labels.tags) + clip(tidy(run.goal), 60),
+            clip(run.sites[0], 32) + (f" +{len(run.sites) - 1}" if run.sites[1:] else ""),
+            "".join(f"[{tag}] " for tag in run.tags) + clip(tidy(run.goal), 60),
         )
-        for run, sites in runs
+        for run in runs
     ]
     say(table([("ID", "TIME", "OUTCOME", "STATES", "SITE", "GOAL"), *rows]))
 
@@ -59,8 +48,8 @@ def show(place: str, raw: bool, store: str | None, as_json: bool) -> None:
     """Show a run's steps, or one of its states in full. States count from 0."""
     from sitelore.memory.reading import describe_state, describe_steps
 
-    with options.opened(store) as engine:
-        trajectory, index = _find(engine, place)
+    with options.opened(store) as service:
+        trajectory, index = _find(service, place)
     if raw and index is None:
         raise InvalidInput(f"--raw prints one state; name it, as in {trajectory.id}:0")
     if as_json:
@@ -77,8 +66,8 @@ def show(place: str, raw: bool, store: str | None, as_json: bool) -> None:
 @options.as_json
 def stats(store: str | None, as_json: bool) -> None:
     """Count what the store holds."""
-    with options.opened(store) as engine:
-        figures = engine.stats()
+    with options.opened(store) as service:
+        figures = service.stats()
     if as_json:
         say_json(figures)
         return
@@ -93,15 +82,15 @@ def stats(store: str | None, as_json: bool) -> None:
     say(table(rows))
 
 
-def _find(engine: Engine, place: str) -> tuple[Trajectory, int | None]:
+def _find(service: Service, place: str) -> tuple[Trajectory, int | None]:
     """An id may itself hold a colon; where both readings name a run, the citation wins."""
     trajectory_id, _, number = place.rpartition(":")
     if not (trajectory_id and number.isdecimal() and len(number) < 10):
-        return engine.get(place), None
+        return service.get(place), None
     try:
-        trajectory = engine.get(trajectory_id)
+        trajectory = service.get(trajectory_id)
     except NotFound:
-        return engine.get(place), None
+        return service.get(place), None
     if int(number) >= len(trajectory.states):
         last = len(trajectory.states) - 1
         raise NotFound(f"{trajectory_id} has no state {number}; its states are 0 to {last}")

@@ -35,9 +35,9 @@ def demo(store: str | None, embedder: str | None, as_json: bool) -> None:
         report = add_paths([SAMPLE], store or scratch, embedder, replace=False, screenshots=True)
         if report.problems:
             raise Conflict(f"{report.problems[0]}, or give the demo another --store")
-        with options.opened(store or scratch, embedder) as engine:
+        with options.opened(store or scratch, embedder) as service:
             packs = [
-                (kind, engine.query(question, None, _BUDGET, 0, EVERYTHING))
+                (kind, service.query(question, None, _BUDGET, 0, EVERYTHING))
                 for kind, question in _questions()
             ]
     if as_json:

@@ -6,9 +6,9 @@ from sitelore.cli import options
 from sitelore.cli.output import say, say_json, table, warn
 from sitelore.errors import InvalidInput
 from sitelore.filters import EVERYTHING, Filter
-from sitelore.memory.labels import relabelling
+from sitelore.memory.labels import Relabelling
 from sitelore.pack.markdown import count
-from sitelore.sites import host_of, site_of
+from sitelore.sites import host_of
 from sitelore.trajectory import well_formed
 
 
@@ -34,8 +34,8 @@ def label(
     as_json: bool,
 ) -> None:
     """Set the outcome, tags or site of runs."""
-    with options.opened(store) as engine:
-        labelled = engine.label(Filter.of(ids), relabelling(outcome, tags or None, site))
+    with options.opened(store) as service:
+        labelled = service.label(Filter.of(ids), Relabelling.of(outcome, tags or None, site))
     if as_json:
         say_json({"labelled": labelled})
     else:
@@ -61,17 +61,13 @@ def site(
     if bool(name) + apart + reset != bool(hosts):
         raise InvalidInput("give hosts together with one of --name, --apart and --reset")
     given = [well_formed(host_of(host) or host.lower()) for host in hosts]
-    with options.opened(store) as engine:
+    with options.opened(store) as service:
         if given:
-            engine.backend.declare_sites(
-                {h: h if apart else name and well_formed(name) for h in given}
-            )
-        with engine.backend.read(EVERYTHING) as haystack:
-            declared = haystack.declared_sites()
-            seen = {host for run in haystack.runs() for host in run.hosts if host}
-    for host in sorted(set(given) - seen):
+            service.declare_sites({h: h if apart else name and well_formed(name) for h in given})
+        seen = {host for run in service.runs(EVERYTHING) for host in run.hosts} if given else ()
+        sites = service.sites()
+    for host in sorted(set(given).difference(seen)):
         warn(f"No stored run has visited {host}; this will hold once one has.")
-    sites = {host: site_of(host, declared) for host in sorted({*seen, *declared})}
     if as_json:
         say_json(sites)
     else:
@@ -86,8 +82,8 @@ def site(
 @options.as_json
 def forget(where: Filter, dry_run: bool, store: str | None, as_json: bool) -> None:
     """Erase runs, and all that only they taught, down to their bytes on disk."""
-    with options.opened(store) as engine:
-        forgotten = engine.forget(where, dry_run)
+    with options.opened(store) as service:
+        forgotten = service.forget(where, dry_run)
     if as_json:
         say_json({"ids": forgotten, "dry_run": dry_run})
     else:

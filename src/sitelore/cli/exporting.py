@@ -12,8 +12,8 @@ from sitelore.cli import options
 from sitelore.cli.output import say, say_json, tracked, warn
 from sitelore.errors import InvalidInput, NotFound, StoreError
 from sitelore.filters import Filter
-from sitelore.memory.engine import Engine
-from sitelore.memory.stored import Stored
+from sitelore.memory.service import Service
+from sitelore.memory.stored import Loaded
 from sitelore.pack.markdown import count
 from sitelore.trajectory import Trajectory
 
@@ -32,8 +32,8 @@ from sitelore.trajectory import Trajectory
 def export(where: Filter, folder: Path | None, store: str | None, as_json: bool) -> None:
     """Write runs as JSON Lines, as they were added and with their present labels."""
     damaged: list[StoreError] = []
-    with options.opened(store) as engine:
-        runs = _readable(engine, tracked(engine.ids(where), "Exporting"), damaged)
+    with options.opened(store) as service:
+        runs = _readable(service, tracked(service.ids(where), "Exporting"), damaged)
         if folder is None:
             sys.stdout.writelines(_json_line(stored.trajectory) for stored in runs)
         elif as_json:
@@ -46,18 +46,18 @@ def export(where: Filter, folder: Path | None, store: str | None, as_json: bool)
         raise SystemExit(1)
 
 
-def _readable(engine: Engine, ids: Iterable[str], damaged: list[StoreError]) -> Iterator[Stored]:
+def _readable(service: Service, ids: Iterable[str], damaged: list[StoreError]) -> Iterator[Loaded]:
     """Goes on past damage, since an export is how a damaged store is rescued."""
     for trajectory_id in ids:
         try:
-            yield engine.load(trajectory_id)
+            yield service.load(trajectory_id)
         except NotFound:  # forgotten since it was listed
             continue
         except StoreError as error:
             damaged.append(error)
 
 
-def _write_folder(folder: Path, runs: Iterable[Stored]) -> int:
+def _write_folder(folder: Path, runs: Iterable[Loaded]) -> int:
     written = 0
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def _write_folder(folder: Path, runs: Iterable[Stored]) -> int:
     return written
 
 
-def _copy_screenshots(stored: Stored, folder: Path) -> dict[int, str]:
+def _copy_screenshots(stored: Loaded, folder: Path) -> dict[int, str]:
     """They are named by their content, so no id ever becomes a path."""
     names = {}
     for state, path in stored.screenshots.items():

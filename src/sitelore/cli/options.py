@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 from click import argument, option
@@ -12,13 +11,17 @@ from click import argument, option
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
+from sitelore.memory.opening import open_service
+from sitelore.memory.service import Service
 
 Command = Callable[..., None]
 
 DEFAULT_STORE = ".sitelore"
 
 store = option(
-    "--store", metavar="DIR", help=f"The store.  [default: $SITELORE_STORE, else {DEFAULT_STORE}]"
+    "--store",
+    metavar="DIR|URL",
+    help=f"The store.  [default: $SITELORE_STORE, else {DEFAULT_STORE}]",
 )
 as_json = option("--json", "as_json", is_flag=True, help="Print JSON.")
 embedder = option(
@@ -27,6 +30,14 @@ embedder = option(
     envvar="SITELORE_EMBEDDER",
     help="A Hugging Face repository or folder with ONNX weights, openai:MODEL, or none.  "
     "[default: the store's]",
+)
+method_options = option(
+    "--option",
+    "method_options",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=lambda context, parameter, given: _pairs(given),
+    help="An option of the method. Repeatable.",
 )
 id_arguments = argument("named", metavar="[ID]...", nargs=-1)
 
@@ -40,6 +51,12 @@ _FILTERS = (
     option("--since", metavar="TIME", help="Only runs from this time on."),
     option("--until", metavar="TIME", help="Only runs up to this time."),
 )
+
+
+def _pairs(given: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [each for each in given if "=" not in each]:
+        raise InvalidInput(f"--option {wrong[0]} has no value; write it as KEY=VALUE")
+    return dict(each.split("=", 1) for each in given)
 
 
 def filters(command: Command) -> Command:
@@ -60,9 +77,19 @@ def filters(command: Command) -> Command:
 @contextmanager
 def opened(
     store: str | None, embedder: str | None = None, create: bool = False
-) -> Iterator[Engine]:
+) -> Iterator[Service]:
+    with closing(open_service(location(store), create=create, embedder=embedder)) as service:
+        yield service
+
+
+def opened_locally(
+    store: str | None, embedder: str | None = None, create: bool = False
+) -> closing[Engine]:
+    """For work that cannot go through a server."""
+    return closing(Engine(location(store), create=create, embedder=embedder))
+
+
+def location(store: str | None) -> str:
     if store == "":
         raise InvalidInput("--store is empty; name a folder, or leave it out")
-    path = Path(store or os.environ.get("SITELORE_STORE") or DEFAULT_STORE)
-    with closing(Engine(path, create=create, embedder=embedder)) as engine:
-        yield engine
+    return store or os.environ.get("SITELORE_STORE") or DEFAULT_STORE

@@ -13,13 +13,9 @@ from sitelore.pack.markdown import count
 @options.as_json
 def reindex(embedder: str | None, store: str | None, as_json: bool) -> None:
     """Rebuild the atlas and the indexes from the runs. With --embedder, make every vector anew."""
-    with options.opened(store, embedder) as engine:
-        engine.vectors.try_out()
-        engine.reindex(lambda runs: tracked(runs, "Reindexing"))
-        engine.vectors.switch()
-        with embedding_progress() as progress:
-            engine.vectors.catch_up(progress)
-        figures = engine.stats()
+    with options.opened(store, embedder) as service, embedding_progress() as progress:
+        service.reindex(lambda runs: tracked(runs, "Reindexing"), progress)
+        figures = service.stats()
     if as_json:
         say_json(figures)
     else:
@@ -31,8 +27,8 @@ def reindex(embedder: str | None, store: str | None, as_json: bool) -> None:
 @options.as_json
 def check(store: str | None, as_json: bool) -> None:
     """Verify the database, every run, the index and the screenshots."""
-    with options.opened(store) as engine:
-        faults = engine.check(lambda runs: tracked(runs, "Checking"))
+    with options.opened(store) as service:
+        faults = service.check(lambda runs: tracked(runs, "Checking"))
     if as_json:
         say_json({"ok": not faults, "faults": faults})
     else:

@@ -1,8 +1,11 @@
 """Checks a question, runs a method on it, and holds the result to its budget."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Item, Pack, preface
@@ -20,35 +23,45 @@ _MAX_BUDGET = 10**9  # any more means the same, and might not fit an engine's in
 def answer(
     haystack: Haystack,
     vectors: Vectors,
-    method: Method,
+    method: Method[Any],
     question: str,
     image: Path | bytes | None,
-    budget: int,
+    budget: int | None,
     screenshots: int,
 ) -> Pack:
+    started = time.perf_counter()
+    budget = method.default_budget if budget is None else budget
     question = checked(question, may_be_blank=image is not None)
-    _require_count("the budget", budget, least=1)
-    _require_count("the number of screenshots", screenshots, least=0)
+    require_count("the budget", budget, least=1)
+    require_count("the number of screenshots", screenshots, least=0)
     picture = None if image is None else read_screenshot(image)
     room = min(budget, _MAX_BUDGET) - _tokens(vectors.warnings(haystack), [])
     embed = partial(vectors.embed_question, haystack)
-    items = method(haystack, Request(question, picture, max(room, 1), screenshots, embed))
-    warnings = vectors.warnings(haystack)  # the model may have failed just now
-    while items and _tokens(warnings, items) > budget:
+    found = method.query(haystack, Request(question, picture, max(room, 1), screenshots, embed))
+    warnings = (*found.warnings, *vectors.warnings(haystack))  # the model may have failed just now
+    items = list(found.items)
+    while items and (tokens := _tokens(warnings, items)) > budget:
         items.pop()
-    tokens = _tokens(warnings, items) if items else 0
-    return Pack(question=question, items=tuple(items), tokens=tokens, warnings=warnings)
+    return Pack(
+        question=question,
+        items=tuple(items),
+        tokens=tokens if items else 0,
+        warnings=warnings,
+        usage=replace(found.usage, seconds=time.perf_counter() - started),
+        failure=found.failure,
+        details=found.details,
+    )
 
 
-def checked(question: str, may_be_blank: bool = False) -> str:
+def checked(question: str, what: str = "question", may_be_blank: bool = False) -> str:
     if not isinstance(question, str) or not (question.strip() or may_be_blank):
-        raise InvalidInput("the question is empty; ask it in words")
+        raise InvalidInput(f"the {what} is empty; put it in words")
     if len(question) > MAX_QUESTION_CHARS:
-        raise InvalidInput(f"the question is over {MAX_QUESTION_CHARS:,} characters; shorten it")
+        raise InvalidInput(f"the {what} is over {MAX_QUESTION_CHARS:,} characters; shorten it")
     return well_formed(question)
 
 
-def _require_count(what: str, value: int, least: int) -> None:
+def require_count(what: str, value: int, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise InvalidInput(f"{what} is {value!r}; give a whole number of {least} or more")
 

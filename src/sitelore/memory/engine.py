@@ -1,34 +1,38 @@
-"""Every operation on a store. `Memory` offers the public ones, and the command line all.
+"""Every operation on a store that this process has opened.
 
-The modules that write are imported on first use: a query should not wait for them to load.
+What a plain query does not need is imported on first use, so that it does not wait for it.
 """
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from sitelore.atlas.facts import ATLAS_VERSION, Change, Layout, Part, Pitfall, Route
-from sitelore.errors import InvalidInput, NotFound
-from sitelore.evidence import Pack
+from sitelore.errors import InvalidInput
+from sitelore.evidence import Item, Pack, Usage
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
-from sitelore.memory.answering import answer, checked
-from sitelore.memory.stored import Stored, load
+from sitelore.memory.answering import answer, checked, require_count
+from sitelore.memory.labels import Relabelling
+from sitelore.memory.service import Location, Service, Track, not_found
+from sitelore.memory.stored import Listed, Stored, listing, load
 from sitelore.memory.vectors import Vectors
-from sitelore.methods.fast import fast
-from sitelore.methods.method import Method
+from sitelore.methods.method import Built, Progress, unwatched
+from sitelore.methods.registry import FAST, Choice
 from sitelore.search.lookup import Result, look_up
 from sitelore.sites import site_of
-from sitelore.store.backend import Backend, Haystack
-from sitelore.store.embedded import EmbeddedBackend
-from sitelore.store.records import Labels, Run
-from sitelore.trajectory import Record, Trajectory
+from sitelore.store.open import open_backend
+from sitelore.store.records import Note, Run
+from sitelore.trajectory import Record, State, Trajectory
+
+if TYPE_CHECKING:
+    from sitelore.advice import Advice
+    from sitelore.formats.files import Problem, Source
+    from sitelore.memory.adding import AddReport
 
 log = logging.getLogger(__name__)
-
-Track: TypeAlias = Callable[[Sequence[Run]], Iterable[Run]]  # shows progress as it is iterated
 
 _COUNTED = {
     "screens": f"{Layout.kind()} anchors",
@@ -41,9 +45,9 @@ _COUNTED = {
 }
 
 
-class Engine:
-    def __init__(self, store: Path, *, create: bool, embedder: str | None = None) -> None:
-        self.backend: Backend = EmbeddedBackend(store, create)
+class Engine(Service):
+    def __init__(self, store: Location, *, create: bool, embedder: str | None = None) -> None:
+        self.backend = open_backend(store, create)
         self.vectors = Vectors(self.backend, embedder)
         try:
             self._bring_atlas_up_to_date()
@@ -51,7 +55,7 @@ class Engine:
             self.close()
             raise
 
-    def insert(self, given: Trajectory | Record, folder: Path, replace: bool) -> bool:
+    def insert(self, given: Trajectory | Record, folder: Path | None, replace: bool) -> bool:
         from sitelore.memory.adding import add_one
 
         # Our own type is read back from its dictionary, so that it meets the same checks.
@@ -62,47 +66,78 @@ class Engine:
         self.vectors.catch_up()
         return is_new
 
+    def add(
+        self,
+        sources: "Iterable[Source | Problem]",
+        *,
+        replace: bool = False,
+        screenshots: bool = True,
+        workers: int = 1,
+        progress: Progress = unwatched,
+    ) -> "AddReport":
+        from sitelore.memory.adding import add_all
+
+        self.vectors.adopt()
+        report = add_all(
+            self.backend, sources, replace=replace, screenshots=screenshots, workers=workers
+        )
+        self.vectors.catch_up(progress)
+        return report
+
+    def estimate(self, choice: Choice, where: Filter) -> Usage:
+        return choice.make().estimate(self.backend, where)
+
+    def build(self, choice: Choice, where: Filter, progress: Progress = unwatched) -> Built:
+        return choice.make().build(self.backend, where, progress)
+
     def query(
         self,
         question: str,
         image: Path | bytes | None,
-        budget: int,
+        budget: int | None,
         screenshots: int,
         where: Filter,
-        method: Method = fast,
+        choice: Choice = FAST,
     ) -> Pack:
+        method = choice.make()
         with self.backend.read(where) as haystack:
             return answer(haystack, self.vectors, method, question, image, budget, screenshots)
+
+    def advise(self, goal: str, page: State, budget: int, where: Filter) -> "Advice":
+        from sitelore.methods.advice import advise
+
+        require_count("the budget", budget, least=1)
+        with self.backend.read(where) as haystack:
+            return advise(haystack, checked(goal, "goal"), page, budget)
+
+    def explore(self, tool: str, arguments: Mapping[str, Any], where: Filter) -> list[Item]:
+        from sitelore.methods.tools import run_tool
+
+        with self.backend.read(where) as haystack:
+            embed = partial(self.vectors.embed_question, haystack)
+            return run_tool(haystack, embed, tool, arguments)
+
+    def runbook(self, where: Filter) -> dict[str, str]:
+        from sitelore.pack.runbook import runbook
+
+        with self.backend.read(where) as haystack:
+            return runbook(haystack)
 
     def search(self, text: str, limit: int, where: Filter) -> list[Result]:
         with self.backend.read(where) as haystack:
             embed = partial(self.vectors.embed_question, haystack)
             return look_up(haystack, checked(text), embed, limit)
 
-    def runs(self, where: Filter) -> list[tuple[Run, list[str]]]:
-        """Each run with the names of its sites."""
+    def runs(self, where: Filter) -> list[Listed]:
         with self.backend.read(where) as haystack:
-            return _with_sites(haystack)
-
-    def ids(self, where: Filter) -> list[str]:
-        """The ids that pass. An id that is named but unknown is a mistake, and stops the work."""
-        if where.ids:
-            known = {run.id for run in self._runs(Filter(ids=where.ids))}
-            if unknown := where.ids - known:
-                raise _not_found(sorted(unknown))
-        return [run.id for run in self._runs(where)]
+            return listing(haystack)
 
     def load(self, trajectory_id: str | int) -> Stored:
         if stored := load(self.backend, trajectory_id):
             return stored
-        raise _not_found([trajectory_id])
+        raise not_found([trajectory_id])
 
-    def get(self, trajectory_id: str | int) -> Trajectory:
-        """With its labels, its time and its screenshots as the store has them."""
-        stored = self.load(trajectory_id)
-        return stored.pointing_to(stored.screenshots)
-
-    def label(self, where: Filter, change: Callable[[Labels], Labels]) -> list[str]:
+    def label(self, where: Filter, change: Relabelling) -> list[str]:
         if where == EVERYTHING:
             raise InvalidInput("name the runs to label, by id")
         ids = self.ids(where)
@@ -115,24 +150,44 @@ class Engine:
         ids = self.ids(where)
         return ids if dry_run else self.backend.forget(where)
 
+    def sites(self) -> dict[str, str]:
+        with self.backend.read(EVERYTHING) as haystack:
+            declared = haystack.declared_sites()
+            seen = {host for run in haystack.runs() for host in run.hosts if host}
+        return {host: site_of(host, declared) for host in sorted({*seen, *declared})}
+
+    def declare_sites(self, names: Mapping[str, str | None]) -> None:
+        self.backend.declare_sites(names)
+
+    def notes(self) -> list[Note]:
+        with self.backend.read(EVERYTHING) as haystack:
+            return haystack.notes()
+
+    def put_note(self, note: Note) -> None:
+        self.backend.put_note(note)
+
+    def remove_notes(self, ids: Collection[str]) -> list[str]:
+        return self.backend.remove_notes(ids)
+
     def stats(self) -> dict[str, Any]:
         with self.backend.read(EVERYTHING) as haystack:
-            runs, counts = _with_sites(haystack), haystack.counts()
+            runs, counts = listing(haystack), haystack.counts()
             return {
                 "trajectories": len(runs),
-                "states": sum(run.states for run, _ in runs),
-                "outcomes": dict(Counter(run.labels.outcome or UNKNOWN_OUTCOME for run, _ in runs)),
-                "sites": dict(Counter(site for _, sites in runs for site in sites).most_common()),
+                "states": sum(run.states for run in runs),
+                "outcomes": dict(Counter(run.outcome or UNKNOWN_OUTCOME for run in runs)),
+                "sites": dict(Counter(site for run in runs for site in run.sites).most_common()),
                 **{name: counts.get(key, 0) for name, key in _COUNTED.items()},
                 "vectors_waiting": self.vectors.waiting(haystack),
                 "embedder": haystack.embedder(),
                 "bytes": counts["bytes"],
             }
 
-    def reindex(self, track: Track = iter) -> None:
-        from sitelore.memory.upkeep import reindex
-
-        reindex(self.backend, track(self._runs(EVERYTHING)))
+    def reindex(self, track: Track = iter, progress: Progress = unwatched) -> None:
+        self.vectors.try_out()
+        self._rederive(track)
+        self.vectors.switch()
+        self.vectors.catch_up(progress)
 
     def check(self, track: Track = iter) -> list[str]:
         from sitelore.memory.upkeep import check
@@ -146,25 +201,15 @@ class Engine:
         with self.backend.read(where) as haystack:
             return list(haystack.runs())
 
+    def _rederive(self, track: Track = iter) -> None:
+        from sitelore.memory.upkeep import reindex
+
+        reindex(self.backend, track(self._runs(EVERYTHING)))
+
     def _bring_atlas_up_to_date(self) -> None:
         with self.backend.read(EVERYTHING) as haystack:
             version = haystack.atlas_version()
         if version != ATLAS_VERSION:
             if version is not None:
                 log.warning("Rebuilding the atlas for this version of sitelore, once.")
-            self.reindex()
-
-
-def _with_sites(haystack: Haystack) -> list[tuple[Run, list[str]]]:
-    declared = haystack.declared_sites()
-
-    def sites(run: Run) -> list[str]:
-        hosts = [host for host in run.hosts if host] or [""]
-        return list(dict.fromkeys(run.labels.site or site_of(host, declared) for host in hosts))
-
-    return [(run, sites(run)) for run in haystack.runs()]
-
-
-def _not_found(ids: Sequence[str | int]) -> NotFound:
-    names = ", ".join(map(str, ids[:5]))
-    return NotFound(f"the store has no trajectory {names}; `sitelore list` shows the ids")
+            self._rederive()

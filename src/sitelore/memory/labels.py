@@ -1,6 +1,8 @@
 """What `label` does to a run's labels."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 from sitelore.errors import InvalidInput
 from sitelore.filters import read_outcome
@@ -8,20 +10,29 @@ from sitelore.store.records import Labels
 from sitelore.trajectory import parse_outcome, parse_tags, well_formed
 
 
-def relabelling(
-    outcome: str | bool | None, tags: Iterable[str] | str | None, site: str | None
-) -> Callable[[Labels], Labels]:
+@dataclass(frozen=True)
+class Relabelling:
     """None keeps a label. "unknown", no tags and an empty site clear one."""
-    if outcome is None and tags is None and site is None:
-        raise InvalidInput("there is nothing to set; give an outcome, tags or a site")
-    new_outcome = None if outcome is None else parse_outcome(read_outcome(outcome))
-    new_tags = parse_tags(tags)
 
-    def change(labels: Labels) -> Labels:
-        return Labels(
-            labels.outcome if outcome is None else new_outcome,
-            labels.tags if tags is None else new_tags,
-            labels.site if site is None else well_formed(site).strip() or None,
+    outcome: str | None
+    tags: tuple[str, ...] | None
+    site: str | None
+
+    @classmethod
+    def of(
+        cls, outcome: str | bool | None, tags: Iterable[str] | str | None, site: str | None
+    ) -> Self:
+        if outcome is None and tags is None and site is None:
+            raise InvalidInput("there is nothing to set; give an outcome, tags or a site")
+        return cls(
+            None if outcome is None else read_outcome(outcome),
+            None if tags is None else parse_tags(tags),
+            None if site is None else well_formed(site).strip(),
         )
 
-    return change
+    def __call__(self, labels: Labels) -> Labels:
+        return Labels(
+            labels.outcome if self.outcome is None else parse_outcome(self.outcome),
+            labels.tags if self.tags is None else self.tags,
+            labels.site if self.site is None else self.site or None,
+        )

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeAlias, Unpack
 
 from sitelore.evidence import Pack
 from sitelore.filters import Conditions, Filter, Ids
-from sitelore.memory.engine import Engine
-from sitelore.memory.labels import relabelling
+from sitelore.memory.labels import Relabelling
+from sitelore.memory.opening import open_service
 from sitelore.trajectory import Record, Trajectory
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -23,7 +23,7 @@ class Memory:
     """
 
     def __init__(self, path: PathLike, *, embedder: str | None = None, create: bool = True) -> None:
-        self._engine = Engine(Path(path), create=create, embedder=embedder)
+        self._service = open_service(path, create=create, embedder=embedder)
 
     def insert(
         self, trajectory: Trajectory | Record, *, replace: bool = False, root: PathLike = "."
@@ -33,7 +33,7 @@ class Memory:
         Relative screenshot paths start from `root`. Other content under the same id raises
         `Conflict`, unless `replace` is set.
         """
-        return self._engine.insert(trajectory, Path(root), replace)
+        return self._service.insert(trajectory, Path(root), replace)
 
     def query(
         self,
@@ -52,11 +52,11 @@ class Memory:
         """
         picture = image if image is None or isinstance(image, bytes) else Path(image)
         where = Filter.of(ids, **conditions)
-        return self._engine.query(question, picture, budget, screenshots, where)
+        return self._service.query(question, picture, budget, screenshots, where)
 
     def get(self, id: str | int) -> Trajectory:
         """The run with its present labels, its time, and its screenshots' paths in the store."""
-        return self._engine.get(id)
+        return self._service.get(id)
 
     def label(
         self,
@@ -67,20 +67,20 @@ class Memory:
         site: str | None = None,
     ) -> None:
         """Set runs' labels. None keeps one; "unknown", an empty list or an empty site clears it."""
-        self._engine.label(Filter.of(ids), relabelling(outcome, tags, site))
+        self._service.label(Filter.of(ids), Relabelling.of(outcome, tags, site))
 
     def forget(
         self, ids: Ids | None = None, *, dry_run: bool = False, **conditions: Unpack[Conditions]
     ) -> list[str]:
         """Erase the runs that match, down to their bytes on disk. Returns their ids."""
-        return self._engine.forget(Filter.of(ids, **conditions), dry_run)
+        return self._service.forget(Filter.of(ids, **conditions), dry_run)
 
     def stats(self) -> dict[str, Any]:
         """Counts of what the store holds, as `sitelore stats --json` prints them."""
-        return self._engine.stats()
+        return self._service.stats()
 
     def close(self) -> None:
-        self._engine.close()
+        self._service.close()
 
     def __enter__(self) -> Self:
         return self

@@ -2,17 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from sitelore.filters import Filter
-from sitelore.store.backend import Backend
+from sitelore.sites import site_of
+from sitelore.store.backend import Backend, Haystack
 from sitelore.store.records import Run, decode_body
-from sitelore.trajectory import Trajectory
+from sitelore.trajectory import Outcome, Trajectory
 
 
 @dataclass(frozen=True)
-class Stored:
-    run: Run
+class Listed:
+    """A run as a listing shows it."""
+
+    id: str
+    time: datetime
+    outcome: Outcome | None
+    states: int
+    sites: tuple[str, ...]
+    hosts: tuple[str, ...]
+    tags: tuple[str, ...]
+    goal: str
+
+
+@dataclass(frozen=True)
+class Loaded:
     trajectory: Trajectory  # as it was added, with its present labels
     screenshots: dict[int, Path]  # by state
 
@@ -23,6 +38,24 @@ class Stored:
             for index, state in enumerate(self.trajectory.states)
         )
         return replace(self.trajectory, states=tuple(states))
+
+
+@dataclass(frozen=True)
+class Stored(Loaded):
+    run: Run
+
+
+def listing(haystack: Haystack) -> list[Listed]:
+    declared = haystack.declared_sites()
+
+    def listed(run: Run) -> Listed:
+        labels, hosts = run.labels, tuple(host for host in run.hosts if host)
+        sites = dict.fromkeys(labels.site or site_of(host, declared) for host in hosts or [""])
+        return Listed(
+            run.id, run.time, labels.outcome, run.states, (*sites,), hosts, labels.tags, run.goal
+        )
+
+    return [listed(run) for run in haystack.runs()]
 
 
 def load(backend: Backend, trajectory_id: str | int) -> Stored | None:
@@ -42,4 +75,4 @@ def load(backend: Backend, trajectory_id: str | int) -> Stored | None:
         time=run.time,
         _added=run.time,
     )
-    return Stored(run, trajectory, paths)
+    return Stored(trajectory, paths, run)

@@ -2,7 +2,7 @@
 
 from sitelore.atlas.screens import searchable_title
 from sitelore.evidence import Item
-from sitelore.methods.method import Request
+from sitelore.methods.method import Found, Method, NoOptions, Request
 from sitelore.pack.build import build_items
 from sitelore.search.candidates import Candidates, ScreenCandidate
 from sitelore.search.gather import Reach, gather
@@ -14,6 +14,11 @@ from sitelore.search.rank import rank
 from sitelore.store.backend import Haystack
 
 _PATH_GOALS = 2
+
+
+class Fast(Method[NoOptions]):
+    def query(self, haystack: Haystack, request: Request) -> Found:
+        return Found(fast(haystack, request))
 
 
 def fast(haystack: Haystack, request: Request) -> list[Item]:

@@ -1,13 +1,26 @@
 """What every method is given, and what it gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
 
-from sitelore.evidence import Item
+from msgspec import Struct
+
+from sitelore.evidence import DEFAULT_BUDGET, Item, Usage
+from sitelore.filters import Filter
 from sitelore.models.images import Screenshot
 from sitelore.models.vectors import Vector
-from sitelore.store.backend import Haystack
+from sitelore.store.backend import Backend, Haystack
+
+if TYPE_CHECKING:
+    from sitelore.models.roles import Models
+
+Settings = TypeVar("Settings", bound=Struct)
+Progress: TypeAlias = Callable[[int, int], None]  # how many were just done, and how many are left
+
+
+def unwatched(done: int, left: int) -> None:
+    """The `Progress` that shows nothing."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +32,47 @@ class Request:
     embed: Callable[[str], Vector | None]  # by the haystack's own model; None if it has none
 
 
-class Method(Protocol):
-    def __call__(self, haystack: Haystack, request: Request, /) -> list[Item]:
-        """Evidence within the request's budget, best first."""
-        ...
+@dataclass(frozen=True)
+class Found:
+    """A method's evidence, best first. The other fields pass into the `Pack`."""
+
+    items: Sequence[Item]
+    warnings: tuple[str, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    failure: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Built:
+    """What a method's own index cost, and how often each kind of reply had to be replaced."""
+
+    usage: Usage = field(default_factory=Usage)
+    fallbacks: Mapping[str, int] = field(default_factory=dict)
+
+
+class NoOptions(Struct, frozen=True):
+    pass
+
+
+class Method(Generic[Settings]):
+    """Threads may share an instance. One that needs no index of its own defines `query` alone."""
+
+    Options: ClassVar[type[Struct]] = NoOptions
+    default_budget: ClassVar[int] = DEFAULT_BUDGET
+    runs_programs: ClassVar[bool] = False  # if so, a server does not offer it
+
+    def __init__(self, options: Settings, models: "Models") -> None:
+        self.options = options
+        self.models = models
+
+    def estimate(self, backend: Backend, where: Filter) -> Usage:
+        """The calls and tokens that `build` would take now."""
+        return Usage()
+
+    def build(self, backend: Backend, where: Filter, progress: Progress = unwatched) -> Built:
+        """Makes what `query` needs for these runs, and pays for nothing twice."""
+        return Built()
+
+    def query(self, haystack: Haystack, request: Request) -> Found:
+        raise NotImplementedError

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from sitelore.filters import Filter
 from sitelore.models.vectors import Vector
-from sitelore.store.records import Derived, Entry, Labels, Run, Tally, Unit, Verdict
+from sitelore.store.records import Derived, Entry, Labels, Note, Run, Tally, Unit, Verdict
 
 
 class Haystack(Protocol):
@@ -27,6 +27,9 @@ class Haystack(Protocol):
 
     def anchored(self, kind: str, anchors: Collection[int], limit: int) -> list[Unit]:
         """Units of a kind at these anchors, at most `limit` at each."""
+
+    def every(self, kind: str) -> Iterator[Unit]:
+        """All units of a kind, in no set order."""
 
     def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         """For each unit, one tally for each site on which it was seen."""
@@ -61,6 +64,14 @@ class Haystack(Protocol):
     def lag(self) -> int:
         """Store-wide: how many gists wait."""
 
+    def memos(self, keys: Collection[str]) -> dict[str, bytes]:
+        """Store-wide: paid results. A key is a hash of all that went into its value."""
+
+    def memos_of(self, trajectory_id: str) -> dict[str, bytes]: ...
+
+    def notes(self) -> list[Note]:
+        """Store-wide, oldest first."""
+
     def declared_sites(self) -> dict[str, str]:
         """Site names that users gave, by host."""
 
@@ -80,6 +91,18 @@ class Backend(Protocol):
 
     def declare_sites(self, names: Mapping[str, str | None]) -> None:
         """Names each host's site; None brings back the default."""
+
+    def put_memos(self, trajectory_id: str, values: Mapping[str, bytes]) -> None:
+        """They last as long as the run does. Does nothing if it has gone."""
+
+    def put_note(self, note: Note) -> None:
+        """Replaces any note with the same id."""
+
+    def remove_notes(self, ids: Collection[str]) -> list[str]:
+        """Returns the ids of those that there were."""
+
+    def screenshot_named(self, name: str) -> Path | None:
+        """`name` has the form of a `Screenshot`'s."""
 
     def forget(self, where: Filter) -> list[str]:
         """Erases the runs and all that only they contributed. Returns their ids."""

@@ -90,6 +90,17 @@ class Run(Struct, frozen=True):
     screenshots: dict[int, str]  # by state
 
 
+class Note(Struct, frozen=True):
+    """A person's note on a screen. It names the page, so it outlives any run and any atlas."""
+
+    id: str
+    url: str
+    title: str
+    text: str
+    author: str
+    time: datetime
+
+
 @dataclass(frozen=True)
 class Derived:
     """All that the atlas learnt from one run."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace as changed
 
@@ -19,7 +20,7 @@ from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, s
 from sitelore.store.embedded.haystack import EmbeddedHaystack
 from sitelore.store.embedded.parts import Parts
 from sitelore.store.embedded.selection import Selection
-from sitelore.store.records import Derived, Entry, Labels, Run, Verdict, key_of, verdict_on
+from sitelore.store.records import Derived, Entry, Labels, Note, Run, Verdict, key_of, verdict_on
 
 _READERS_SECONDS = 60  # how long a scrub waits for reads that began before it
 _SAME_MODEL = 0.9  # a cosine: processors round differently, while two models share no axes
@@ -65,6 +66,26 @@ class EmbeddedBackend:
             db.execute(f"DELETE FROM declared_site WHERE host {IN_LIST}", (as_list(names),))
             named = ((host, name) for host, name in names.items() if name)
             db.executemany("INSERT INTO declared_site VALUES (?, ?)", named)
+
+    def put_memos(self, trajectory_id: str, values: Mapping[str, bytes]) -> None:
+        with self._database.writing() as db:
+            db.executemany(
+                "INSERT OR REPLACE INTO memo SELECT ?, number, ? FROM run WHERE id = ?",
+                ((key, value, trajectory_id) for key, value in values.items()),
+            )
+
+    def put_note(self, note: Note) -> None:
+        with self._database.writing() as db:
+            record = msgspec.json.encode(note)
+            db.execute("INSERT OR REPLACE INTO note VALUES (?, ?)", (note.id, record))
+
+    def remove_notes(self, ids: Collection[str]) -> list[str]:
+        with self._database.writing() as db:
+            return column(db, f"DELETE FROM note WHERE id {IN_LIST} RETURNING id", as_list(ids))
+
+    def screenshot_named(self, name: str) -> Path | None:
+        path = self._parts.screenshots.path(name)
+        return path if path.is_file() else None
 
     def forget(self, where: Filter) -> list[str]:
         with self._database.locked():

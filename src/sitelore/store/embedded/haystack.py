@@ -12,11 +12,11 @@ from sitelore.models.vectors import Vector
 from sitelore.store.embedded import word_index
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, setting
 from sitelore.store.embedded.parts import Parts
-from sitelore.store.embedded.rows import decode_run, decode_unit
+from sitelore.store.embedded.rows import decode_note, decode_run, decode_unit
 from sitelore.store.embedded.selection import Selection
 from sitelore.store.embedded.tallies import tally
 from sitelore.store.embedded.word_index import IndexDamaged, Snapshot, damage_reported
-from sitelore.store.records import Run, Tally, Unit, key_of
+from sitelore.store.records import Note, Run, Tally, Unit, key_of
 
 T = TypeVar("T")
 
@@ -57,6 +57,10 @@ class EmbeddedHaystack:
         )
         numbers = [n for anchor in anchors for n in self._first(limit, sql, anchor, kind)]
         return list(self._load(numbers).values())
+
+    def every(self, kind: str) -> Iterator[Unit]:
+        rows = self._db.execute("SELECT number, body FROM unit WHERE kind = ?", (kind,))
+        return (decode_unit(body) for number, body in rows if self._selection.has_unit(number))
 
     def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         return tally(self._db, self._selection, keys)
@@ -119,6 +123,18 @@ class EmbeddedHaystack:
 
     def lag(self) -> int:
         return int(scalar(self._db, "SELECT count(*) FROM waiting_gist"))
+
+    def memos(self, keys: Collection[str]) -> dict[str, bytes]:
+        sql = f"SELECT key, value FROM memo WHERE key {IN_LIST}"
+        return dict(self._db.execute(sql, (as_list(keys),)))
+
+    def memos_of(self, trajectory_id: str) -> dict[str, bytes]:
+        sql = "SELECT key, value FROM memo WHERE run = ?"
+        return dict(self._db.execute(sql, (self._run_number(trajectory_id),)))
+
+    def notes(self) -> list[Note]:
+        notes = map(decode_note, column(self._db, "SELECT json FROM note"))
+        return sorted(notes, key=lambda note: (note.time, note.id))
 
     def declared_sites(self) -> dict[str, str]:
         return self._selection.declared

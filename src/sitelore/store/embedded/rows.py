@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sitelore.errors import StoreError
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar
-from sitelore.store.records import Derived, Entry, Run, Unit, key_of
+from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of
 
 # A sighting's moment is its run's time, then a hash of the run's id. So among runs of one time,
 # the "latest" does not depend on the order of insertion.
@@ -52,6 +52,13 @@ def decode_run(summary: bytes) -> Run:
         return _read_run(summary)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise sqlite3.DatabaseError("a run's summary cannot be read") from error
+
+
+def decode_note(record: bytes) -> Note:
+    try:
+        return msgspec.json.decode(record, type=Note)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise sqlite3.DatabaseError("a note cannot be read") from error
 
 
 def numbers_in(blobs: Iterable[bytes]) -> NDArray[np.uint32]:
@@ -145,6 +152,7 @@ def remove_run(db: sqlite3.Connection, number: int) -> list[int]:
     db.execute("DELETE FROM run WHERE number = ?", (number,))
     db.execute("DELETE FROM run_record WHERE run = ?", (number,))
     db.execute("DELETE FROM screenshot WHERE run = ?", (number,))
+    db.execute("DELETE FROM memo WHERE run = ?", (number,))
     return units
 
 

@@ -27,6 +27,11 @@ CREATE TABLE run_record (
 CREATE TABLE screenshot (
     run INTEGER, state INTEGER, name TEXT NOT NULL, PRIMARY KEY (run, state)
 ) WITHOUT ROWID;
+CREATE TABLE note (id TEXT PRIMARY KEY, json BLOB NOT NULL);
+
+-- Derived, but paid for: what models made of a run.
+CREATE TABLE memo (key TEXT NOT NULL, run INTEGER NOT NULL, value BLOB NOT NULL, UNIQUE (key, run));
+CREATE INDEX memo_by_run ON memo (run);
 
 -- All that follows is derived.
 CREATE TABLE unit (

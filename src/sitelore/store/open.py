@@ -1,0 +1,35 @@
+"""Opens the backend that a location names."""
+
+import os
+import re
+from pathlib import Path
+
+from sitelore.errors import InvalidInput
+from sitelore.store.backend import Backend
+from sitelore.store.embedded import EmbeddedBackend
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
+
+
+def scheme_of(location: str | os.PathLike[str]) -> str:
+    """Empty for a folder."""
+    found = _SCHEME.match(location) if isinstance(location, str) else None
+    return found[1].lower() if found else ""
+
+
+def open_backend(location: str | os.PathLike[str], create: bool) -> Backend:
+    scheme = scheme_of(location)
+    if not scheme:
+        return EmbeddedBackend(Path(location), create)
+    if scheme.partition("+")[0] == "opensearch":
+        from sitelore.store.opensearch import OpenSearchBackend
+
+        return OpenSearchBackend(str(location), create)
+    if scheme in ("http", "https"):
+        raise InvalidInput(
+            "this cannot be done through a server; name the store's own folder or cluster"
+        )
+    raise InvalidInput(
+        f"{scheme}:// is not a kind of store; name a folder, http://HOST:PORT or "
+        "opensearch://HOST:PORT/NAME"
+    )
