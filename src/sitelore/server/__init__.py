@@ -1,0 +1,1 @@
+"""The HTTP API, the MCP server and the viewer."""
