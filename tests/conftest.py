@@ -1,6 +1,7 @@
 """Keeps every test away from the user's store, settings, model cache and network."""
 
 import os
+import shutil
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,6 +61,13 @@ def endpoint(monkeypatch: pytest.MonkeyPatch) -> Iterator[Endpoint]:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def chromium() -> str:
+    """The browser's path, for heavy tests."""
+    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    return found or pytest.fail("Chromium is not installed; run .ci/parts/chromium.sh")
 
 
 @pytest.fixture(scope="session")

@@ -4,14 +4,13 @@ import io
 import logging
 import signal
 import sys
-from pkgutil import resolve_name
 
 import click
 
+from sitelore.cli.lazy import LazyGroup
 from sitelore.cli.output import warn
 from sitelore.errors import SiteloreError
 
-# In the order of the help text. Only the one that is run is imported.
 COMMANDS = {
     "demo": "demo:demo",
     "add": "adding:add",
@@ -38,14 +37,7 @@ COMMANDS = {
 }
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        place = COMMANDS.get(cmd_name)
-        return resolve_name(f"sitelore.cli.{place}") if place else None
-
+class _Commands(LazyGroup):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -53,7 +45,9 @@ class _Commands(click.Group):
             sys.exit(128 + signal.SIGINT)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.option("--store", metavar="DIR|URL", help="The store. Also taken after the command.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON. Also taken after the command.")
 @click.version_option(package_name="sitelore", message="%(prog)s %(version)s")
