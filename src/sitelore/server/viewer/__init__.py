@@ -1,0 +1,15 @@
+"""The viewer: pages rendered on the server, which work without their little JavaScript."""
+
+from fastapi import APIRouter
+
+from sitelore.memory.engine import Engine
+from sitelore.server.viewer import assets
+from sitelore.server.viewer.refusals import SIGN_IN_STYLE_HASH, error_page, sign_in_page
+
+__all__ = ["SIGN_IN_STYLE_HASH", "error_page", "sign_in_page", "viewer"]
+
+
+def viewer(engine: Engine) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+    router.include_router(assets.router)
+    return router
