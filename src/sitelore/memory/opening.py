@@ -10,4 +10,4 @@ def open_service(location: Location, *, create: bool, embedder: str | None = Non
         return Engine(location, create=create, embedder=embedder)
     from sitelore.memory.remote.client import Client
 
-    return Client(str(location))
+    return Client(str(location), embedder)

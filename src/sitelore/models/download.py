@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from sitelore.cache import cache_folder
 from sitelore.errors import ModelUnavailable
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,7 @@ def find_model(name: str, insist: bool) -> Path:
             f"it is no folder with {TOKENIZER} and model.onnx; "
             "name such a folder, a Hugging Face repository, openai:MODEL or none"
         )
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / "sitelore" / "models" / name
+    folder = cache_folder() / "models" / name
     if not _is_complete(folder):
         with _failure_remembered(folder / "download-failed", insist):
             _download(name, folder)

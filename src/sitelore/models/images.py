@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sitelore.errors import InvalidInput
 from sitelore.models.vectors import Vector, unit_length
 
 _EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "WEBP": "webp", "GIF": "gif"}
+_NAME = re.compile(rf"[0-9a-f]{{32}}\.({'|'.join(_EXTENSIONS.values())})")
 _MAX_BYTES = 64 * 2**20
 _COLUMNS, _ROWS = 40, 24
 _CELL = 8  # pixels
@@ -38,6 +40,10 @@ def read_screenshot(source: Path | bytes) -> Screenshot:
         raise InvalidInput(f"cannot read {what}: {cause}; check the file") from None
     name = f"{hashlib.sha256(content).hexdigest()[:32]}.{extension}"
     return Screenshot(name, content, _look(grey))
+
+
+def is_screenshot_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
 
 
 def image_size(path: Path) -> tuple[int, int]:

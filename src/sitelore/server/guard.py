@@ -13,18 +13,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sitelore.sites import is_loopback
+
 HEALTH = "/health"
 SIGN_IN = "/sign-in"
 COOKIE = "sitelore"
 
 _SIGN_IN_BYTES = 4096  # that body is read before anyone is known
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from sitelore.advice import DEFAULT_ADVICE_BUDGET
 from sitelore.errors import Conflict, InvalidInput, ModelUnavailable, NotFound, StoreError
 from sitelore.evidence import Citation, Item, Pack, Usage, preface
 from sitelore.filters import Filter
@@ -64,6 +65,12 @@ class Where(Strict):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Listing(Where):
+    offset: int = 0
+    limit: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Query(Where):
     """`image` is the image itself, in base64."""
 
@@ -82,7 +89,7 @@ class Situation(Where):
     goal: str
     page: str
     url: str = ""
-    budget: int = 1000
+    budget: int = DEFAULT_ADVICE_BUDGET
 
 
 @dataclass(frozen=True, kw_only=True)
