@@ -1,1 +1,1 @@
-"""Text analysis, token counts, image signatures and embedding models."""
+"""Chat and embedding models, text analysis, token counts and image signatures."""
