@@ -13,9 +13,13 @@ _ACTIVE = re.compile(r"([\\`<]|\](?=[(\[]))")
 
 def item_text(heading: str, provenance: str, body: Iterable[str]) -> str:
     """No recorded text can close the fence, or become a link or a tag in the heading."""
+    return f"## {inert(heading)}\n{inert(provenance)}\n{fenced(body)}"
+
+
+def fenced(body: Iterable[str]) -> str:
     content = "\n".join(body)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", content))])
-    return f"## {inert(heading)}\n{inert(provenance)}\n{fence}\n{content}\n{fence}"
+    return f"{fence}\n{content}\n{fence}"
 
 
 def inert(text: str) -> str:

@@ -92,7 +92,7 @@ def gather(
     views = _views(haystack, {t.view for found in tallies.values() for t in found})
     places |= {views[t.view].place.key for u in frames[:1] for t in tallies.get(u.key, [])[:1]}
 
-    screens = _screens(haystack, places)
+    screens = load_screens(haystack, places)
     for (_, place), screen in screens.items():
         screen.likeness = likeness.get(place, 0.0)
     causes = {
@@ -150,9 +150,12 @@ def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
     return {key: from_unit(unit, View) for key, unit in haystack.units(keys).items()}
 
 
-def _screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], ScreenCandidate]:
+def load_screens(
+    haystack: Haystack, places: set[int], layouts_read: int = _LAYOUTS_READ
+) -> dict[tuple[str, int], ScreenCandidate]:
+    """By site and place, each with its usual view but no sections yet."""
     units = sorted(haystack.anchored(Screen.kind(), places, 1), key=lambda unit: unit.key)
-    layout_units = haystack.anchored(Layout.kind(), places, _LAYOUTS_READ)
+    layout_units = haystack.anchored(Layout.kind(), places, layouts_read)
     tallies = haystack.tallies([unit.key for unit in (*units, *layout_units)])
     layouts: dict[tuple[str, int], list[tuple[Layout, Tally]]] = defaultdict(list)
     for unit in layout_units:

@@ -19,7 +19,7 @@ class Match(NamedTuple):
     phrases: float  # the weight of the question's word pairs that stand together here too
 
 
-_NO_MATCH = Match(frozenset(), 0.0, 0.0)
+NO_MATCH = Match(frozenset(), 0.0, 0.0)
 
 
 class Matcher:
@@ -37,7 +37,7 @@ class Matcher:
         distinct, in_order = _analysed(text)
         found = self._terms & distinct
         if not found:
-            return _NO_MATCH
+            return NO_MATCH
         length = max(1.0, len(in_order) / _TYPICAL_CHARS) ** _LENGTH_PENALTY
         phrases = [w for term in found for pair, w in self._pairs[term] if pair in in_order]
         return Match(found, self.weigh(found) / length, fsum(phrases))
