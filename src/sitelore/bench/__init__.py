@@ -1,0 +1,1 @@
+"""LongMemEval-V2, from its data to a score."""

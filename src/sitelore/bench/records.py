@@ -1,0 +1,191 @@
+"""What a run writes down. Fields have their official names; ours come last, with defaults."""
+
+from typing import Any, Literal, Self, TypeAlias, TypedDict
+
+from msgspec import Struct, field, structs
+
+from sitelore.bench.files import now
+from sitelore.evidence import Usage
+
+Stage: TypeAlias = Literal["memory", "reader", "judge"]
+
+
+class ContextItem(TypedDict):
+    type: Literal["text", "image"]
+    value: str  # an image's is its path
+
+
+class Tokens(Struct, frozen=True):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+
+    @classmethod
+    def of(cls, usage: Usage) -> Self:
+        total = usage.input_tokens + usage.output_tokens
+        return cls(usage.input_tokens, usage.output_tokens, total)
+
+
+class Retrieved(Struct, frozen=True, kw_only=True, tag="pack", tag_field="entry"):
+    """What the memory returned, as cut to the reader's limit."""
+
+    question_id: str
+    memory_context: list[ContextItem]
+    memory_query_duration_seconds: float
+    memory_context_original_token_count: int
+    memory_context_token_count: int
+    memory_context_was_truncated: bool
+    memory_usage: Usage = Usage()
+    memory_details: dict[str, Any] = {}
+    memory_warnings: tuple[str, ...] = ()
+
+
+class Answer(Struct, frozen=True, kw_only=True, tag="answer", tag_field="entry"):
+    question_id: str
+    response_raw: str
+    usage: Tokens
+    timestamp_utc: str = field(default_factory=now)
+
+
+class Verdict(Struct, frozen=True, kw_only=True, tag="verdict", tag_field="entry"):
+    """`judge` tells one judge from another: a hash of its settings and prompt. None for a rule."""
+
+    question_id: str
+    score_bool: bool
+    response_parsed_boxed: str
+    is_unknown: bool
+    judge: str | None = None
+    judge_reason: str | None = None
+    judge_usage: Tokens | None = None
+
+
+class Failure(Struct, frozen=True, kw_only=True, tag="error", tag_field="entry"):
+    question_id: str
+    stage: Stage
+    message: str
+
+
+Entry: TypeAlias = Retrieved | Answer | Verdict | Failure
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """A line of `per_question.jsonl`. `score` is None until there is a verdict."""
+
+    index: int
+    stream_index: int
+    question_id: str
+    question_type: str
+    category: str
+    is_abstention_problem: bool
+    eval_function: str
+    question_text: str
+    question_image: str | None = None
+    haystack_ids: list[str] = []
+    memory_context: list[ContextItem] = []
+    memory_query_duration_seconds: float | None = None  # None: there is no pack
+    memory_post_query_duration_seconds: float | None = 0.0
+    memory_post_query_metadata: dict[str, Any] | None = None
+    memory_context_original_token_count: int = 0
+    memory_context_token_count: int = 0
+    memory_context_was_truncated: bool = False
+    prompt_messages: list[dict[str, Any]] = []
+    answer_gold: str
+    response_raw: str | None = None
+    response_parsed_boxed: str | None = None
+    is_unknown: bool | None = None
+    score: float | None = None
+    score_bool: bool | None = None
+    usage: Tokens = Tokens()
+    timestamp_utc: str | None = None
+
+    memory_usage: Usage = Usage()
+    memory_details: dict[str, Any] = {}
+    memory_warnings: tuple[str, ...] = ()
+    evidence_recalled: bool | None = None  # None: the question has no label, or no pack
+    judge: str | None = None
+    judge_reason: str | None = None
+    judge_usage: Tokens | None = None
+    error_stage: Stage | None = None
+    error: str | None = None
+
+    def after(self, entry: Entry) -> Self:
+        """An error takes any verdict away, and any other entry takes the error away."""
+        changes: dict[str, Any]
+        if isinstance(entry, Failure):
+            changes = _NO_VERDICT | {"error_stage": entry.stage, "error": entry.message}
+        else:
+            changes = structs.asdict(entry) | {"error_stage": None, "error": None}
+        if isinstance(entry, Verdict):
+            changes["score"] = float(entry.score_bool)
+        return structs.replace(self, **changes)
+
+
+_NO_VERDICT: dict[str, Any] = dict.fromkeys(
+    ("score", "score_bool", "judge", "judge_reason", "judge_usage")
+)
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    """What the official arguments leave unsaid: `sitelore` in `run_args.json`."""
+
+    name: str  # the folder's name begins with it
+    harness: Literal["sitelore", "official"] = "sitelore"
+    options: dict[str, Any] = {}
+    budget: int | None = None
+    screenshots: int = 0
+    embedder: str | None = None
+    method_models: dict[str, Any] = {}
+    oracle: bool = False  # the method was shown where the answers are
+    store_wide_statistics: bool = False  # ranking may have used words from other haystacks
+    has_reader: bool = True
+    tokenizer: str | None = None  # None: truncation was estimated
+    prompts: dict[str, str] = {}  # SHA-256 by name
+    replaced_prompts: tuple[str, ...] = ()
+    data_revision: str | None = None  # the hub's commit, if `bench download` fetched the data
+    data_hashes: dict[str, str] = {}
+    questions_selected: int = 0
+    questions_in_domain: int = 0
+    versions: dict[str, str] = {}
+
+
+class Arguments(Struct, frozen=True, kw_only=True):
+    """`run_args.json`. The official harness writes no `method`, `tier` or `sitelore`."""
+
+    domain: str
+    questions_path: str | None = None
+    haystack_path: str | None = None
+    trajectories_path: str | None = None
+    memory_config_path: str | None = None
+    output_dir: str | None = None
+    save_memory: bool = False
+    skip_evaluation: bool = False
+    load_memory_dir: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    api_key_file: str | None = None
+    max_completion_tokens: int | None = None
+    memory_context_max_tokens: int | None = None
+    prompt_build_max_workers: int = 1
+    shuffle_questions_seed: int | None = None
+    reader_max_concurrent_requests: int | None = None
+    timeout_seconds: float | None = None
+    reasoning_effort: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    presence_penalty: float | None = None
+    top_k: int | None = None
+    repetition_penalty: float | None = None
+    reader_enable_thinking: bool | None = None
+    evaluator_model: str | None = None
+    evaluator_base_url: str | None = None
+    evaluator_api_key_env: str | None = None
+    evaluator_api_key_file: str | None = None
+    evaluator_reasoning_effort: str | None = None
+    evaluator_max_completion_tokens: int | None = None
+    evaluator_timeout_seconds: float | None = None
+    started_at_utc: str = field(default_factory=now)
+
+    method: str | None = None
+    tier: str | None = None
+    sitelore: Provenance | None = None
