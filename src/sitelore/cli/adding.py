@@ -67,7 +67,7 @@ def add_paths(
     screenshots: bool,
 ) -> "AddReport":
     from sitelore.formats.files import Problem, find_files, read_paths
-    from sitelore.memory.adding import AddReport, add_all
+    from sitelore.memory.adding import AddReport
 
     sources = read_paths(paths)
     problems = []
@@ -77,18 +77,14 @@ def add_paths(
         problems.append(first)
     else:  # nothing to add, so no store is made
         return AddReport(problems=problems)
-    with options.opened(store, embedder, create=True) as engine:
-        engine.vectors.adopt()
-        report = add_all(
-            engine.backend,
+    with options.opened(store, embedder, create=True) as service, embedding_progress() as progress:
+        return service.add(
             tracked(chain(problems, [first], sources), "Adding"),
             replace=replace,
             screenshots=screenshots,
             workers=_workers([path for path in find_files(paths) if isinstance(path, Path)]),
+            progress=progress,
         )
-        with embedding_progress() as progress:
-            engine.vectors.catch_up(progress)
-    return report
 
 
 def _workers(files: list[Path]) -> int:

@@ -28,11 +28,14 @@ class Problem:
 
 @dataclass(frozen=True)
 class Source:
-    """A trajectory, where it was read, and the folder that its screenshot paths start from."""
+    """A trajectory, where it was read, and the folder that its screenshot paths start from.
+
+    With no folder, no path in it is opened.
+    """
 
     trajectory: Trajectory
     place: str
-    folder: Path
+    folder: Path | None
 
 
 def read_paths(paths: Iterable[Path]) -> Iterator[Source | Problem]:
@@ -48,18 +51,6 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path | Problem]:
     for path in paths:
         files = list(_files_in(path)) if _is_folder(path) else [path]
         yield from files or [Problem(str(path), "the folder has no JSON file; name a file")]
-
-
-def find_screenshot(written: str | Path, folder: Path) -> Path | None:
-    """A relative path starts from the folder, or else from its `screenshots` subfolder."""
-    spellings = dict.fromkeys((str(written), str(written).replace("\\", "/")))
-    for path in (base / name for name in spellings for base in (folder, folder / "screenshots")):
-        try:
-            if path.is_file():
-                return path
-        except (OSError, ValueError):  # no path at all, such as a data URL
-            return None
-    return None
 
 
 def _files_in(folder: Path) -> Iterator[Path | Problem]:

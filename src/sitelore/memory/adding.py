@@ -30,19 +30,37 @@ class AddReport:
     unreadable_screenshots: int = 0
 
 
-def add_one(backend: Backend, trajectory: Trajectory, folder: Path, replace: bool) -> bool:
-    """False if it was stored already."""
-    arrival = Arrival.of(trajectory, folder, datetime.now(UTC))
+@dataclass(frozen=True)
+class Added:
+    """What became of one run: it was added, unchanged or replaced."""
+
+    verdict: Verdict
+    unreadable_screenshots: int = 0
+
+    @property
+    def is_new(self) -> bool:
+        return self.verdict is not Verdict.UNCHANGED
+
+
+def add_one(
+    backend: Backend,
+    trajectory: Trajectory,
+    folder: Path | None,
+    replace: bool,
+    now: datetime | None = None,
+) -> Added:
+    """With no `folder`, no path in the run is opened. `now` is the time of a run that has none."""
+    arrival = Arrival.of(trajectory, folder, now or datetime.now(UTC))
     if is_stored(backend, arrival):
-        return False
+        return Added(Verdict.UNCHANGED)
     entry, unreadable = prepare(arrival)
     (verdict,) = backend.put([entry], replace)
     if verdict is Verdict.REFUSED:
         raise Conflict(_refusal(trajectory.id))
-    if unreadable:
+    if unreadable and folder:
         message = "%s: %d of its screenshots could not be read; relative paths start from %s."
         log.warning(message, trajectory.id, unreadable, folder.absolute())
-    return verdict is not Verdict.UNCHANGED
+    return Added(verdict, unreadable)
 
 
 def add_all(
@@ -64,7 +82,7 @@ def add_all(
                 continue
             trajectory = source.trajectory
             try:
-                arrival = Arrival.of(trajectory, source.folder if screenshots else None, now)
+                arrival = Arrival.of(trajectory, source.folder, now, screenshots)
             except InvalidInput as error:
                 report.problems.append(Problem(source.place, str(error)))
                 continue

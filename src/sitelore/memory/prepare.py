@@ -1,5 +1,6 @@
 """Turns a trajectory into an entry for the store."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Self
 from sitelore.atlas.learn import learn
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
-from sitelore.formats.files import find_screenshot
+from sitelore.formats.screenshots import find_screenshot, without_inline_screenshots
 from sitelore.limits import check_nesting
 from sitelore.models.images import Screenshot, read_screenshot
 from sitelore.sites import host_of
@@ -20,30 +21,38 @@ from sitelore.trajectory import Trajectory
 
 @dataclass(frozen=True)
 class Arrival:
-    """A trajectory on its way in. `folder` is where its screenshots are; None leaves them out."""
+    """A trajectory on its way in, with the file or the content of each screenshot that it gives."""
 
-    trajectory: Trajectory
-    folder: Path | None
+    trajectory: Trajectory  # with no inline screenshots
+    screenshots: dict[int, Path | bytes | None]  # by state; None for one that was not found
     now: datetime
     digest: str
 
     @classmethod
-    def of(cls, trajectory: Trajectory, folder: Path | None, now: datetime) -> Self:
+    def of(
+        cls, trajectory: Trajectory, folder: Path | None, now: datetime, screenshots: bool = True
+    ) -> Self:
+        """With no `folder`, no path in the run is opened."""
+        found = {
+            index: find_screenshot(state.screenshot, folder)
+            for index, state in enumerate(trajectory.states)
+            if screenshots and state.screenshot
+        }
+        trajectory = without_inline_screenshots(trajectory)
         record = trajectory.to_dict()
         check_nesting(record)
-        return cls(trajectory, folder, now, digest_of(record))
+        return cls(trajectory, found, now, digest_of(record))
 
 
 def prepare(arrival: Arrival) -> tuple[Entry, int]:
     """The entry, and how many of the screenshots that the run names could not be read."""
-    trajectory = arrival.trajectory
+    trajectory, given = arrival.trajectory, arrival.screenshots
     body = encode_body(trajectory.to_dict())  # first, since it refuses a run that is too large
-    paths = _screenshot_paths(arrival)
-    read = {path: _read(path) for path in set(paths.values())}
-    screenshots = {state: found for state, path in paths.items() if (found := read[path])}
+    read = {source: _read(source) for source in set(given.values())}
+    screenshots = {state: found for state, source in given.items() if (found := read[source])}
     run = _summary(arrival, {state: found.name for state, found in screenshots.items()})
     distinct = list({found.name: found for found in screenshots.values()}.values())
-    return Entry(run, body, learn(trajectory, screenshots), distinct), len(paths) - len(screenshots)
+    return Entry(run, body, learn(trajectory, screenshots), distinct), len(given) - len(screenshots)
 
 
 def is_stored(backend: Backend, arrival: Arrival) -> bool:
@@ -53,9 +62,9 @@ def is_stored(backend: Backend, arrival: Arrival) -> bool:
     if stored is None or verdict_on(_summary(arrival, {}), stored, False) is not Verdict.UNCHANGED:
         return False
     return all(
-        path is None
-        or (state in stored.screenshots and is_name_of(stored.screenshots[state], path))
-        for state, path in _screenshot_paths(arrival).items()
+        source is None
+        or (state in stored.screenshots and _holds(source, stored.screenshots[state]))
+        for state, source in arrival.screenshots.items()
     )
 
 
@@ -75,19 +84,14 @@ def _summary(arrival: Arrival, screenshots: dict[int, str]) -> Run:
     )
 
 
-def _screenshot_paths(arrival: Arrival) -> dict[int, Path | None]:
-    """For each state that names a screenshot, its file if there is one."""
-    if arrival.folder is None:
-        return {}
-    return {
-        index: find_screenshot(state.screenshot, arrival.folder)
-        for index, state in enumerate(arrival.trajectory.states)
-        if state.screenshot
-    }
+def _holds(source: Path | bytes, name: str) -> bool:
+    if isinstance(source, Path):
+        return is_name_of(name, source)
+    return hashlib.sha256(source).hexdigest().startswith(name.partition(".")[0])
 
 
-def _read(path: Path | None) -> Screenshot | None:
+def _read(source: Path | bytes | None) -> Screenshot | None:
     try:
-        return read_screenshot(path) if path else None
+        return read_screenshot(source) if source else None
     except InvalidInput:
         return None

@@ -70,14 +70,33 @@ class Action(Struct, frozen=True, array_like=True):
         return self if keeps_value else Action(self.verb, self.role, self.name, "…")
 
 
+class Call(Struct, frozen=True):
+    """One call, as written. `role=` and `name=` describe an element that the page may lack."""
+
+    name: str
+    arguments: list[str]
+    element_role: str = ""
+    element_name: str = ""
+
+
 def read_actions(text: str, elements: Mapping[str, Node]) -> list[Action]:
+    calls = read_calls(text)
+    if not calls:
+        return [Action(UNREADABLE, value=clip(tidy(text[-_MAX_ACTION:]), _MAX_NAME))]
+    return [_action(call, elements) for call in calls]
+
+
+def read_calls(text: str) -> list[Call]:
     """The calls in an action, which may be a model's whole reply. Nothing is evaluated."""
     text = text[-_MAX_ACTION:]
     code = "\n".join(_FENCED.findall(text)) or text
-    calls = _calls(code) or [call for line in _CALL_LINE.findall(code) for call in _calls(line)]
-    if not calls:
-        return [Action(UNREADABLE, value=clip(tidy(text), _MAX_NAME))]
-    return [_action(name, arguments, elements) for name, arguments in calls]
+    return _calls(code) or [call for line in _CALL_LINE.findall(code) for call in _calls(line)]
+
+
+def write_call(verb: str, /, *arguments: object, role: str = "", name: str = "") -> str:
+    """The text of a call, which `read_calls` reads back."""
+    described = (f"{key}={value!r}" for key, value in (("role", role), ("name", name)) if value)
+    return f"{verb}({', '.join((*map(repr, arguments), *described))})"
 
 
 def clip(text: str, limit: int) -> str:
@@ -87,7 +106,7 @@ def clip(text: str, limit: int) -> str:
     return (text[:limit].rpartition(" ")[0] or text[:limit]) + "…"
 
 
-def _calls(code: str) -> list[tuple[str, list[str]]]:
+def _calls(code: str) -> list[Call]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about odd escapes in the agent's strings
             statements = ast.parse(code.strip()).body
@@ -95,29 +114,38 @@ def _calls(code: str) -> list[tuple[str, list[str]]]:
         return []
     calls = (s.value for s in statements if isinstance(s, ast.Expr))
     return [
-        (call.func.id, [_literal(a) for a in (*call.args, *(k.value for k in call.keywords))])
+        _call(call.func.id, call)
         for call in calls
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name)
     ]
 
 
+def _call(verb: str, call: ast.Call) -> Call:
+    keywords = {keyword.arg: _literal(keyword.value) for keyword in call.keywords}
+    role, name = (keywords.pop(key, "") if call.args else "" for key in ("role", "name"))
+    return Call(verb, [*map(_literal, call.args), *keywords.values()], tidy(role), tidy(name))
+
+
 def _literal(node: ast.expr) -> str:
     if isinstance(node, ast.List | ast.Tuple):
         return ", ".join(map(_literal, node.elts))
-    return tidy(str(node.value)) if isinstance(node, ast.Constant) else ""
+    return str(node.value) if isinstance(node, ast.Constant) else ""
 
 
-def _action(call: str, arguments: list[str], elements: Mapping[str, Node]) -> Action:
-    verb = _VERBS.get(call, call.replace("_", " "))
+def _action(call: Call, elements: Mapping[str, Node]) -> Action:
+    verb = _VERBS.get(call.name, call.name.replace("_", " "))
+    arguments = [tidy(argument) for argument in call.arguments]
     if not arguments or verb.startswith(_LOOKING):
         return Action(verb)
     node = elements.get(arguments[0])
-    if call not in _ON_ELEMENT and (node is None or call in _VERBS):
+    if node is None and (call.element_role or call.element_name):
+        node = Node(call.element_role or "element", call.element_name)
+    if call.name not in _ON_ELEMENT and (node is None or call.name in _VERBS):
         return Action(verb, value=clip(", ".join(filter(None, arguments)), _MAX_VALUE))
-    value = "" if "click" in call or len(arguments) < 2 else arguments[1]
-    if call == "drag_and_drop" and value in elements:
+    value = "" if "click" in call.name or len(arguments) < 2 else arguments[1]
+    if call.name == "drag_and_drop" and value in elements:
         value = f"to {elements[value].name}"
     if node is None:
         return Action(verb, MISSING_ELEMENT, value=clip(value, _MAX_VALUE))
-    name = node.name or text_within(node)
+    name = node.name or text_within(node) or call.element_name
     return Action(verb, node.role, clip(name, _MAX_NAME), clip(value, _MAX_VALUE))

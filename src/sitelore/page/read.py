@@ -27,9 +27,13 @@ class Page(Struct, frozen=True):
 
 
 def read_page(text: str) -> Page:
-    tree = browsergym.parse(text) if browsergym.recognises(text) else _plain(text)
+    tree = parse_tree(text)
     sections = split(render(tree.root))
     return Page(_with_heading(_title(tree.root), sections), sections, tree.elements)
+
+
+def parse_tree(text: str) -> Tree:
+    return browsergym.parse(text) if browsergym.recognises(text) else _plain(text)
 
 
 def _with_heading(title: str, sections: list[Section]) -> str:

@@ -1,0 +1,144 @@
+"""Replaces every secret in a run's record with one fixed word.
+
+The word says nothing of the secret, and is the same each time, so a masked run is still known as
+a duplicate. It has only letters, so it breaks no quoting in a page, an action or an address.
+"""
+
+import html
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeAlias
+from urllib.parse import quote, quote_plus, unquote
+
+from sitelore.errors import InvalidInput
+from sitelore.formats.redaction.passwords import shown_passwords, stated_passwords, typed_passwords
+from sitelore.formats.redaction.shapes import SHAPES
+from sitelore.limits import check_nesting
+from sitelore.trajectory import State, Trajectory
+
+Patterns: TypeAlias = Iterable[str | re.Pattern[str]] | str
+
+MASK = "REDACTED"
+
+_MASKED = re.compile(MASK)
+_UNTOUCHED_LABELS = ("id", "time", "timestamp", "outcome", "site")
+_SHORTEST = 4
+_DISTINCTIVE = 8  # from this length on, a secret is also masked inside a longer word
+# Default passwords that are also the site's own words. Masking /admin would hide nothing.
+_COMMON = {"admin", "administrator", "demo", "guest", "pass", "password", "root", "test", "user"}
+
+
+def redact(
+    trajectory: Trajectory, patterns: Patterns = (), secrets: Iterable[str] = ()
+) -> Trajectory:
+    """The run with its secrets masked in every field. Screenshots are left as they are.
+
+    `patterns` are regular expressions to mask as well; of one with groups, only the groups are
+    masked. `secrets` are values known to be secret, as those that a recorder saw typed.
+    """
+    check_nesting(trajectory.to_dict())
+    typed = list(typed_passwords(trajectory.states))
+    known = {*secrets, *(value for _, value in typed), *_given_away(trajectory)} - {"", MASK}
+    ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in _COMMON}
+    if ordinary:
+        trajectory = _mask_ordinary(trajectory, ordinary, typed, set(secrets))
+    finders = (*SHAPES, *compile_patterns(patterns), *map(_finder, sorted(known - ordinary)))
+    record = trajectory.to_dict()
+    labels = {key: record[key] for key in _UNTOUCHED_LABELS if key in record}
+    return Trajectory.from_dict(_mask_all(record, cache(lambda t: _mask(t, finders))) | labels)
+
+
+def compile_patterns(patterns: Patterns) -> list[re.Pattern[str]]:
+    compiled = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        try:
+            compiled.append(re.compile(pattern))
+        except (re.error, TypeError, OverflowError, RecursionError) as error:
+            raise InvalidInput(
+                f"the pattern {pattern!r:.80} is not a regular expression ({error}); correct it"
+            ) from None
+    return compiled
+
+
+def _given_away(trajectory: Trajectory) -> Iterator[str]:
+    """Secrets that one place shows to be such, and that others may repeat with no such sign."""
+    yield from stated_passwords(trajectory.goal)
+    for page in {state.text for state in trajectory.states}:
+        yield from shown_passwords(page)
+    for url in {state.url for state in trajectory.states}:
+        tokens = (unquote(url[start:end]) for start, end in _spans(url, SHAPES))
+        yield from (token for token in tokens if len(token) >= _DISTINCTIVE and not token.isalpha())
+
+
+def _finder(secret: str) -> re.Pattern[str]:
+    spellings = "|".join(map(re.escape, _spellings(secret)))
+    if len(secret) >= _DISTINCTIVE:
+        return re.compile(spellings)
+    start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[0-9A-F]{2}))" if secret[0].isalnum() else ""
+    end = r"(?![A-Za-z0-9])" if secret[-1].isalnum() else ""
+    return re.compile(f"{start}(?:{spellings}){end}")
+
+
+def _spellings(secret: str) -> list[str]:
+    """As it stands in Python's and JSON's strings, in YAML, in HTML and in addresses."""
+    in_python = repr(secret + '"')[1:-2], repr(secret)[1:-1]
+    in_json = json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]
+    encoded = secret.encode(errors="replace")
+    in_urls = quote(encoded, safe=""), quote_plus(encoded), quote_plus(encoded, safe="*!'()")
+    others = secret.replace("'", "''"), html.escape(secret), " ".join(secret.split())
+    once = {secret, *in_python, *in_json, *in_urls, *others}
+    twice = {json.dumps(spelling, ensure_ascii=False)[1:-1] for spelling in once}
+    return sorted((once | twice) - {""}, key=lambda spelling: (-len(spelling), spelling))
+
+
+def _mask_ordinary(
+    trajectory: Trajectory, values: set[str], typed: list[tuple[int, str]], seen: set[str]
+) -> Trajectory:
+    """Masks short or common values where they stand for the password, and not in a page's prose."""
+    spellings = "|".join(re.escape(s) for value in sorted(values) for s in _spellings(value))
+    word = re.compile(rf"(?<![\w/.-])(?:{spellings})(?![\w/-]|\.\w)")
+    last_argument = re.compile(rf"(?:, ?|=|keyboard_\w{{1,12}}\()(['\"])({spellings})\1")
+    in_field = re.compile(rf"(?:value=['\"]?|\]: \"?|\": \"?)({spellings})(?![\w-])")
+    typing = {index for index, value in typed if value in values}
+
+    def mask_state(index: int, state: State) -> State:
+        action = state.action
+        if action and (index in typing or seen & values):
+            action = last_argument.sub(
+                lambda m: m[0][: m.start(2) - m.start()] + MASK + m[1], action
+            )
+        thought, error = (text and _mask(text, [word]) for text in (state.thought, state.error))
+        text = _mask(state.text, [in_field])
+        return replace(state, text=text, action=action, thought=thought, error=error)
+
+    states = tuple(mask_state(index, state) for index, state in enumerate(trajectory.states))
+    return replace(trajectory, goal=_mask(trajectory.goal, [word]), states=states)
+
+
+def _mask_all(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {k: v if k == "screenshot" else _mask_all(v, mask) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mask_all(member, mask) for member in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+def _mask(text: str, finders: Sequence[re.Pattern[str]]) -> str:
+    """All are found before any is replaced, so that secrets that overlap leave no part behind."""
+    pieces: list[str] = []
+    passed = 0
+    for start, end in sorted(_spans(text, (*finders, _MASKED))):
+        if start >= passed:
+            pieces += text[passed:start], MASK
+        passed = max(passed, end)
+    return "".join((*pieces, text[passed:]))
+
+
+def _spans(text: str, finders: Iterable[re.Pattern[str]]) -> Iterator[tuple[int, int]]:
+    for finder in finders:
+        for match in finder.finditer(text):
+            spans = [match.span(group) for group in range(1, finder.groups + 1)] or [match.span()]
+            yield from ((start, end) for start, end in spans if start < end)

@@ -1,0 +1,103 @@
+"""Finds what a run typed into password fields, what such fields show, and what its goal gives."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from sitelore.page.actions import Call, read_calls
+from sitelore.page.controls import shown_value
+from sitelore.page.read import parse_tree
+from sitelore.page.tree import Node
+from sitelore.trajectory import State
+
+_PASSWORD = (
+    r"pass(?:word|wd|phrase|code|wort)|kennwort|mot de passe|contraseña|senha|wachtwoord|lösenord"
+    r"|hasło|пароль|密码|密碼|パスワード|비밀번호"
+)
+_SECRET_NAME = re.compile(
+    rf"{_PASSWORD}|\b(?:pwd|cvv|cvc|otp)\b|\bpin\b(?! ?code)|(?:security|one-time) code"
+    r"|(?:secret|token|(?:api|secret|private|access)[ _-]?key)\W*$",
+    re.IGNORECASE,
+)
+_ONLY_ABOUT_SECRETS = re.compile(
+    r"\b(?:hint|name|length|policy|search|filter|expir\w+|days|age|e-?mail|url|question)\b",
+    re.IGNORECASE,
+)
+_DOTS = re.compile(r"[•●∙·*]+")
+_STATED = re.compile(
+    rf"(?:{_PASSWORD})(?: is| to| of)?(?: ?[:=] ?| )"
+    r"""(?:"([^"\n]{4,200})"|'([^'\n]{4,200})'|`([^`\n]{4,200})`|(?=\S{0,200}\d)(\S{6,200}))""",
+    re.IGNORECASE,
+)
+_INTO_ELEMENT = {"fill", "type", "press"}
+_INTO_FOCUS = {"keyboard_type", "keyboard_insert_text", "keyboard_press"}
+
+
+def is_secret_field(name: str) -> bool:
+    return (
+        len(name) < 200 and bool(_SECRET_NAME.search(name)) and not _ONLY_ABOUT_SECRETS.search(name)
+    )
+
+
+def stated_passwords(goal: str) -> Iterator[str]:
+    """A run may end before it types the password that it was given."""
+    for match in _STATED.finditer(goal):
+        yield match[4].rstrip(".,;)") if match[4] else match[match.lastindex or 0]
+
+
+def shown_passwords(page: str) -> Iterator[str]:
+    """Chromium shows dots in a password field, but Playwright's snapshots show the text."""
+    if not any(_may_be_secret_field(line) for line in page.split("\n")):
+        return
+    pending = [parse_tree(page).root]
+    while pending:
+        node = pending.pop()
+        pending.extend(node.children)
+        if node.role == "textbox" and (is_secret_field(node.name) or "password" in node.states):
+            value = shown_value(node, [])
+            if value and not _DOTS.fullmatch(value):
+                yield value
+
+
+def typed_passwords(states: Sequence[State]) -> Iterator[tuple[int, str]]:
+    """Each with the index of the state whose action typed it."""
+    focus: tuple[int, Call] | None = None
+    for index, state in enumerate(states):
+        for call in read_calls(state.action or ""):
+            if call.arguments and not call.name.startswith(("keyboard", "scroll", "noop")):
+                focus = index, call
+            if typed := _typed(call):
+                before = states[max(focus[0] - 1, 0)] if focus else state
+                is_focused = call.name in _INTO_FOCUS and _secret_has_focus(states[index - 1].text)
+                if is_focused or (focus and _is_on_secret(focus[1], before.text, state.text)):
+                    yield index, typed
+
+
+def _may_be_secret_field(line: str) -> bool:
+    is_field = "textbox" in line or "<input" in line
+    return is_field and any(map(_SECRET_NAME.search, re.split("['\"]", line[:1000])))
+
+
+def _typed(call: Call) -> str:
+    position = 1 if call.name in _INTO_ELEMENT else 0 if call.name in _INTO_FOCUS else None
+    text = "" if position is None else "".join(call.arguments[position : position + 1])
+    return "" if call.name.endswith("press") and len(text) > 1 else text.strip()
+
+
+def _is_on_secret(call: Call, before: str, after: str) -> bool:
+    """By the field's name, or in any language by the dots that it shows afterwards."""
+    target = call.arguments[0]
+    field = parse_tree(before).elements.get(target)
+    if field is None:  # the action may name its element, or give a selector
+        return is_secret_field(call.element_name or target)
+    if is_secret_field(field.name or call.element_name) or "password" in field.states:
+        return True
+    return _shows_dots(parse_tree(after).elements, target)
+
+
+def _shows_dots(elements: Mapping[str, Node], target: str) -> bool:
+    return target in elements and bool(_DOTS.fullmatch(shown_value(elements[target], [])))
+
+
+def _secret_has_focus(page: str) -> bool:
+    lines = (line for line in page.split("\n") if "focused" in line or "[active]" in line)
+    return any(map(_may_be_secret_field, lines))
