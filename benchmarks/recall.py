@@ -1,6 +1,7 @@
-"""Evidence recall of the fast method, with one store for each domain.
+"""Evidence recall of a method, with one store for each domain.
 
     python -m benchmarks.recall [CORPUS] [--budgets ...] [--ablate] [--plot FILE] [--packs DIR]
+    python -m benchmarks.recall [CORPUS] --method rag-slices --budgets 8000 32000 200000
 
 A pack is scored on its first four characters for each token of the budget.
 """
@@ -8,7 +9,7 @@ A pack is scored on its first four characters for each token of the budget.
 import argparse
 import json
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 from benchmarks import slices
@@ -16,6 +17,9 @@ from benchmarks.ablations import ABLATIONS
 from benchmarks.corpus import Corpus
 from benchmarks.evidence_recall import recalled, report, score
 from sitelore import Memory, Pack
+from sitelore.filters import EVERYTHING
+from sitelore.memory.engine import Engine
+from sitelore.methods.registry import DEFAULT_METHOD, METHODS, Choice
 from sitelore.sites import default_site, host_of
 
 Ask = Callable[[int], dict[str, Pack]]
@@ -24,12 +28,17 @@ CHARS_PER_TOKEN = 4
 PLOT_BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
 
 
-def asker(corpus: Corpus, stack: ExitStack) -> Ask:
+def asker(corpus: Corpus, stack: ExitStack, method: str = DEFAULT_METHOD) -> Ask:
     """Gives every question's pack at a budget, by question id."""
     domains = {question["domain"] for question in corpus.questions}
     memories = {domain: stack.enter_context(Memory(corpus.store(domain))) for domain in domains}
+    for domain in domains:
+        with closing(Engine(corpus.store(domain), create=False)) as engine:
+            engine.build(Choice(method), EVERYTHING)
     return lambda budget: {
-        q["id"]: memories[q["domain"]].query(q["question"], corpus.image(q), budget)
+        q["id"]: memories[q["domain"]].query(
+            q["question"], corpus.image(q), budget, screenshots=0, method=method
+        )
         for q in corpus.questions
     }
 
@@ -114,17 +123,20 @@ def plot(corpus: Corpus, ask: Ask, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", default=Path("benchmarks/trackers"))
+    parser.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD)
     parser.add_argument("--budgets", type=int, nargs="+", default=[2000, 8000, 32_000])
     parser.add_argument("--ablate", action="store_true", help="take out each part in turn")
     parser.add_argument("--plot", type=Path, help="draw recall against budget, with baselines")
     parser.add_argument("--packs", type=Path, help="save the packs in this folder")
     parser.add_argument("--reuse", action="store_true", help="take the stores as they are")
     arguments = parser.parse_args()
+    if arguments.method != DEFAULT_METHOD and (arguments.ablate or arguments.plot):
+        parser.error(f"--ablate and --plot are for {DEFAULT_METHOD} alone")
     corpus = Corpus(arguments.corpus)
     if not arguments.reuse:
         corpus.build_stores()
     with ExitStack() as stack:
-        ask = asker(corpus, stack)
+        ask = asker(corpus, stack, arguments.method)
         if arguments.ablate:
             print_ablations(corpus, ask, arguments.budgets)
         elif arguments.plot:
