@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sitelore import Memory
+from tests.chat_server import chat_server  # noqa: F401
 from tests.endpoint import Endpoint
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -1,20 +1,33 @@
 """Long-term memory for web agents. These names are the whole public interface."""
 
-from sitelore.errors import Conflict, InvalidInput, NotFound, SiteloreError, StoreError
-from sitelore.evidence import Citation, Item, Pack
+from sitelore.advice import Advice
+from sitelore.errors import (
+    Conflict,
+    InvalidInput,
+    ModelUnavailable,
+    NotFound,
+    SiteloreError,
+    StoreError,
+)
+from sitelore.evidence import Citation, Item, Pack, Usage
 from sitelore.memory.memory import Memory
+from sitelore.models.roles import Models
 from sitelore.trajectory import State, Trajectory
 
 __all__ = [
+    "Advice",
     "Citation",
     "Conflict",
     "InvalidInput",
     "Item",
     "Memory",
+    "ModelUnavailable",
+    "Models",
     "NotFound",
     "Pack",
     "SiteloreError",
     "State",
     "StoreError",
     "Trajectory",
+    "Usage",
 ]

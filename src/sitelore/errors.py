@@ -22,4 +22,4 @@ class StoreError(SiteloreError):
 
 
 class ModelUnavailable(SiteloreError):
-    """An embedding model could not be downloaded, loaded or reached."""
+    """A model could not be downloaded, loaded or reached."""

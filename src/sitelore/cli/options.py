@@ -13,6 +13,7 @@ from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.opening import open_service
 from sitelore.memory.service import Service
+from sitelore.methods.registry import DEFAULT_METHOD, METHODS
 
 Command = Callable[..., None]
 
@@ -30,6 +31,13 @@ embedder = option(
     envvar="SITELORE_EMBEDDER",
     help="A Hugging Face repository or folder with ONNX weights, openai:MODEL, or none.  "
     "[default: the store's]",
+)
+method = option(
+    "--method",
+    metavar="NAME",
+    default=DEFAULT_METHOD,
+    show_default=True,
+    help=f"{', '.join(METHODS)}.",
 )
 method_options = option(
     "--option",

@@ -3,9 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
+
+from sitelore.methods.method import Progress
 
 T = TypeVar("T")
 
@@ -40,9 +42,13 @@ def tracked(work: Iterable[T], doing: str) -> Iterator[T]:
         yield from bar
 
 
+def embedding_progress() -> AbstractContextManager[Progress]:
+    return progress_bar("Embedding", " texts")
+
+
 @contextmanager
-def embedding_progress() -> Iterator[Callable[[int, int], None]]:
-    with _bar("Embedding", " texts") as bar:
+def progress_bar(doing: str, unit: str) -> Iterator[Progress]:
+    with _bar(doing, unit) as bar:
 
         def advance(done: int, left: int) -> None:
             bar.total = bar.n + done + left

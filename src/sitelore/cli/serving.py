@@ -3,16 +3,13 @@
 import json
 import os
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from sitelore.cli import options
 from sitelore.cli.model_options import model_options
 from sitelore.cli.output import say
-
-if TYPE_CHECKING:
-    from sitelore.models.roles import Models
+from sitelore.models.roles import Models
 
 
 @click.command
@@ -49,7 +46,7 @@ def serve(
     port: int,
     names: tuple[str, ...],
     max_body: int,
-    models: "Models",
+    models: Models,
     embedder: str | None,
     store: str | None,
     as_json: bool,

@@ -7,15 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sitelore.errors import InvalidInput
 from sitelore.evidence import Item, Pack, preface
-from sitelore.limits import MAX_QUESTION_CHARS
+from sitelore.memory.checks import checked, require_count
 from sitelore.memory.vectors import Vectors
 from sitelore.methods.method import Method, Request
 from sitelore.models.images import read_screenshot
 from sitelore.pack.build import pack_tokens
 from sitelore.store.backend import Haystack
-from sitelore.trajectory import well_formed
 
 _MAX_BUDGET = 10**9  # any more means the same, and might not fit an engine's integers
 
@@ -27,10 +25,11 @@ def answer(
     question: str,
     image: Path | bytes | None,
     budget: int | None,
-    screenshots: int,
+    screenshots: int | None,
 ) -> Pack:
     started = time.perf_counter()
     budget = method.default_budget if budget is None else budget
+    screenshots = method.default_screenshots if screenshots is None else screenshots
     question = checked(question, may_be_blank=image is not None)
     require_count("the budget", budget, least=1)
     require_count("the number of screenshots", screenshots, least=0)
@@ -51,19 +50,6 @@ def answer(
         failure=found.failure,
         details=found.details,
     )
-
-
-def checked(question: str, what: str = "question", may_be_blank: bool = False) -> str:
-    if not isinstance(question, str) or not (question.strip() or may_be_blank):
-        raise InvalidInput(f"the {what} is empty; put it in words")
-    if len(question) > MAX_QUESTION_CHARS:
-        raise InvalidInput(f"the {what} is over {MAX_QUESTION_CHARS:,} characters; shorten it")
-    return well_formed(question)
-
-
-def require_count(what: str, value: int, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise InvalidInput(f"{what} is {value!r}; give a whole number of {least} or more")
 
 
 def _tokens(warnings: Sequence[str], items: Sequence[Item]) -> int:

@@ -6,6 +6,7 @@ What a plain query does not need is imported on first use, so that it does not w
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,23 +15,24 @@ from sitelore.atlas.facts import ATLAS_VERSION, Change, Layout, Part, Pitfall, R
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Item, Pack, Usage
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
-from sitelore.memory.answering import answer, checked, require_count
+from sitelore.memory.answering import answer
+from sitelore.memory.checks import checked, checked_note, checked_run, require_count
 from sitelore.memory.labels import Relabelling
 from sitelore.memory.service import Location, Service, Track, not_found
 from sitelore.memory.stored import Listed, Stored, listing, load
 from sitelore.memory.vectors import Vectors
 from sitelore.methods.method import Built, Progress, unwatched
 from sitelore.methods.registry import FAST, Choice
-from sitelore.search.lookup import Result, look_up
+from sitelore.search.lookup import MAX_HITS, Result, look_up
 from sitelore.sites import site_of
 from sitelore.store.open import open_backend
 from sitelore.store.records import Note, Run
-from sitelore.trajectory import Record, State, Trajectory
+from sitelore.trajectory import State, Trajectory
 
 if TYPE_CHECKING:
     from sitelore.advice import Advice
     from sitelore.formats.files import Problem, Source
-    from sitelore.memory.adding import AddReport
+    from sitelore.memory.adding import Added, AddReport
 
 log = logging.getLogger(__name__)
 
@@ -55,16 +57,19 @@ class Engine(Service):
             self.close()
             raise
 
-    def insert(self, given: Trajectory | Record, folder: Path | None, replace: bool) -> bool:
+    def insert(
+        self,
+        trajectory: Trajectory,
+        folder: Path | None,
+        replace: bool,
+        now: datetime | None = None,
+    ) -> "Added":
         from sitelore.memory.adding import add_one
 
-        # Our own type is read back from its dictionary, so that it meets the same checks.
-        record = given.to_dict() if isinstance(given, Trajectory) else given
-        trajectory = Trajectory.from_dict(record)
         self.vectors.adopt()
-        is_new = add_one(self.backend, trajectory, folder, replace)
+        added = add_one(self.backend, trajectory, folder, replace, now)
         self.vectors.catch_up()
-        return is_new
+        return added
 
     def add(
         self,
@@ -95,7 +100,7 @@ class Engine(Service):
         question: str,
         image: Path | bytes | None,
         budget: int | None,
-        screenshots: int,
+        screenshots: int | None,
         where: Filter,
         choice: Choice = FAST,
     ) -> Pack:
@@ -107,6 +112,7 @@ class Engine(Service):
         from sitelore.methods.advice import advise
 
         require_count("the budget", budget, least=1)
+        (page,) = checked_run(Trajectory("page", [page])).states
         with self.backend.read(where) as haystack:
             return advise(haystack, checked(goal, "goal"), page, budget)
 
@@ -124,6 +130,7 @@ class Engine(Service):
             return runbook(haystack)
 
     def search(self, text: str, limit: int, where: Filter) -> list[Result]:
+        require_count("the limit", limit, least=1, most=MAX_HITS)
         with self.backend.read(where) as haystack:
             embed = partial(self.vectors.embed_question, haystack)
             return look_up(haystack, checked(text), embed, limit)
@@ -164,7 +171,7 @@ class Engine(Service):
             return haystack.notes()
 
     def put_note(self, note: Note) -> None:
-        self.backend.put_note(note)
+        self.backend.put_note(checked_note(note))
 
     def remove_notes(self, ids: Collection[str]) -> list[str]:
         return self.backend.remove_notes(ids)
@@ -185,9 +192,14 @@ class Engine(Service):
 
     def reindex(self, track: Track = iter, progress: Progress = unwatched) -> None:
         self.vectors.try_out()
-        self._rederive(track)
+        self.rederive(track)
         self.vectors.switch()
         self.vectors.catch_up(progress)
+
+    def rederive(self, track: Track = iter) -> None:
+        from sitelore.memory.upkeep import reindex
+
+        reindex(self.backend, track(self._runs(EVERYTHING)))
 
     def check(self, track: Track = iter) -> list[str]:
         from sitelore.memory.upkeep import check
@@ -201,15 +213,10 @@ class Engine(Service):
         with self.backend.read(where) as haystack:
             return list(haystack.runs())
 
-    def _rederive(self, track: Track = iter) -> None:
-        from sitelore.memory.upkeep import reindex
-
-        reindex(self.backend, track(self._runs(EVERYTHING)))
-
     def _bring_atlas_up_to_date(self) -> None:
         with self.backend.read(EVERYTHING) as haystack:
             version = haystack.atlas_version()
         if version != ATLAS_VERSION:
             if version is not None:
                 log.warning("Rebuilding the atlas for this version of sitelore, once.")
-            self._rederive()
+            self.rederive()

@@ -1,15 +1,22 @@
 """The public interface."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
+from sitelore.advice import DEFAULT_ADVICE_BUDGET, Advice
 from sitelore.evidence import Pack
 from sitelore.filters import Conditions, Filter, Ids
+from sitelore.memory.checks import checked_run
 from sitelore.memory.labels import Relabelling
 from sitelore.memory.opening import open_service
-from sitelore.trajectory import Record, Trajectory
+from sitelore.methods.registry import DEFAULT_METHOD, Choice
+from sitelore.models.roles import Models
+from sitelore.trajectory import Record, State, Trajectory
+
+if TYPE_CHECKING:
+    from sitelore.memory.asking import Answer
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -17,31 +24,56 @@ PathLike: TypeAlias = str | os.PathLike[str]
 class Memory:
     """A long-term memory of web agents' runs, kept in a folder. Threads may share one.
 
+    `path` may also be the URL of a server or of a cluster.
+
     `embedder` names the model for dense search: a Hugging Face repository or a folder with ONNX
     weights, `openai:MODEL`, or `none`. By default it is the store's own, and a small local model
     in a new store. With `create=False`, a store that does not exist is an error.
+    `models` are the language models for `ask` and for methods other than `fast`; by default, those
+    of the environment.
     """
 
-    def __init__(self, path: PathLike, *, embedder: str | None = None, create: bool = True) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        embedder: str | None = None,
+        create: bool = True,
+        models: Models | None = None,
+    ) -> None:
+        self._models = models or Models()
         self._service = open_service(path, create=create, embedder=embedder)
 
     def insert(
-        self, trajectory: Trajectory | Record, *, replace: bool = False, root: PathLike = "."
+        self,
+        trajectory: Trajectory | Record,
+        *,
+        replace: bool = False,
+        root: PathLike = ".",
+        redact: bool | Iterable[str] | str = False,
     ) -> bool:
         """Store a run, whole or not at all. Returns False if it was stored already.
 
         Relative screenshot paths start from `root`. Other content under the same id raises
-        `Conflict`, unless `replace` is set.
+        `Conflict`, unless `replace` is set. `redact=True` masks secrets first; regular expressions
+        in its place are masked as well.
         """
-        return self._service.insert(trajectory, Path(root), replace)
+        run = checked_run(trajectory)
+        if redact is not False:
+            from sitelore.formats import redaction
+
+            run = redaction.redact(run, () if redact is True else redact)
+        return self._service.insert(run, Path(root), replace).is_new
 
     def query(
         self,
         question: str,
         image: PathLike | bytes | None = None,
-        budget: int = 8000,
+        budget: int | None = None,
         *,
-        screenshots: int = 0,
+        screenshots: int | None = None,
+        method: str = DEFAULT_METHOD,
+        options: Mapping[str, Any] | None = None,
         ids: Ids | None = None,
         **conditions: Unpack[Conditions],
     ) -> Pack:
@@ -49,10 +81,36 @@ class Memory:
 
         `image` is a screenshot of the page in question. Up to `screenshots` of the best screens
         come with theirs. `ids`, `site`, `tag`, `outcome`, `since` and `until` narrow the runs.
+        Each `method` has its own `options` and defaults: `fast` has 8000 tokens and no screenshots.
         """
-        picture = image if image is None or isinstance(image, bytes) else Path(image)
-        where = Filter.of(ids, **conditions)
-        return self._service.query(question, picture, budget, screenshots, where)
+        where, choice = Filter.of(ids, **conditions), Choice(method, options or {}, self._models)
+        return self._service.query(question, _picture(image), budget, screenshots, where, choice)
+
+    def ask(
+        self, question: str, image: PathLike | bytes | None = None, **arguments: Any
+    ) -> "Answer":
+        """A language model's answer from the pack that `query` gives for these arguments."""
+        from sitelore.memory.asking import Answer
+
+        return Answer(self.query(question, image, **arguments), self._models, _picture(image))
+
+    def advise(
+        self,
+        goal: str,
+        page: str | State,
+        *,
+        url: str = "",
+        budget: int = DEFAULT_ADVICE_BUDGET,
+        ids: Ids | None = None,
+        **conditions: Unpack[Conditions],
+    ) -> Advice:
+        """The best known route from a page to a goal, and the pitfalls on it.
+
+        `page` is the page's accessibility tree, and `url` its address.
+        """
+        state = page if isinstance(page, State) else State(text=page)
+        state = State(text=state.text, url=url or state.url)
+        return self._service.advise(goal, state, budget, Filter.of(ids, **conditions))
 
     def get(self, id: str | int) -> Trajectory:
         """The run with its present labels, its time, and its screenshots' paths in the store."""
@@ -87,3 +145,7 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _picture(image: PathLike | bytes | None) -> Path | bytes | None:
+    return image if image is None or isinstance(image, bytes) else Path(image)

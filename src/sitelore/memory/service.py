@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -14,20 +15,26 @@ from sitelore.methods.method import Progress, unwatched
 from sitelore.methods.registry import FAST, Choice
 from sitelore.search.lookup import Result
 from sitelore.store.records import Note, Run
-from sitelore.trajectory import Record, State, Trajectory
+from sitelore.trajectory import State, Trajectory
 
 if TYPE_CHECKING:
     from sitelore.advice import Advice
     from sitelore.formats.files import Problem, Source
-    from sitelore.memory.adding import AddReport
+    from sitelore.memory.adding import Added, AddReport
 
 Location: TypeAlias = str | os.PathLike[str]
 Track: TypeAlias = Callable[[Sequence[Run]], Iterable[Run]]  # shows progress as it is iterated
 
 
 class Service(Protocol):
-    def insert(self, given: Trajectory | Record, folder: Path | None, replace: bool) -> bool:
-        """False if it was stored already. With no `folder`, no path in the run is opened."""
+    def insert(
+        self,
+        trajectory: Trajectory,
+        folder: Path | None,
+        replace: bool,
+        now: datetime | None = None,
+    ) -> "Added":
+        """With no `folder`, no path in the run is opened. `now` dates a run that has no time."""
 
     def add(
         self,
@@ -45,11 +52,11 @@ class Service(Protocol):
         question: str,
         image: Path | bytes | None,
         budget: int | None,
-        screenshots: int,
+        screenshots: int | None,
         where: Filter,
         choice: Choice = FAST,
     ) -> Pack:
-        """With no `budget`, the method's own."""
+        """With no `budget` or number of `screenshots`, the method's own."""
 
     def advise(self, goal: str, page: State, budget: int, where: Filter) -> "Advice": ...
 

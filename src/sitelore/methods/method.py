@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from msgspec import Struct
 
 from sitelore.evidence import DEFAULT_BUDGET, Item, Usage
 from sitelore.filters import Filter
 from sitelore.models.images import Screenshot
+from sitelore.models.roles import Models
 from sitelore.models.vectors import Vector
 from sitelore.store.backend import Backend, Haystack
-
-if TYPE_CHECKING:
-    from sitelore.models.roles import Models
 
 Settings = TypeVar("Settings", bound=Struct)
 Progress: TypeAlias = Callable[[int, int], None]  # how many were just done, and how many are left
@@ -60,14 +58,19 @@ class Method(Generic[Settings]):
 
     Options: ClassVar[type[Struct]] = NoOptions
     default_budget: ClassVar[int] = DEFAULT_BUDGET
+    default_screenshots: ClassVar[int] = 0
     runs_programs: ClassVar[bool] = False  # if so, a server does not offer it
 
-    def __init__(self, options: Settings, models: "Models") -> None:
+    def __init__(self, options: Settings, models: Models) -> None:
         self.options = options
         self.models = models
 
     def estimate(self, backend: Backend, where: Filter) -> Usage:
         """The calls and tokens that `build` would take now."""
+        return Usage()
+
+    def estimate_query(self, budget: int) -> Usage:
+        """At most the calls, and roughly the tokens, that one `query` takes. Calls no model."""
         return Usage()
 
     def build(self, backend: Backend, where: Filter, progress: Progress = unwatched) -> Built:

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from sitelore.errors import InvalidInput
 from sitelore.methods.method import Method
-
-if TYPE_CHECKING:
-    from sitelore.models.roles import Models
+from sitelore.models.roles import Models
 
 DEFAULT_METHOD = "fast"
 METHODS = {
@@ -34,11 +32,9 @@ class Choice:
 
     name: str = DEFAULT_METHOD
     options: Mapping[str, Any] = field(default_factory=dict)
-    models: "Models | None" = None  # None: those of the environment
+    models: Models | None = None  # None: those of the environment
 
     def make(self) -> Method[Any]:
-        from sitelore.models.roles import Models
-
         method = method_named(self.name)
         options = read_options(self.name, method.Options, self.options)
         return method(options, self.models or Models())

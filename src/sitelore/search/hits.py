@@ -39,7 +39,7 @@ def find_hits(
     """Best first."""
     rankings = [haystack.match_words(question.weights, limit)]
     if meaning is not None:
-        rankings.append(haystack.match_meaning(meaning, 3 * limit // 4))
+        rankings.append(haystack.match_meaning(meaning, question.weights, 3 * limit // 4))
     named = frozenset().union(*question.subjects)
     rest = {term: weight / 4 for term, weight in question.weights.items() if term not in named}
     for focus in _side_searches(question, picture):

@@ -13,6 +13,8 @@ from sitelore.search.question import read_question
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Unit
 
+MAX_HITS = 1000
+
 _LINES = 3
 _LINE_CHARS = 200
 

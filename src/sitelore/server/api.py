@@ -1,7 +1,6 @@
 """The HTTP API: one route for each thing that a `Service` does."""
 
 import base64
-from datetime import datetime
 from typing import Annotated, Any
 
 import fastapi
@@ -11,6 +10,7 @@ from fastapi.responses import FileResponse
 from sitelore.advice import Advice
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.filters import Filter
+from sitelore.memory.adding import Added
 from sitelore.memory.engine import Engine
 from sitelore.memory.labels import Relabelling
 from sitelore.memory.remote import messages as m
@@ -20,7 +20,7 @@ from sitelore.search.lookup import Result
 from sitelore.server.offered import offered
 from sitelore.server.replies import Json
 from sitelore.store.records import Note
-from sitelore.trajectory import State, parse_time, well_formed
+from sitelore.trajectory import State, Trajectory, parse_time, well_formed
 
 _REFUSED: dict[int | str, dict[str, Any]] = {"4XX": {"model": m.Refusal, "description": "Refused"}}
 _EXAMPLE_RUN = {
@@ -79,7 +79,7 @@ def _asking(engine: Engine, models: Models) -> APIRouter:
 def _runs(engine: Engine) -> APIRouter:
     router = APIRouter()
 
-    @router.post("/runs", response_model=m.Inserted)
+    @router.post("/runs", response_model=Added)
     def insert(
         run: Annotated[dict[str, Any], Body(examples=[_EXAMPLE_RUN])],
         replace: bool = False,
@@ -89,14 +89,13 @@ def _runs(engine: Engine) -> APIRouter:
 
         `time` stands in for the present, which is the time of a run that has none.
         """
-        now: datetime | None = None if time is None else parse_time(time)
-        return Json(engine.receive(run, None, replace, now))
+        now = None if time is None else parse_time(time)
+        return Json(engine.insert(Trajectory.from_dict(run), None, replace, now))
 
     @router.get("/runs", response_model=m.RunPage)
     def list_runs(asked: Annotated[m.Listing, fastapi.Query()]) -> Response:
         """The runs that pass, in the order in which they were added."""
-        runs = engine.runs(asked.filter)
-        return Json(m.RunPage(len(runs), runs[asked.offset :][: asked.limit]))
+        return Json(asked.page_of(engine.runs(asked.filter)))
 
     @router.get("/runs/{id:path}", response_model=m.WholeRun)
     def show(id: str) -> Response:
@@ -165,6 +164,7 @@ def _store(engine: Engine) -> APIRouter:
     def reindex() -> None:
         """Rebuilds all that is derived from the runs."""
         engine.rederive()
+        engine.vectors.catch_up()
 
     @router.post("/check", response_model=list[str])
     def check() -> Response:

@@ -40,14 +40,25 @@ class Haystack(Protocol):
     def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
         """The best units by BM25, with only a few of any one family or anchor."""
 
-    def match_meaning(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
-        """The units whose gists lie nearest, by cosine."""
+    def match_meaning(
+        self, vector: Vector, words: Mapping[str, float], limit: int
+    ) -> list[tuple[Unit, float]]:
+        """The units whose gists lie nearest, by cosine.
+
+        A backend with no vector index may look only among those that have one of the `words`.
+        """
 
     def match_look(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
         """The units whose screenshots lie nearest, by cosine."""
 
     def similarities(self, gists: Collection[str], vector: Vector) -> dict[str, float]:
         """The cosine with each gist that has been embedded."""
+
+    def vectors(self, gists: Collection[str]) -> dict[str, bytes]:
+        """Store-wide: the quantised vector of each gist that has been embedded."""
+
+    def probe(self) -> bytes | None:
+        """As it was given to `put_vectors`."""
 
     def embedder(self) -> str | None:
         """The model that made the vectors; None until one is chosen."""

@@ -15,7 +15,8 @@ from sitelore.errors import Conflict, InvalidInput, StoreError
 from sitelore.evidence import Item, Pack
 from sitelore.filters import Filter
 from sitelore.formats.files import Problem, Source
-from sitelore.memory.adding import AddReport, Added
+from sitelore.formats.screenshots import portable_record, without_inline_screenshots
+from sitelore.memory.adding import AddReport
 from sitelore.memory.labels import Relabelling
 from sitelore.memory.remote import messages as m
 from sitelore.memory.remote.connection import Connection
@@ -27,7 +28,7 @@ from sitelore.methods.registry import FAST, Choice
 from sitelore.models.images import read_screenshot
 from sitelore.search.lookup import Result
 from sitelore.store.records import Note
-from sitelore.trajectory import Record, State, Trajectory, parse_id
+from sitelore.trajectory import State, Trajectory, parse_id
 
 T = TypeVar("T")
 
@@ -42,8 +43,18 @@ class Client(Service):
         self._screenshots = ScreenshotCache(self._server)
         self._embedder = embedder
 
-    def insert(self, given: Trajectory | Record, folder: Path | None, replace: bool) -> bool:
-        raise NotImplementedError
+    def insert(
+        self,
+        trajectory: Trajectory,
+        folder: Path | None,
+        replace: bool,
+        now: datetime | None = None,
+    ) -> Added:
+        record = portable_record(trajectory, folder)
+        reply = self._server.call(
+            "POST", "/runs", record, replace=replace, time=now and now.isoformat()
+        )
+        return self._read(reply, Added)
 
     def add(
         self,
@@ -54,14 +65,29 @@ class Client(Service):
         workers: int = 1,
         progress: Progress = unwatched,
     ) -> AddReport:
-        raise NotImplementedError
+        report, now = AddReport(), datetime.now(UTC)
+        for source in sources:
+            if isinstance(source, Problem):
+                report.problems.append(source)
+                continue
+            run, folder = source.trajectory, source.folder
+            if not screenshots:
+                run, folder = without_inline_screenshots(run), None
+            try:
+                added = self.insert(run, folder, replace, now)
+            except (InvalidInput, Conflict) as error:
+                report.problems.append(Problem(source.place, str(error)))
+                continue
+            report.verdicts[added.verdict] += 1
+            report.unreadable_screenshots += added.unreadable_screenshots if screenshots else 0
+        return report
 
     def query(
         self,
         question: str,
         image: Path | bytes | None,
         budget: int | None,
-        screenshots: int,
+        screenshots: int | None,
         where: Filter,
         choice: Choice = FAST,
     ) -> Pack:

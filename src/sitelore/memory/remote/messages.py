@@ -10,6 +10,7 @@ from sitelore.advice import DEFAULT_ADVICE_BUDGET
 from sitelore.errors import Conflict, InvalidInput, ModelUnavailable, NotFound, StoreError
 from sitelore.evidence import Citation, Item, Pack, Usage, preface
 from sitelore.filters import Filter
+from sitelore.memory.checks import require_count
 from sitelore.memory.stored import Listed
 from sitelore.methods.registry import DEFAULT_METHOD
 
@@ -69,6 +70,11 @@ class Listing(Where):
     offset: int = 0
     limit: int | None = None
 
+    def page_of(self, runs: list[Listed]) -> "RunPage":
+        require_count("the offset", self.offset, least=0)
+        require_count("the limit", self.limit or 0, least=0)
+        return RunPage(len(runs), runs[self.offset :][: self.limit])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Query(Where):
@@ -77,7 +83,7 @@ class Query(Where):
     question: str
     image: str | None = None
     budget: int | None = None
-    screenshots: int = 0
+    screenshots: int | None = None
     method: str = DEFAULT_METHOD
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -129,15 +135,6 @@ class PageNote(Strict):
     text: str
     author: str
     time: datetime
-
-
-@dataclass(frozen=True)
-class Inserted:
-    """`verdict` is added, unchanged or replaced."""
-
-    id: str
-    verdict: str
-    unreadable_screenshots: int
 
 
 @dataclass(frozen=True)

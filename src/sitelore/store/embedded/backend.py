@@ -7,12 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace as changed
 
-from sitelore.errors import InvalidInput, StoreError
+from sitelore.errors import StoreError
 from sitelore.filters import Filter
-from sitelore.models.vectors import cosines, stack, unit_length
 from sitelore.store.backend import Haystack
 from sitelore.store.embedded import rows
 from sitelore.store.embedded.check import find_faults
@@ -21,9 +19,9 @@ from sitelore.store.embedded.haystack import EmbeddedHaystack
 from sitelore.store.embedded.parts import Parts
 from sitelore.store.embedded.selection import Selection
 from sitelore.store.records import Derived, Entry, Labels, Note, Run, Verdict, key_of, verdict_on
+from sitelore.store.rules import require_embedder, require_same_model
 
 _READERS_SECONDS = 60  # how long a scrub waits for reads that began before it
-_SAME_MODEL = 0.9  # a cosine: processors round differently, while two models share no axes
 
 
 class EmbeddedBackend:
@@ -124,22 +122,19 @@ class EmbeddedBackend:
                 for (body,) in db.execute("SELECT body FROM unit"):
                     rows.queue_gists(db, rows.decode_unit(body).gists)
             elif scalar(db, "SELECT 1 FROM text_vector"):
-                _require_embedder(db, name)
+                require_embedder(setting(db, "embedder"), name)
             set_setting(db, "embedder", name)
 
     def put_vectors(
         self, embedder: str, vectors: Mapping[str, bytes], probe: bytes | None = None
     ) -> None:
         with self._database.writing() as db:
-            _require_embedder(db, embedder)
+            require_embedder(setting(db, "embedder"), embedder)
             earlier = scalar(db, "SELECT 1 FROM text_vector") and setting(db, "probe")
             if not earlier:
                 set_setting(db, "probe", probe)
-            elif probe and not _are_alike(earlier, probe):
-                raise InvalidInput(
-                    f"{embedder} is no longer the model that made the store's vectors; bring "
-                    f"that one back, or run `sitelore reindex --embedder {embedder}`"
-                )
+            elif probe:
+                require_same_model(embedder, earlier, probe)
             for gist, vector in vectors.items():
                 key = key_of(gist)
                 # A gist that no longer waits was embedded by another process, or forgotten.
@@ -203,16 +198,3 @@ class EmbeddedBackend:
 
     def _remove_unused_screenshots(self, db: sqlite3.Connection) -> None:
         self._parts.screenshots.keep_only(set(column(db, "SELECT name FROM screenshot")))
-
-
-def _are_alike(one: bytes, other: bytes) -> bool:
-    direction = unit_length(stack([one])[0].astype(np.float32))
-    return len(one) == len(other) and cosines([other], direction)[0] > _SAME_MODEL
-
-
-def _require_embedder(db: sqlite3.Connection, name: str) -> None:
-    if (chosen := setting(db, "embedder")) != name:
-        raise InvalidInput(
-            f"the store's vectors were made by {chosen}, and cannot be mixed with those of {name}; "
-            f"leave the embedder out, or run `sitelore reindex --embedder {name}`"
-        )

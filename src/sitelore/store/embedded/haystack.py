@@ -17,10 +17,9 @@ from sitelore.store.embedded.selection import Selection
 from sitelore.store.embedded.tallies import tally
 from sitelore.store.embedded.word_index import IndexDamaged, Snapshot, damage_reported
 from sitelore.store.records import Note, Run, Tally, Unit, key_of
+from sitelore.store.rules import UNITS_PER_GIST
 
 T = TypeVar("T")
-
-_UNITS_PER_GIST = 2
 
 
 class EmbeddedHaystack:
@@ -75,12 +74,14 @@ class EmbeddedHaystack:
         )
         return self._ranked({number: s for scores in found for number, s in scores.items()})
 
-    def match_meaning(self, vector: Vector, limit: int) -> list[tuple[Unit, float]]:
+    def match_meaning(
+        self, vector: Vector, words: Mapping[str, float], limit: int
+    ) -> list[tuple[Unit, float]]:
         may_pass = self._selection.may_have_vectors
         sql = "SELECT unit FROM unit_gist WHERE gist = ? ORDER BY unit DESC"
         scores: dict[int, float] = {}
         for gist, cosine in self._parts.meanings.nearest(self._db, vector, limit, may_pass):
-            for number in self._first(_UNITS_PER_GIST, sql, gist):
+            for number in self._first(UNITS_PER_GIST, sql, gist):
                 scores.setdefault(number, cosine)
         return self._ranked(scores)
 
@@ -95,6 +96,15 @@ class EmbeddedHaystack:
         by_key = {key_of(gist): gist for gist in gists}
         scores = self._parts.meanings.score(self._db, list(by_key), vector)
         return {by_key[key]: cosine for key, cosine in scores.items()}
+
+    def vectors(self, gists: Collection[str]) -> dict[str, bytes]:
+        by_key = {key_of(gist): gist for gist in gists}
+        sql = f"SELECT key, vector FROM text_vector WHERE key {IN_LIST}"
+        return {by_key[key]: vector for key, vector in self._db.execute(sql, (as_list(by_key),))}
+
+    def probe(self) -> bytes | None:
+        probe: bytes | None = setting(self._db, "probe")
+        return probe
 
     def embedder(self) -> str | None:
         name: str | None = setting(self._db, "embedder")

@@ -4,7 +4,6 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 
 import msgspec
 import numpy as np
@@ -14,14 +13,11 @@ from numpy.typing import NDArray
 from sitelore.errors import StoreError
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar
 from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of
+from sitelore.store.rules import milliseconds, moment_of
 
-# A sighting's moment is its run's time, then a hash of the run's id. So among runs of one time,
-# the "latest" does not depend on the order of insertion.
-MOMENT_BITS = 14
 # A run lists its gists by the low bits of their keys, which is enough to narrow a vector search.
 GIST_MASK = (1 << 24) - 1
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _read_unit = msgspec.msgpack.Decoder(Unit).decode
 _read_run = msgspec.json.Decoder(Run).decode
 
@@ -34,10 +30,6 @@ class _Decompressor(threading.local):
 
 
 _per_thread = _Decompressor()
-
-
-def milliseconds(time: datetime) -> int:
-    return (time - _EPOCH) // timedelta(milliseconds=1)
 
 
 def decode_unit(body: bytes) -> Unit:
@@ -116,7 +108,7 @@ def add_derived(db: sqlite3.Connection, number: int, run: Run, derived: Derived)
         "INSERT OR IGNORE INTO look_vector (key, vector) VALUES (?, ?)", derived.looks.items()
     )
     hosts = {host: _host_number(db, host) for host in {s.host for s in derived.sightings}}
-    moment = _moment(milliseconds(run.time), run.id)
+    moment = moment_of(milliseconds(run.time), run.id)
     db.executemany(
         "INSERT INTO sighting VALUES (?, ?, ?, ?, ?, ?)",
         (
@@ -161,7 +153,9 @@ def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
     if not blobs:  # only damage loses the list, so a scan of every sighting will do
         return column(db, "DELETE FROM sighting WHERE run = ? RETURNING unit", number)
     units: list[int] = numbers_in(blobs).tolist()
-    moment = _moment(*db.execute("SELECT time, id FROM run WHERE number = ?", (number,)).fetchone())
+    moment = moment_of(
+        *db.execute("SELECT time, id FROM run WHERE number = ?", (number,)).fetchone()
+    )
     db.execute(
         f"DELETE FROM sighting WHERE unit {IN_LIST} AND moment = ? AND run = ?",
         (as_list(units), moment, number),
@@ -196,7 +190,3 @@ def _index_labels(db: sqlite3.Connection, number: int, run: Run) -> None:
 def _host_number(db: sqlite3.Connection, name: str) -> int:
     db.execute("INSERT OR IGNORE INTO host (name) VALUES (?)", (name,))
     return int(scalar(db, "SELECT number FROM host WHERE name = ?", name))
-
-
-def _moment(time: int, trajectory_id: str) -> int:
-    return (time << MOMENT_BITS) | key_of(trajectory_id) % (1 << MOMENT_BITS)

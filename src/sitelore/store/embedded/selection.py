@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
-from sitelore.sites import site_key, site_of
 from sitelore.store.embedded.database import IN_LIST, as_list, column
-from sitelore.store.embedded.rows import GIST_MASK, milliseconds, numbers_in
+from sitelore.store.embedded.rows import GIST_MASK, numbers_in
+from sitelore.store.rules import milliseconds, site_name
 
 
 class Selection:
@@ -68,11 +68,7 @@ class Selection:
 
     def site_name(self, host: str, label: str | None) -> str | None:
         """The site of a page on this host in a run so labelled; None if it is filtered out."""
-        name = label or site_of(host, self.declared)
-        wanted = self._where.site
-        if wanted and wanted not in (site_key(name), host, host.removeprefix("www.")):
-            return None
-        return name
+        return site_name(host, label, self.declared, self._where.site)
 
     @cached_property
     def _gists(self) -> NDArray[np.bool_]:

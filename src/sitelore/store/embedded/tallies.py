@@ -6,9 +6,9 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from sitelore.store.embedded.database import IN_LIST, as_list
-from sitelore.store.embedded.rows import MOMENT_BITS
 from sitelore.store.embedded.selection import Selection
 from sitelore.store.records import Tally
+from sitelore.store.rules import MOMENT_BITS
 
 # CROSS JOIN fixes the order of the joins, and + keeps the planner from probing once for each run.
 _TALLIES = """

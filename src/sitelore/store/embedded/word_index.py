@@ -24,10 +24,9 @@ from tantivy import Occur, Query
 
 from sitelore.models.words import ANALYZER, spaced
 from sitelore.store.embedded.rows import decode_unit
+from sitelore.store.rules import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
 
 _FIELDS = {"title": 1.0, "text": 1.0}
-_PER_FAMILY = 3
-_PER_ANCHOR = 24
 _ROUNDS = 4
 _NARROW = 5000  # a filter with fewer units goes into the query; a wider one sifts its hits
 _WRITER_BYTES = 64_000_000
@@ -146,7 +145,7 @@ def rarity(snapshots: list[Snapshot], terms: Collection[str]) -> dict[str, float
     # The entries of no family only record progress.
     total = sum(s.num_docs - s.doc_freq("family", 0) for s in searchers)
     found = {t: sum(max(s.doc_freq(f, t) for f in _FIELDS) for s in searchers) for t in terms}
-    return {t: math.log(1 + (total - n + 0.5) / (n + 0.5)) if n else 0.0 for t, n in found.items()}
+    return {t: rarity_of(n, total) for t, n in found.items()}
 
 
 def search(
@@ -154,8 +153,8 @@ def search(
 ) -> dict[int, float]:
     """Scores by unit number.
 
-    Hundreds of variants of one form can outscore every other page. So only a few hits count for
-    each family and anchor, and those that are full are shut out of the next round.
+    Only a few hits count for each family and anchor. Those that are full are shut out of the next
+    round.
     """
     searcher = snapshot.searcher
     clauses = [(Occur.Must, _any_of(weights))]
@@ -173,8 +172,8 @@ def search(
         full = [
             (Occur.MustNot, _one_of(field, [key for key, n in counts.items() if n >= most]))
             for field, counts, most in (
-                ("family", families, _PER_FAMILY),
-                ("anchor", anchors, _PER_ANCHOR),
+                ("family", families, HITS_PER_FAMILY),
+                ("anchor", anchors, HITS_PER_ANCHOR),
             )
             if counts
         ]
@@ -184,7 +183,7 @@ def search(
         # Variants tie. The last learnt wins, however the index happens to be cut into segments.
         rounded = (round(score, 3) for score, _ in hits)
         for score, number, family, anchor in sorted(zip(rounded, *columns, strict=True))[::-1]:
-            if families[family] >= _PER_FAMILY or anchors[anchor] >= _PER_ANCHOR:
+            if families[family] >= HITS_PER_FAMILY or anchors[anchor] >= HITS_PER_ANCHOR:
                 continue
             if number in scores or not (allowed is None or allowed[min(number, len(allowed) - 1)]):
                 continue
