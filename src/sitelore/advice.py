@@ -15,8 +15,9 @@ DEFAULT_ADVICE_BUDGET = 1000
 class Step:
     """One action of a route, such as: fill the textbox "Title" with "Leaky tap".
 
-    `placeholder` names a value that changes from goal to goal. `value` is then what the given goal
-    says, or empty if that is unclear. `element` is the target's id, if it is on the given page.
+    `placeholder` names the value or the element where it changes from goal to goal. If the goal
+    does not give the value, `value` is empty and `example` is what the earlier run typed.
+    `element` is the target's id, if it is on the given page.
     """
 
     verb: str
@@ -24,6 +25,7 @@ class Step:
     name: str = ""
     value: str = ""
     placeholder: str = ""
+    example: str = ""
     element: str | None = None
     screen: str = ""
 
@@ -52,12 +54,13 @@ class Advice:
     """Prints as Markdown, which `text` holds. It is false if there is nothing to say.
 
     `steps` lead from the given page to the end of the task, and `citations` name the runs that
-    took them. `done` is set, with no steps, on the page where those runs ended. `reason` says why
-    there is no route, when there is none.
+    took them. `done` is set, with no steps, on the page where those runs ended. `unmet` holds the
+    parts of the goal that the steps do not see to. `reason` says why there is no route, if so.
     """
 
     steps: tuple[Step, ...] = ()
     done: bool = False
+    unmet: tuple[str, ...] = ()
     pitfalls: tuple[Trap, ...] = ()
     notes: tuple[Remark, ...] = ()
     citations: tuple[Citation, ...] = ()

@@ -16,7 +16,7 @@ from sitelore.page.sections import Section
 from sitelore.store.records import Unit, key_of
 
 # Raise this when a rule changes what is derived: stores then rebuild their atlas as they open.
-ATLAS_VERSION = 1
+ATLAS_VERSION = 2
 
 _TOPIC_CHARS = 60
 
@@ -104,6 +104,40 @@ class Workflow(Fact, frozen=True):
     steps: tuple[str, ...]
     places: tuple[Place, ...]
     route: int
+
+
+class Blank(Struct, frozen=True, array_like=True, gc=False):
+    """Where a value stands in a goal, and the name of its placeholder."""
+
+    start: int
+    end: int
+    name: str
+
+
+class Stop(Struct, frozen=True, array_like=True, gc=False):
+    """A page on a route, and what was done there. The last stop has no action."""
+
+    place: Place
+    title: str
+    marks: tuple[str, ...]  # what tells it from the other stops on its screen
+    action: Action | None = None
+    nth: int = 0  # among the elements with the same role and name
+    typed: int | None = None  # the blank that gave the action its value
+    named: int | None = None  # the blank that is in the element's name
+    ticks: bool | None = None  # the state in which it left a checkbox
+
+
+class Recipe(Fact, frozen=True):
+    """A workflow as data. Its unit is anchored at the workflow's."""
+
+    goal: str
+    blanks: tuple[Blank, ...]
+    stops: tuple[Stop, ...]
+    proof: tuple[int, ...]  # the blanks whose values the last page showed
+
+    @property
+    def values(self) -> list[str]:
+        return [self.goal[blank.start : blank.end] for blank in self.blanks]
 
 
 F = TypeVar("F", bound=Fact)

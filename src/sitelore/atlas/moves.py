@@ -34,6 +34,7 @@ class Move:
     error: str | None
     before: Sight
     after: Sight
+    source: str = ""  # the action as it was recorded
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.actions))
@@ -103,7 +104,8 @@ def read_moves(states: Sequence[State], sights: Sequence[Sight], settled: list[i
         actions = [a for a in read_actions(state.action or "", elements) if not a.only_looks]
         if actions:
             end = settled[index]
-            moves.append(Move(end, actions, state.error, sights[index - 1], sights[end]))
+            before, after = sights[index - 1], sights[end]
+            moves.append(Move(end, actions, state.error, before, after, state.action or ""))
     return moves
 
 

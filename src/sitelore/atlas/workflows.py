@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from sitelore.atlas.facts import Route, Workflow, to_unit
+from sitelore.atlas.facts import Place, Recipe, Route, Workflow, to_unit
 from sitelore.atlas.gists import gist
+from sitelore.atlas.goals import named_blank, phrase
 from sitelore.atlas.moves import Move
+from sitelore.atlas.recipes import recipe
 from sitelore.atlas.screens import Sight
-from sitelore.page.actions import UNREADABLE, clip
+from sitelore.page.actions import UNREADABLE, Action, clip
 from sitelore.page.address import title_parts
 from sitelore.page.tree import tidy
 from sitelore.store.records import Unit, key_of
@@ -19,14 +21,14 @@ _ENTRIES = ("fill", "select")
 
 
 def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
-    """The workflow's unit, and its route's where it has steps."""
+    """The workflow's unit, and its route's and its recipe's where it has steps."""
     goal = clip(tidy(goal), _MAX_GOAL)
     whole = straight_path(moves)
     path = whole[:_MAX_STEPS]
     if not goal and not path:
         return []
-    general = tuple((move.before.place, move.action.in_general()) for move in path)
-    route = to_unit(Route(general))
+    followed = recipe(goal, path, first)
+    route = to_unit(_route(followed, path))
     last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])
     steps = [
@@ -39,7 +41,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         steps.append(f"[… {len(whole) - len(path)} more steps]")
     steps.append(f'{"ended" if path else "seen"} on "{last.title or last.place.path}"')
     steps += [str(move) for move in moves[-1:] if move.action.only_speaks]
-    places = tuple(dict.fromkeys([*(place for place, _ in general), last.place]))
+    places = tuple(dict.fromkeys([*(move.before.place for move in path), last.place]))
     unit = to_unit(
         Workflow(goal, tuple(steps), places, route.key if path else 0),
         family=route.key if path else key_of("goal", last.place.key, gist(goal, 40)),
@@ -47,7 +49,22 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         text="\n".join([goal, *steps]),
         gists=[gist(goal)],
     )
-    return [unit, route] if path else [unit]
+    if not path:
+        return [unit]
+    is_whole = goal and len(whole) == len(path)
+    return [unit, route, to_unit(followed, anchor=unit.key)] if is_whole else [unit, route]
+
+
+def _route(followed: Recipe, path: Sequence[Move]) -> Route:
+    """The steps with the goal's values left out, be they typed, clicked or in a title."""
+    values = phrase(*followed.values)
+    steps = []
+    for move in path:
+        place, action = move.before.place, move.action.in_general()
+        if named_blank(followed.goal, followed.blanks, action) is not None:
+            action = Action(action.verb, action.role, "…", action.value)
+        steps.append((Place(values.sub("*", place.path), values.sub("*", place.title)), action))
+    return Route(tuple(steps))
 
 
 def _brand(sights: Sequence[Sight]) -> str:

@@ -3,7 +3,8 @@
 from sitelore.atlas.screens import searchable_title
 from sitelore.evidence import Item
 from sitelore.methods.method import Found, Method, NoOptions, Request
-from sitelore.pack.build import build_items
+from sitelore.pack.build import build_items, pack_tokens
+from sitelore.pack.notes import note_items
 from sitelore.search.candidates import Candidates, ScreenCandidate
 from sitelore.search.gather import Reach, gather
 from sitelore.search.hits import find_hits, find_pictures
@@ -14,6 +15,7 @@ from sitelore.search.rank import rank
 from sitelore.store.backend import Haystack
 
 _PATH_GOALS = 2
+_JOINT_TOKENS = 4
 
 
 class Fast(Method[NoOptions]):
@@ -26,9 +28,10 @@ def fast(haystack: Haystack, request: Request) -> list[Item]:
     matcher = Matcher(question, haystack.rarity(question.weights))
     candidates = find_candidates(haystack, request, question, matcher)
     paths = _paths(haystack, candidates, question, matcher) if question.asks_how else []
-    return build_items(
-        haystack, question, matcher, candidates, paths, request.budget, request.screenshots
-    )
+    notes = note_items(haystack, candidates.screens, matcher, request.budget)
+    room = request.budget - (pack_tokens(notes) + _JOINT_TOKENS if notes else 0)
+    items = build_items(haystack, question, matcher, candidates, paths, room, request.screenshots)
+    return [*items[:1], *notes, *items[1:]]
 
 
 def find_candidates(

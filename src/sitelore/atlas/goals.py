@@ -1,0 +1,150 @@
+"""Tells the values in a goal from its wording, by what the run did with them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from sitelore.atlas.facts import Blank
+from sitelore.page.actions import Action
+
+_MAX_BLANKS = 60
+_MAX_NAME = 40
+_ENTRIES = ("fill", "select", "type")
+_CHOICES = {"option", "radio", "checkbox", "label", "menuitemradio", "menuitemcheckbox"}
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # a character counts as a word
+_LETTER = rf"[^\W{_UNSPACED}]"
+_TOKEN = re.compile(
+    rf"""(?<!{_LETTER})(?:"(?P<double>[^"]+"?)"|'(?P<single>(?:[^']|(?<=\w)'(?=\w))+)'(?!\w))"""
+    r"|[“‘«「`](?P<curly>(?:[^”’»」`]|(?<=\w)’(?=\w))+)[”’»」`]"
+    rf"|(?P<word>{_LETTER}+(?:[@./:+'’-]+{_LETTER}+)*|\w)"
+    r"|(?P<mark>[,;.!?{}，。])"
+)
+_IDENTIFIER = re.compile(r"[\d@_/]")
+
+
+class Token:
+    """A word, a quotation without its quotes, or a mark that ends a clause."""
+
+    def __init__(self, match: re.Match[str]) -> None:
+        group = match.lastgroup or 0
+        self.text = match[group]
+        self.start, self.end = match.span(group)
+        self.outer = match.span()
+        self.is_mark = group == "mark"
+        self.is_quoted = group not in ("mark", "word")
+
+
+def tokens(goal: str) -> list[Token]:
+    return [Token(match) for match in _TOKEN.finditer(goal)]
+
+
+def is_name(text: str) -> bool:
+    """Whether it reads as the name of one thing, like Storefront, orders-api or v2."""
+    return text[:1].isupper() or "-" in text or bool(_IDENTIFIER.search(text))
+
+
+def phrase(*texts: str) -> re.Pattern[str]:
+    """Finds any of the texts as whole words, whatever their case; the longest first."""
+    choices = "|".join(re.escape(text) for text in sorted(texts, key=len, reverse=True))
+    return re.compile(rf"(?<!{_LETTER})(?:{choices or '(?!)'})(?!{_LETTER})", re.IGNORECASE)
+
+
+def find_blanks(goal: str, actions: Sequence[Action], addresses: Iterable[str]) -> list[Blank]:
+    """The goal's values, in order. `addresses` are the titles and paths of the screens passed."""
+    words = tokens(goal)
+    blanks: list[Blank] = []
+    for start, end, name in _candidates(goal, words, actions, " ".join(addresses)):
+        is_free = not any(start < blank.end and blank.start < end for blank in blanks)
+        if is_free and len(blanks) < _MAX_BLANKS:
+            taken = sum(blank.name.rstrip("_0123456789") == name for blank in blanks)
+            blanks.append(Blank(start, end, f"{name}_{taken + 1}" if taken else name))
+    return sorted(blanks, key=lambda blank: blank.start)
+
+
+def typed_blank(goal: str, blanks: Sequence[Blank], action: Action) -> int | None:
+    """The blank whose value the action enters."""
+    if action.verb not in _ENTRIES:
+        return None
+    holding = [n for n, b in enumerate(blanks) if _enters(action, goal[b.start : b.end])]
+    own = (n for n in holding if blanks[n].name.startswith(placeholder_for(action)))
+    return next(own, holding[0] if holding else None)
+
+
+def named_blank(goal: str, blanks: Sequence[Blank], action: Action) -> int | None:
+    """The blank whose value is in the name of the element acted on."""
+    if action.verb in _ENTRIES:
+        return None
+    values = {goal[blank.start : blank.end]: n for n, blank in enumerate(blanks)}
+    for value in sorted(values, key=len, reverse=True):
+        # A bare number is more often a count than a name.
+        is_count = value.isdigit() and action.role not in _CHOICES and value != action.name
+        if phrase(f"#{value}" if is_count else value).search(action.name):
+            return values[value]
+    return None
+
+
+def placeholder_for(action: Action) -> str:
+    label = action.name if action.verb in _ENTRIES else action.role
+    return "_".join(re.findall(r"\w+", label.lower()))[:_MAX_NAME].strip("_") or "text"
+
+
+def template(goal: str, blanks: Sequence[Blank]) -> str:
+    """The goal with placeholders: Log {hours} hours on issue #{number}."""
+    for blank in reversed(blanks):
+        goal = f"{goal[: blank.start]}{{{blank.name}}}{goal[blank.end :]}"
+    return goal
+
+
+def _candidates(
+    goal: str, words: Sequence[Token], actions: Sequence[Action], addresses: str
+) -> Iterator[tuple[int, int, str]]:
+    """Surest first: what was typed, quoted or clicked, then numbers and names."""
+    entries = [action for action in actions if action.verb in _ENTRIES and action.value]
+    quoted = [word for word in words if word.is_quoted]
+    for action in sorted(dict.fromkeys(entries), key=lambda action: -len(action.value)):
+        spans = [(word.start, word.end) for word in quoted if _enters(action, word.text)]
+        for start, end in [*spans, *_unquoted(goal, words, action.value)][:1]:
+            yield start, end, placeholder_for(action)
+    fields = {action.name.rstrip(" *:").casefold() for action in entries}
+    for word in quoted:
+        if word.text.rstrip(" *:").casefold() not in fields:
+            yield word.start, word.end, "name"
+    for action in actions:
+        if action.verb not in _ENTRIES and action.name and action.role != "button":
+            for start, end in _unquoted(goal, words, action.name):
+                if action.role in _CHOICES or is_name(goal[start:end]):
+                    yield start, end, "choice" if action.role in _CHOICES else "name"
+    yield from _names(goal, words, addresses)
+
+
+def _names(goal: str, words: Sequence[Token], addresses: str) -> Iterator[tuple[int, int, str]]:
+    """Identifiers, and the names that the run met in titles and URLs, as in: in Mobile App."""
+    start = None
+    for before, word, after in zip([None, *words], words, [*words[1:], None], strict=False):
+        if _IDENTIFIER.search(word.text) and start is None:
+            yield word.start, word.end, "number" if word.text[0].isdigit() else "name"
+        elif before and not before.is_mark and _is_met(word.text, addresses):
+            start = word.start if start is None else start
+            if not (after and is_name(after.text) and _is_met(goal[start : after.end], addresses)):
+                yield start, word.end, "name"
+                start = None
+
+
+def _is_met(text: str, addresses: str) -> bool:
+    return is_name(text) and bool(phrase(text).search(addresses))
+
+
+def _unquoted(goal: str, words: Sequence[Token], text: str) -> Iterator[tuple[int, int]]:
+    """Where the text stands as whole words. The first word says what to do, and is no value."""
+    plain = [word for word in words if not word.is_quoted and not word.is_mark]
+    starts = {word.start for word in plain if word is not words[0] or word.text[0].isdigit()}
+    ends = {word.end for word in plain}
+    for match in phrase(text.rstrip(".!?") or text).finditer(goal):
+        if match.start() in starts and match.end() in ends:
+            yield match.span()
+
+
+def _enters(action: Action, value: str) -> bool:
+    typed, value = action.value.casefold(), value.casefold()
+    if typed.endswith("…"):  # a long value is stored clipped
+        return value.startswith(typed[:-1])
+    return value in (typed, typed.rstrip(".!?"))

@@ -1,0 +1,160 @@
+"""Where on a known route a page is, and the steps that are left from there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from sitelore.advice import Step
+from sitelore.atlas.facts import Place, Stop
+from sitelore.atlas.goals import phrase, placeholder_for
+from sitelore.methods.advice.fitting import Fit
+from sitelore.methods.advice.looking import Element, Look
+from sitelore.page.address import path_pattern, title_pattern
+
+_ENTRIES = ("fill", "select")
+
+
+class Likeness(IntEnum):
+    """Of a page to a stop's screen."""
+
+    NONE = 0
+    KIN = 1  # the same kind of page, of another record or project
+    ADAPTED = 2  # the same but for the goal's values
+    SAME = 3
+
+
+@dataclass(frozen=True)
+class Way:
+    """The rest of one route. It has no steps if the page is where the route ends."""
+
+    steps: tuple[Step, ...]
+    unmet: tuple[str, ...]
+    likeness: Likeness
+
+
+def follow(fit: Fit, look: Look) -> Way | None:
+    """None if the page is not on the route, or lacks what the next step needs."""
+    stops = fit.recipe.stops
+    likeness = {place: likeness_of(place, fit, look) for place in {stop.place for stop in stops}}
+    here = [index for index, stop in enumerate(stops) if likeness[stop.place]]
+    # A page of the same kind is only taken for a stop if no stop is that very screen.
+    if any(likeness[stops[index].place] > Likeness.KIN for index in here):
+        here = [index for index in here if likeness[stops[index].place] > Likeness.KIN]
+    distances = {index: _distance(index, fit, look) for index in here}
+    nearest = [index for index in here if distances[index] == min(distances.values())]
+    for index in nearest:
+        steps = _steps_from(index, fit, look)
+        level = likeness[stops[index].place]
+        if steps or (steps is not None and _has_ended(fit, look, level)):
+            return Way(tuple(steps), (*fit.unmet, *_unused_values(fit)), level)
+    return None
+
+
+def likeness_of(known: Place, fit: Fit, look: Look) -> Likeness:
+    page = look.place
+    adapted = Place(path_pattern(fit.adapt(known.path)), title_pattern(fit.adapt(known.title)))
+    is_other_value = adapted.title.casefold() != known.title.casefold()
+    if known.title == page.title and page.path in (known.path, ""):
+        return Likeness.NONE if is_other_value else Likeness.SAME
+    same_path = page.path.casefold() in (known.path.casefold(), adapted.path.casefold(), "")
+    same_kind = known.path.count("/") == page.path.count("/") and known.topic == page.topic != ""
+    if adapted.title.casefold() == page.title.casefold() and (same_path or same_kind):
+        return Likeness.ADAPTED
+    if is_other_value:  # the goal names the page, and this is another
+        return Likeness.NONE
+    return Likeness.KIN if page.path and (same_path or same_kind) else Likeness.NONE
+
+
+def _distance(index: int, fit: Fit, look: Look) -> int:
+    """In how many of the marks that tell the stops of its screen apart the page differs."""
+    stops = fit.recipe.stops
+    watched = {mark for stop in stops if stop.place == stops[index].place for mark in stop.marks}
+    return sum(
+        (fit.adapt(mark).casefold() in look.marks) != (mark in stops[index].marks)
+        for mark in watched
+    )
+
+
+def _steps_from(index: int, fit: Fit, look: Look) -> list[Step] | None:
+    """A form may be filled in any order, so each of its fields is checked on the page itself."""
+    stops = fit.recipe.stops
+    start = index
+    while start and stops[start - 1].place == stops[index].place:
+        start -= 1
+    steps: list[Step] = []
+    is_here = True
+    for position, stop in enumerate(stops[start:-1], start):
+        is_here &= stop.place == stops[index].place
+        if not (step := _step(stop, fit)):
+            continue
+        element = _element(stop, step, fit, look) if is_here else None
+        if element:
+            value = element.option(step.value) if step.verb == "select" else step.value
+            if value is None:
+                return None
+            step = replace(step, name=element.name, element=element.id, value=value)
+        is_entry = step.verb in _ENTRIES or stop.ticks is not None
+        is_due = position >= index
+        if element and is_entry:
+            is_due = not _is_entered(stop, step, element, look) and step not in steps
+        if is_due and not steps and step.role and not element:
+            return None
+        steps += [step] * is_due
+    return steps
+
+
+def _step(stop: Stop, fit: Fit) -> Step | None:
+    """The stop's action with the new values; None if it served a clause that the goal lacks."""
+    action, blanks = stop.action, fit.recipe.blanks
+    if action is None or any(
+        b not in fit.values for b in (stop.typed, stop.named) if b is not None
+    ):
+        return None
+    screen = fit.adapt(stop.title) or stop.place.path
+    step = Step(
+        verb=action.verb, role=action.role, name=action.name, value=action.value, screen=screen
+    )
+    if stop.typed is not None:
+        return replace(step, value=fit.values[stop.typed], placeholder=blanks[stop.typed].name)
+    if stop.named is not None:
+        old, new = fit.recipe.values[stop.named], fit.values[stop.named]
+        name = phrase(old).sub(lambda _: new, action.name) if old != new else action.name
+        return replace(step, name=name, placeholder=blanks[stop.named].name)
+    if action.verb in ("fill", "type") and action.value:
+        # The goal did not say it, so it was the agent's own choice, or a masked secret.
+        return replace(step, value="", placeholder=placeholder_for(action), example=action.value)
+    return replace(step, value=fit.adapt(action.value)) if action.verb == "go to" else step
+
+
+def _element(stop: Stop, step: Step, fit: Fit, look: Look) -> Element | None:
+    if stop.named is not None:
+        return look.find_naming(step.role, step.name, fit.values[stop.named])
+    return look.find(step.role, step.name, stop.nth) if step.role else None
+
+
+def _is_entered(stop: Stop, step: Step, element: Element, look: Look) -> bool:
+    if stop.ticks is not None:
+        return look.is_ticked(element.name) == stop.ticks
+    if not step.value and not step.placeholder:  # the step empties the field
+        return not element.holds("")
+    return element.holds(step.value)
+
+
+def _has_ended(fit: Fit, look: Look, likeness: Likeness) -> bool:
+    """The last page must show the goal's values, as it did for the known run."""
+    proof = [fit.values[blank] for blank in fit.recipe.proof if blank in fit.values]
+    return all(map(look.shows, proof)) and bool(proof or likeness > Likeness.KIN)
+
+
+def _unused_values(fit: Fit) -> Iterator[str]:
+    """New values that no step enters: the known run's were defaults, or came with its page."""
+    recipe = fit.recipe
+    used = {blank for stop in recipe.stops for blank in (stop.typed, stop.named)}
+    known = recipe.values
+    entered = {known[blank].casefold() for blank in used if blank is not None}
+    screens = " ".join(f"{stop.title} {stop.place.path}" for stop in recipe.stops)
+    for blank, value in fit.values.items():
+        old = known[blank]
+        is_changed = value.casefold() != old.casefold()
+        if is_changed and old.casefold() not in entered and not phrase(old).search(screens):
+            yield value
