@@ -1,0 +1,1 @@
+"""What `sitelore bench report` shows: the figures, their tables, and a page."""

@@ -1,0 +1,37 @@
+"""A report's tables, for the terminal."""
+
+import textwrap
+from collections.abc import Sequence
+
+from sitelore.bench.folder import RunFolder
+from sitelore.bench.points import read_points
+from sitelore.bench.report.figures import Figures, figures
+from sitelore.bench.report.rates import Rate
+from sitelore.bench.report.tables import Table, caveats, tables
+from sitelore.cli.output import table
+
+_WIDTH = 100
+
+
+def summary(runs: Sequence[RunFolder]) -> str:
+    return as_text(figures(read_points(runs)))
+
+
+def as_text(report: Figures) -> str:
+    paragraphs = list(map(_table, tables(report)))
+    if notes := caveats(report.points):
+        wrapped = [textwrap.fill(note, _WIDTH, subsequent_indent="  ") for note in notes]
+        paragraphs.append("\n".join(["* Not comparable with the published figures", *wrapped]))
+    return "\n\n".join(paragraphs)
+
+
+def _table(shown: Table) -> str:
+    heading = textwrap.fill(f"{shown.title}. {shown.note}" if shown.note else shown.title, _WIDTH)
+    rows = [shown.header, *([_cell(cell) for cell in row] for row in shown.rows)]
+    return f"{heading}\n{textwrap.indent(table(rows), '  ')}"
+
+
+def _cell(cell: str | Rate) -> str:
+    if isinstance(cell, str):
+        return cell
+    return f"{100 * cell.value:.1f} ({100 * cell.low:.0f}-{100 * cell.high:.0f})"
