@@ -1,0 +1,151 @@
+"""The cluster store's write side."""
+
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace as changed
+
+from sitelore.errors import StoreError
+from sitelore.filters import Filter
+from sitelore.store.backend import Haystack
+from sitelore.store.opensearch import writing
+from sitelore.store.opensearch.address import Address
+from sitelore.store.opensearch.check import find_faults
+from sitelore.store.opensearch.connection import Connection
+from sitelore.store.opensearch.expunging import expunge
+from sitelore.store.opensearch.haystack import OpenSearchHaystack, vector_width
+from sitelore.store.opensearch.index import Write, batches
+from sitelore.store.opensearch.ledger import Settings
+from sitelore.store.opensearch.parts import Parts
+from sitelore.store.opensearch.references import named
+from sitelore.store.opensearch.snapshot import Snapshot
+from sitelore.store.opensearch.sweeping import look_for_strays, sweep
+from sitelore.store.opensearch.turns import Turn
+from sitelore.store.records import Derived, Entry, Labels, Note, Run, Verdict, key_of
+from sitelore.store.rules import require_embedder, require_same_model
+
+_FORGET_BATCH = 200  # writers get their turn between batches
+
+
+class OpenSearchBackend:
+    """Implements `Backend`."""
+
+    def __init__(self, url: str, create: bool) -> None:
+        self._connection = Connection(Address.parse(url))
+        try:
+            self._parts = Parts(self._connection, create)
+        except BaseException:
+            self.close()
+            raise
+        self._ledger = self._parts.ledger
+
+    @contextmanager
+    def read(self, where: Filter) -> Iterator[Haystack]:
+        with closing(Snapshot(self._parts)) as snapshot:
+            yield OpenSearchHaystack(self._parts, snapshot, where)
+
+    def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
+        insertion = writing.Insertion(self._parts, entries, replace)
+        self._parts.turns.write(insertion.carry_out)
+        if insertion.left_debts:
+            sweep(self._parts)
+        return insertion.verdicts
+
+    def relabel(self, ids: Collection[str], change: Callable[[Labels], Labels]) -> None:
+        writing.relabel(self._parts, ids, change)
+
+    def declare_sites(self, names: Mapping[str, str | None]) -> None:
+        def declare(settings: Settings) -> Settings:
+            sites = {host: name for host, name in {**settings.sites, **names}.items() if name}
+            return changed(settings, sites=sites)
+
+        self._ledger.change_settings(declare)
+
+    def put_memos(self, trajectory_id: str, values: Mapping[str, bytes]) -> None:
+        def write(_: Turn) -> None:  # in a turn, so that a `forget` meanwhile sweeps them too
+            for commit in self._parts.commits([trajectory_id], with_bodies=False).values():
+                self._parts.memos.write(_memo(commit.life, *pair) for pair in values.items())
+
+        self._parts.turns.write(write)
+
+    def put_note(self, note: Note) -> None:
+        self._ledger.put_note(note)
+
+    def remove_notes(self, ids: Collection[str]) -> list[str]:
+        return self._ledger.remove_notes(ids)
+
+    def screenshot_named(self, name: str) -> Path | None:
+        # This machine may have a copy of one that has been forgotten on another.
+        if not named(self._parts.runs.search, "screenshots", [name]):
+            return None
+        path = self._parts.screenshots.path(name)
+        return path if path.is_file() else None
+
+    def forget(self, where: Filter) -> list[str]:
+        with self.read(where) as haystack:
+            ids = [run.id for run in haystack.runs()]
+        for batch in list(batches(ids, _FORGET_BATCH)) or [[]]:
+            writing.remove(self._parts, batch)
+            sweep(self._parts)
+        expunge(self._parts)
+        return ids
+
+    def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
+        self._parts.turns.write(partial(writing.rederive, self._parts, derived))
+
+    def rebuild(self, atlas_version: int) -> None:
+        look_for_strays(self._parts)
+        sweep(self._parts)
+        self._ledger.change_settings(lambda held: changed(held, atlas_version=atlas_version))
+        expunge(self._parts)
+
+    def choose_embedder(self, name: str, drop_vectors: bool) -> None:
+        def choose(settings: Settings) -> Settings:
+            if not drop_vectors:
+                if settings.embedder == name:
+                    return settings
+                if vector_width(self._parts, settings):
+                    require_embedder(settings.embedder, name)
+            # A new edition voids every vector at once, and any that is still on its way.
+            return changed(settings, embedder=name, edition=uuid.uuid4().hex, probe=None)
+
+        self._ledger.change_settings(choose)
+
+    def put_vectors(
+        self, embedder: str, vectors: Mapping[str, bytes], probe: bytes | None = None
+    ) -> None:
+        def vouch(settings: Settings) -> Settings:
+            require_embedder(settings.embedder, embedder)
+            if not (settings.probe and vector_width(self._parts, settings)):
+                return changed(settings, probe=probe)
+            if probe:
+                require_same_model(embedder, settings.probe, probe)
+            return settings
+
+        edition = {"edition": self._ledger.change_settings(vouch).edition}
+        fields = self._parts.meanings.fields
+        # An update brings back no gist that was forgotten. One that meets a conflict waits on.
+        self._parts.gists.write(
+            Write("update", key_of(gist), {"doc": fields(vector) | edition, "detect_noop": False})
+            for gist, vector in vectors.items()
+        )
+
+    def check(self) -> list[str]:
+        faults = find_faults(self._parts)
+        try:
+            sweep(self._parts)
+            expunge(self._parts)
+        except StoreError as error:
+            faults.append(f"a `forget` is unfinished: {error}")
+        return faults
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _memo(life: str, name: str, content: bytes) -> Write:
+    key, record = key_of(life, name), {"name": name, "value": content}
+    return Write("index", key, {"key": key, "name": key_of(name), "life": life, "record": record})

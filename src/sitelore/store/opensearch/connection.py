@@ -1,0 +1,154 @@
+"""Sends requests to the cluster, waits out passing trouble, and turns the rest into errors."""
+
+import base64
+import random
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
+
+from sitelore.errors import InvalidInput, StoreError
+from sitelore.store.opensearch.address import Address
+
+try:
+    import opensearchpy
+except ImportError as error:
+    raise StoreError(
+        "a store in OpenSearch needs the extra `opensearch`; install sitelore with it, as in "
+        "`pip install '.[opensearch]'`"
+    ) from error
+
+T = TypeVar("T")
+Json: TypeAlias = dict[str, Any]
+
+_LONGEST_PAUSE = 3.0
+_CONNECTIONS = 32  # kept open to each node
+_REASON_CHARS = 300
+
+
+class Trouble(Exception):
+    """A failure that may pass: an overloaded node, a missing shard, a broken connection."""
+
+
+class ShardsLost(Trouble):
+    """Some shards did not answer, and not because they were busy."""
+
+
+class Refusal(StoreError):
+    """The cluster will not do this, however often it is asked."""
+
+    def __init__(self, message: str, kind: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class Connection:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._has_connected = False
+        login = address.login and base64.b64encode(":".join(address.login).encode()).decode()
+        self._client = opensearchpy.OpenSearch(
+            [{"host": host.strip("[]"), "port": port} for host, port in address.nodes],
+            use_ssl=address.uses_tls,
+            ssl_context=_tls(address) if address.uses_tls else None,
+            headers={"authorization": f"Basic {login}"} if login else {},
+            timeout=address.timeout,
+            pool_maxsize=_CONNECTIONS,
+            max_retries=len(address.nodes) - 1,  # one try of each node; the pauses are ours
+        )
+
+    def request(self, method: str, path: str, body: Json | None = None, **params: Any) -> Json:
+        return self.patiently(lambda: self.send(method, path, body, **params))
+
+    def patiently(self, attempt: Callable[[], T]) -> T:
+        """Repeats the attempt while it meets `Trouble`, until the address's timeout."""
+        deadline, pause = time.monotonic() + self.address.timeout, 0.05
+        while True:
+            try:
+                return attempt()
+            except Trouble as trouble:
+                if time.monotonic() + pause > deadline:
+                    raise StoreError(
+                        f"{self.address} still fails after {self.address.timeout} s ({trouble}); "
+                        "look at the cluster's health, and then repeat the command, which is safe"
+                    ) from None
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def send(self, method: str, path: str, body: Json | bytes | None = None, **params: Any) -> Json:
+        """One try. A reply that some shard did not join in is `Trouble`."""
+        content = msgspec.json.encode(body) if isinstance(body, dict) else body
+        query = {name: str(v).lower() if isinstance(v, bool) else v for name, v in params.items()}
+        try:
+            reply = self._client.transport.perform_request(method, path, query, content)
+        except opensearchpy.SSLError as error:
+            raise StoreError(
+                f"cannot set up TLS with {self.address} ({error.error}); check that the cluster "
+                "uses TLS, and name its authority with ?ca=FILE"
+            ) from None
+        except opensearchpy.ConnectionError as error:
+            if self._has_connected:
+                raise Trouble("no node answers") from None
+            raise StoreError(
+                f"cannot reach {self.address} ({type(error.info).__name__}); check the host and "
+                "port, and that the URL starts with opensearch+https:// if the cluster uses TLS"
+            ) from None
+        except opensearchpy.TransportError as error:
+            self._has_connected = True
+            details = error.info.get("error") if isinstance(error.info, dict) else None
+            raise self.failure(int(error.status_code), details) from None
+        except (opensearchpy.SerializationError, UnicodeError):
+            reply = None
+        if not isinstance(reply, dict):
+            raise StoreError(f"{self.address} does not answer as OpenSearch does; check the port")
+        self._has_connected = True
+        if (shards := reply.get("_shards", {})).get("failed"):
+            first = (shards.get("failures") or [{}])[0]
+            raise ShardsLost(f"{shards['failed']} shards failed: {_cause(first.get('reason'))[1]}")
+        return reply
+
+    def failure(self, status: int, error: Any) -> Exception:
+        kind, reason = _cause(error)
+        if kind == "search_context_missing_exception" or (kind and status >= 500):
+            return ShardsLost(f"HTTP {status}: {reason}")
+        if status == 429 or status >= 500:
+            return Trouble(f"HTTP {status}: {reason}")
+        if status == 401:
+            message = (
+                "wants other credentials; give them in the URL, or in SITELORE_OPENSEARCH_USER "
+                "and SITELORE_OPENSEARCH_PASSWORD"
+            )
+        elif status == 403 and kind != "cluster_block_exception":
+            message = f"forbids this; give the user rights to the indexes {self.address.name}.*"
+        elif status == 413:
+            message = "finds a run too large; split it, or raise http.max_content_length"
+        elif kind == "index_not_found_exception":
+            message = "has lost an index; restore it, or run `sitelore check`"
+        else:
+            message = f"refused a request (HTTP {status}: {reason}); see the cluster's log"
+        return Refusal(f"{self.address} {message}", kind)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _cause(error: Any) -> tuple[str, str]:
+    """Only the cluster's own errors are quoted. A proxy's page may echo the request's headers."""
+    if not isinstance(error, dict):
+        return "", "no reason given"
+    cause = (error.get("root_cause") or [error])[0]
+    return cause.get("type", ""), " ".join(str(cause.get("reason")).split())[:_REASON_CHARS]
+
+
+def _tls(address: Address) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=address.ca)
+        if address.cert:
+            context.load_cert_chain(address.cert, address.key, password="")
+    except (OSError, ValueError) as error:
+        raise InvalidInput(
+            f"cannot load the URL's ca, cert or key ({error}); name unencrypted PEM files"
+        ) from None
+    return context

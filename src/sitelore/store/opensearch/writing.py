@@ -1,0 +1,191 @@
+"""Adds, changes and removes runs. Each commit is conditional on the version that it replaces."""
+
+import time
+import uuid
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+
+from msgspec.structs import replace as changed
+
+from sitelore.models.images import Screenshot
+from sitelore.store.opensearch.documents import (
+    Commit,
+    document_id,
+    encode_unit,
+    gist_write,
+    gists_of,
+    unit_document,
+)
+from sitelore.store.opensearch.index import Outcome, Write, batches, unpacked
+from sitelore.store.opensearch.ledger import Debt
+from sitelore.store.opensearch.nearest import signs
+from sitelore.store.opensearch.parts import Parts
+from sitelore.store.opensearch.references import named
+from sitelore.store.opensearch.turns import Turn
+from sitelore.store.records import Derived, Entry, Labels, Run, Unit, Verdict, verdict_on
+
+_REWRITE_BATCH = 50  # runs, with their bodies
+
+
+class Insertion:
+    """One `put`. Its turn may be repeated, so it remembers which commits are its own."""
+
+    def __init__(self, parts: Parts, entries: Sequence[Entry], replace: bool) -> None:
+        self._parts = parts
+        self._entries = entries
+        self._replace = replace
+        self._lives = [uuid.uuid4().hex for _ in entries]
+        self._began = time.time_ns()
+        self.verdicts = [Verdict.ADDED] * len(entries)
+        self.left_debts = False
+
+    def carry_out(self, turn: Turn) -> None:
+        waiting = list(range(len(self._entries)))
+        while waiting:
+            # Entries that share an id go one after another.
+            first = {self._entries[n].run.id: n for n in reversed(waiting)}
+            settled = self._try(turn, sorted(first.values()))
+            waiting = [n for n in waiting if n not in settled]
+
+    def _try(self, turn: Turn, numbers: list[int]) -> set[int]:
+        """Returns the entries that no other writer got in the way of."""
+        stored = self._parts.commits(self._entries[n].run.id for n in numbers)
+        planned = {n: self._plan(n, stored.get(self._entries[n].run.id)) for n in numbers}
+        commits = {n: commit for n, commit in planned.items() if commit}
+        if len(commits) < len(numbers):  # whoever committed the others may not have refreshed yet
+            self._parts.runs.refresh()
+        entries = [self._entries[n] for n in commits]
+        displaced = _debt_of(
+            old for new in commits.values() if (old := stored.get(new.run.id, new)).life != new.life
+        )
+        stock = _Stock(self._parts, [e.derived for e in entries], distrust=turn.is_repeat)
+        screenshots = [screenshot for entry in entries for screenshot in entry.screenshots]
+        outcomes = stock.commit(turn, commits.values(), screenshots, displaced)
+        lost = {n for n, outcome in zip(commits, outcomes, strict=True) if outcome != Outcome.DONE}
+        self.left_debts |= bool(displaced or lost)
+        return set(numbers) - lost
+
+    def _plan(self, number: int, stored: Commit | None) -> Commit | None:
+        entry, life = self._entries[number], self._lives[number]
+        if stored and stored.life == life:  # we never heard that it had reached every replica
+            return stored
+        self.verdicts[number] = verdict_on(entry.run, stored.run if stored else None, self._replace)
+        if self.verdicts[number] in (Verdict.UNCHANGED, Verdict.REFUSED):
+            return None
+        learnt = entry.derived.sightings, set(gists_of(entry.derived))
+        version = stored.version if stored else None
+        return Commit(entry.run, life, self._began + number, entry.body, *learnt, version)
+
+
+def rederive(parts: Parts, derived: Sequence[tuple[Run, Derived]], turn: Turn) -> None:
+    while derived:
+        stored = parts.commits(run.id for run, _ in derived)
+        derived = [
+            (r, d) for r, d in derived if r.id in stored and stored[r.id].run.digest == r.digest
+        ]
+        commits, displaced = [], Debt()
+        for run, learnt in derived:
+            old = stored[run.id]
+            new = changed(old, sightings=learnt.sightings, gists=set(gists_of(learnt)))
+            if new != old:
+                commits.append(new)
+                displaced |= Debt(old.units - new.units, old.gists - new.gists)
+        stock = _Stock(parts, [learnt for _, learnt in derived], distrust=True)
+        lost = _lost(commits, stock.commit(turn, commits, [], displaced))
+        derived = [(run, learnt) for run, learnt in derived if run.id in lost]
+
+
+def relabel(parts: Parts, ids: Collection[str], change: Callable[[Labels], Labels]) -> None:
+    for batch in batches(ids, _REWRITE_BATCH):
+        while batch:
+            commits = [
+                changed(old, run=changed(old.run, labels=change(old.run.labels)))
+                for old in parts.commits(batch).values()
+            ]
+            batch = _lost(commits, parts.runs.write(map(Commit.write, commits)))
+
+
+def remove(parts: Parts, ids: Collection[str]) -> None:
+    parts.turns.write(partial(_remove, parts, ids))
+
+
+def _remove(parts: Parts, ids: Collection[str], turn: Turn) -> None:
+    while commits := list(parts.commits(ids, with_bodies=False).values()):
+        parts.ledger.owe(uuid.uuid4().hex, _debt_of(commits))
+        turn.confirm()
+        deletes = (Write("delete", document_id(c.run.id), version=c.version) for c in commits)
+        ids = _lost(commits, parts.runs.write(deletes))
+    parts.runs.refresh()  # a delete that met a conflict may have been our own, repeated
+
+
+class _Stock:
+    """The shared things that some commits need, less those that are known to be there.
+
+    That a document exists proves little: its writer may not have replicated it yet. That a
+    committed run names it is proof, unless there is reason to distrust the store.
+    """
+
+    def __init__(self, parts: Parts, derived: Sequence[Derived], distrust: bool) -> None:
+        self._parts = parts
+        units = {unit.key: unit for each in derived for unit in each.units}
+        gists = {key: gist for each in derived for key, gist in gists_of(each).items()}
+        held_units = named(parts.runs.search, "units", units)
+        held_gists = named(parts.runs.search, "gists", gists)
+        if distrust:
+            held_units = self._intact([units[key] for key in held_units])
+            held_gists = set(map(int, parts.gists.get(held_gists, _source=False)))
+        self._units = [unit for key, unit in units.items() if key not in held_units]
+        self._gists = {key: gist for key, gist in gists.items() if key not in held_gists}
+        self._looks = {key: look for each in derived for key, look in each.looks.items()}
+
+    def commit(
+        self, turn: Turn, commits: Iterable[Commit], images: list[Screenshot], displaced: Debt
+    ) -> list[Outcome]:
+        """Records the debt, writes the stock and then the commits. Unless those all go through and
+        displace nothing, the debt stays for a sweep."""
+        parts, key = self._parts, uuid.uuid4().hex
+        screenshots = {screenshot.name: screenshot for screenshot in images}
+        debt = displaced | Debt({u.key for u in self._units}, set(self._gists), set(screenshots))
+        if debt:
+            parts.ledger.owe(key, debt)
+        parts.screenshots.put_all(screenshots.values())
+        now = time.time_ns()
+        parts.units.write(self._unit_write(unit, now + n) for n, unit in enumerate(self._units))
+        self._write_gists()
+        turn.confirm()
+        outcomes = parts.runs.write(map(Commit.write, commits))
+        if debt and not displaced and set(outcomes) <= {Outcome.DONE}:
+            parts.ledger.settle([key])
+        return outcomes
+
+    def _unit_write(self, unit: Unit, learnt: int) -> Write:
+        document = unit_document(unit, learnt)
+        if look := self._looks.get(unit.key):
+            document |= self._parts.looks.fields(look) | {"signs": signs(look)}
+        return Write("index", unit.key, document)
+
+    def _write_gists(self) -> None:
+        writes = [gist_write(key, gist) for key, gist in self._gists.items()]
+        while writes:
+            outcomes = zip(writes, self._parts.gists.write(writes), strict=True)
+            writes = [write for write, outcome in outcomes if outcome is not Outcome.DONE]
+
+    def _intact(self, units: list[Unit]) -> set[int]:
+        found = self._parts.units.get((unit.key for unit in units), _source_includes="body")
+        bodies = {int(key): each["_source"].get("body", "") for key, each in found.items()}
+        return {u.key for u in units if unpacked(bodies.get(u.key, "")) == encode_unit(u)}
+
+
+def _debt_of(commits: Iterable[Commit]) -> Debt:
+    debt = Debt()
+    for commit in commits:
+        debt.units.update(commit.units)
+        debt.gists.update(commit.gists)
+        debt.screenshots.update(commit.run.screenshots.values())
+        debt.lives.add(commit.life)
+    return debt
+
+
+def _lost(commits: Sequence[Commit], outcomes: Sequence[Outcome]) -> list[str]:
+    """The runs that had changed since they were read."""
+    return [c.run.id for c, done in zip(commits, outcomes, strict=True) if done is Outcome.CONFLICT]
