@@ -10,7 +10,7 @@ from markupsafe import Markup
 from sitelore.server.viewer.assets import FILES
 from sitelore.server.viewer.rendering import render
 
-_STYLE = Markup("".join(FILES[name].read_text("utf-8") for name in ("theme.css", "card.css")))
+_STYLE = Markup(FILES["theme.css"] + FILES["card.css"])
 SIGN_IN_STYLE_HASH = (
     f"'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'"
 )

@@ -1,0 +1,128 @@
+"""A site as a whole: its screens, the ways between them, its workflows and its pitfalls."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from sitelore.atlas.facts import Change, Pitfall, Place, Screen, Workflow
+from sitelore.pack.survey.findings import Finding, findings
+from sitelore.page.address import title_parts
+from sitelore.search.candidates import Candidates, ScreenCandidate
+from sitelore.search.gather import load_screens
+from sitelore.search.variants import mark_variants
+from sitelore.sites import site_of
+from sitelore.store.backend import Haystack
+from sitelore.store.records import Run
+
+T = TypeVar("T")
+
+ALL = sys.maxsize
+
+_BROWSER_VERBS = ("go back", "go forward", "tab ", "new tab")  # these say nothing of the site
+_BRANDED = 3  # so many titles must end alike before the ending is taken for the site's name
+
+
+@dataclass
+class Activity:
+    """How many runs visited a site, and how they ended."""
+
+    runs: int = 0
+    successes: int = 0
+    failures: int = 0
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    activity: Activity
+    screens: dict[Place, ScreenCandidate]  # the most visited first, without their sections
+    ways: list[Finding[Change]]  # from one screen to another
+    effects: list[Finding[Change]]  # within a screen
+    workflows: list[Finding[Workflow]]  # goals that were seen without steps come last
+    pitfalls: list[Finding[Pitfall]]
+
+    def title(self, place: Place) -> str:
+        """Without the site's own name, which would end every one."""
+        title = place.title
+        if self._brand and title.endswith(self._brand):
+            title = title.removesuffix(self._brand)
+        return title or place.path or "Untitled"
+
+    @cached_property
+    def ways_in(self) -> Mapping[Place, list[Finding[Change]]]:
+        return _by_place(self.ways, lambda way: [way.fact.destination])
+
+    @cached_property
+    def ways_out(self) -> Mapping[Place, list[Finding[Change]]]:
+        return _by_place(self.ways, lambda way: [way.fact.place])
+
+    @cached_property
+    def effects_on(self) -> Mapping[Place, list[Finding[Change]]]:
+        return _by_place(self.effects, lambda effect: [effect.fact.place])
+
+    @cached_property
+    def pitfalls_on(self) -> Mapping[Place, list[Finding[Pitfall]]]:
+        return _by_place(self.pitfalls, lambda pitfall: pitfall.places)
+
+    @cached_property
+    def workflows_through(self) -> Mapping[Place, list[Finding[Workflow]]]:
+        return _by_place(self.workflows, lambda workflow: workflow.places)
+
+    @cached_property
+    def _brand(self) -> str:
+        titles = {place.title: title_parts(place.title) for place in self.screens}
+        endings = Counter(t[-len(p[-1]) - len(" - ") :] for t, p in titles.items() if p[1:])
+        ending = max(sorted(endings), key=endings.__getitem__, default="")
+        return ending if endings[ending] >= max(_BRANDED, len(titles) / 2) else ""
+
+
+def activity_by_site(haystack: Haystack) -> dict[str, Activity]:
+    """The busiest site first."""
+    declared = haystack.declared_sites()
+    sites: dict[str, Activity] = defaultdict(Activity)
+    for run in haystack.runs():
+        for name in sites_of(run, declared):
+            sites[name].runs += 1
+            sites[name].successes += run.labels.outcome == "success"
+            sites[name].failures += run.labels.outcome == "failure"
+    return dict(sorted(sites.items(), key=lambda pair: (-pair[1].runs, pair[0])))
+
+
+def sites_of(run: Run, declared: Mapping[str, str]) -> list[str]:
+    hosts = [host for host in run.hosts if host] or [""]
+    return list(dict.fromkeys(run.labels.site or site_of(host, declared) for host in hosts))
+
+
+def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
+    places = {unit.anchor for unit in haystack.every(Screen.kind())}
+    screens = [s for s in load_screens(haystack, places, ALL).values() if s.site == name]
+    screens.sort(key=lambda screen: (-screen.visits.runs, screen.place.title, screen.place.path))
+    known = {screen.place: screen for screen in screens}
+    changes = [
+        change
+        for change in findings(haystack, name, Change)
+        if change.fact.place in known and not change.fact.action.startswith(_BROWSER_VERBS)
+    ]
+    workflows = sorted(findings(haystack, name, Workflow), key=lambda w: not w.fact.route)
+    pitfalls = findings(haystack, name, Pitfall)
+    mark_variants(haystack, Candidates(screens, [*changes, *workflows, *pitfalls]))
+    return Site(
+        name,
+        activity,
+        known,
+        ways=[c for c in changes if c.fact.place != c.fact.destination in known],
+        effects=[c for c in changes if c.fact.place == c.fact.destination],
+        workflows=workflows,
+        pitfalls=pitfalls,
+    )
+
+
+def _by_place(things: list[T], places: Callable[[T], Iterable[Place]]) -> dict[Place, list[T]]:
+    found: dict[Place, list[T]] = {}
+    for thing in things:
+        for place in places(thing):
+            found.setdefault(place, []).append(thing)
+    return found

@@ -1,0 +1,99 @@
+"""What is known of one site: its map, screens, workflows and pitfalls."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+
+from sitelore.atlas.facts import Place
+from sitelore.errors import NotFound
+from sitelore.filters import Filter
+from sitelore.memory.engine import Engine
+from sitelore.pack.notes import notes_on
+from sitelore.pack.survey.portrait import portraits
+from sitelore.pack.survey.site import Site, activity_by_site, survey
+from sitelore.server.viewer.links import screen_key
+from sitelore.server.viewer.paging import having, paged
+from sitelore.server.viewer.recent import Recent
+from sitelore.server.viewer.rendering import render
+from sitelore.server.viewer.site_map import draw
+from sitelore.store.backend import Haystack
+from sitelore.store.records import Tally, key_of
+
+_SURVEYS_KEPT = 4
+_A_PAGE = 24
+
+
+def routes(engine: Engine) -> APIRouter:
+    router = APIRouter()
+    surveys: Recent[Site] = Recent(_SURVEYS_KEPT)
+
+    @contextmanager
+    def surveyed(name: str) -> Iterator[tuple[Haystack, Site]]:
+        """A survey holds until the site's runs change, whichever process changes them."""
+        with engine.backend.read(Filter.of(site=name)) as haystack:
+            state = msgspec.msgpack.encode([list(haystack.runs()), haystack.declared_sites()])
+            yield haystack, surveys.get(key_of(name, state), lambda: _survey(haystack, name))
+
+    @router.get("/map")
+    def site_map(site: str) -> Response:
+        with surveyed(site) as (_, known):
+            return render("map.html", site=known, drawing=draw(known))
+
+    @router.get("/screens")
+    def screens(request: Request, site: str, q: str = "", page: int = 1) -> Response:
+        with surveyed(site) as (haystack, known):
+            found = having(q, known.screens.values(), lambda s: f"{s.place.title} {s.place.path}")
+            shown = paged(request, found, page, _A_PAGE)
+            pictures = _pictures(haystack, (screen.usual.seen for screen in shown.entries))
+        return render("screens.html", site=known, q=q, shown=shown, pictures=pictures)
+
+    @router.get("/screen")
+    def screen(site: str, key: str) -> Response:
+        with surveyed(site) as (haystack, known):
+            place = _place(known, key)
+            (portrait,) = portraits(haystack, known, [place])
+            showings = [portrait.screen.usual, *(each.showing for each in portrait.variants)]
+            pictures = _pictures(haystack, (showing.seen for showing in showings))
+            notes = notes_on(haystack.notes(), place, site, haystack.declared_sites())
+        return render("screen.html", site=known, portrait=portrait, pictures=pictures, notes=notes)
+
+    @router.get("/workflows")
+    def workflows(
+        request: Request, site: str, screen: str = "", q: str = "", page: int = 1
+    ) -> Response:
+        with surveyed(site) as (_, known):
+            through = _place(known, screen) if screen else None
+        found = known.workflows_through.get(through, []) if through else known.workflows
+        found = having(q, found, lambda w: " ".join([w.unit.text, *(f.goal for f, _ in w.forms)]))
+        shown = paged(request, found, page, _A_PAGE)
+        return render("workflows.html", site=known, q=q, shown=shown, through=through)
+
+    @router.get("/pitfalls")
+    def pitfalls(request: Request, site: str, q: str = "", page: int = 1) -> Response:
+        with surveyed(site) as (haystack, known):
+            found = having(q, known.pitfalls, lambda p: f"{p.unit.title} {p.unit.text}")
+            shown = paged(request, found, page, _A_PAGE)
+            pictures = _pictures(haystack, (pitfall.seen for pitfall in shown.entries))
+        return render("pitfalls.html", site=known, q=q, shown=shown, pictures=pictures)
+
+    return router
+
+
+def _survey(haystack: Haystack, name: str) -> Site:
+    if activity := activity_by_site(haystack).get(name):
+        return survey(haystack, name, activity)
+    raise NotFound(f"no stored run visited a site named {name!r:.200}; the first page lists them")
+
+
+def _place(site: Site, key: str) -> Place:
+    for place in site.screens:
+        if screen_key(place) == key:
+            return place
+    raise NotFound("no stored run saw that screen; its runs may have been forgotten")
+
+
+def _pictures(haystack: Haystack, sightings: Iterable[Tally]) -> dict[Tally, Path | None]:
+    return {seen: haystack.screenshot(seen.trajectory, seen.state) for seen in sightings}

@@ -1,0 +1,75 @@
+// The map's conveniences: one screen's ways, finding, zooming and dragging.
+
+const frame = document.querySelector(".map");
+const picture = frame.querySelector("svg");
+const nodes = [...picture.querySelectorAll(".node")];
+const arrows = [...picture.querySelectorAll(".arrow")];
+const captions = nodes.map((node) => node.querySelector(".caption"));
+const restingCaptions = captions.map((caption) => caption.textContent);
+
+function bringForward(chosen) {
+  for (const each of [...nodes, ...arrows]) each.classList.remove("in", "out", "chosen");
+  captions.forEach((caption, number) => (caption.textContent = restingCaptions[number]));
+  picture.classList.toggle("focused", chosen !== null);
+  nodes[chosen]?.classList.add("chosen");
+  // A neighbour on both sides is captioned with the way out to it, which comes last.
+  for (const [way, near, far] of [["in", "end", "start"], ["out", "start", "end"]]) {
+    for (const arrow of arrows.filter((each) => Number(each.dataset[near]) === chosen)) {
+      const { action, [far]: other } = arrow.dataset;
+      arrow.classList.add(way);
+      nodes[other].classList.add(way);
+      captions[other].textContent = way === "in" ? `from here: ${action}` : action;
+    }
+  }
+}
+
+nodes.forEach((node, number) => {
+  const link = node.querySelector("a");
+  for (const type of ["pointerenter", "focus"]) link.addEventListener(type, () => bringForward(number));
+  for (const type of ["pointerleave", "blur"]) link.addEventListener(type, () => bringForward(null));
+});
+
+const finder = document.querySelector("#find");
+let found = [];
+
+function showFirstFound() {
+  found[0]?.scrollIntoView({ block: "center", inline: "center" });
+}
+
+finder.addEventListener("input", () => {
+  const words = finder.value.toLowerCase().match(/\S+/g);
+  const nameOf = (node) => node.querySelector("a").title.split("\n", 2).join(" ").toLowerCase();
+  found = words ? nodes.filter((node) => words.every((word) => nameOf(node).includes(word))) : [];
+  for (const node of nodes) node.classList.toggle("found", found.includes(node));
+  const hint = found.length > 1 ? "; Enter for the next" : "";
+  document.querySelector("#found").textContent = words ? `${found.length} found${hint}.` : "";
+  showFirstFound();
+});
+
+finder.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !found.length) return;
+  found.push(found.shift());
+  showFirstFound();
+});
+
+const whole = picture.viewBox.baseVal;
+let scale = 1;
+
+for (const button of document.querySelectorAll("[data-zoom]")) {
+  button.addEventListener("click", () => {
+    const fitting = Math.min(frame.clientWidth / whole.width, frame.clientHeight / whole.height, 1);
+    const wanted = button.dataset.zoom === "fit" ? (scale === fitting ? 1 : fitting) : scale * button.dataset.zoom;
+    const growth = Math.min(Math.max(wanted, fitting), 2) / scale;
+    const [left, top] = [frame.scrollLeft * growth, frame.scrollTop * growth];
+    scale = Math.min(Math.max(wanted, fitting), 2);
+    picture.setAttribute("width", Math.floor(whole.width * scale));
+    picture.setAttribute("height", Math.floor(whole.height * scale));
+    frame.scrollTo(left, top);
+  });
+}
+
+picture.addEventListener("pointermove", (event) => {
+  if (event.pointerType === "mouse" && event.buttons === 1) {
+    frame.scrollBy(-event.movementX, -event.movementY);
+  }
+});
