@@ -3,8 +3,7 @@
 import base64
 from typing import Annotated, Any
 
-import fastapi
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Query, Response
 from fastapi.responses import FileResponse
 
 from sitelore.advice import Advice
@@ -93,9 +92,21 @@ def _runs(engine: Engine) -> APIRouter:
         return Json(engine.insert(Trajectory.from_dict(run), None, replace, now))
 
     @router.get("/runs", response_model=m.RunPage)
-    def list_runs(asked: Annotated[m.Listing, fastapi.Query()]) -> Response:
+    def list_runs(
+        ids: Annotated[list[str] | None, Query()] = None,
+        site: str | None = None,
+        tags: Annotated[list[str] | None, Query()] = None,
+        outcome: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        offset: Annotated[int, Query(ge=0)] = 0,
+        limit: Annotated[int | None, Query(ge=0)] = None,
+    ) -> Response:
         """The runs that pass, in the order in which they were added."""
-        return Json(asked.page_of(engine.runs(asked.filter)))
+        runs = engine.runs(
+            Filter.of(ids, site=site, tag=tags, outcome=outcome, since=since, until=until)
+        )
+        return Json(m.RunPage(len(runs), runs[offset:][:limit]))
 
     @router.get("/runs/{id:path}", response_model=m.WholeRun)
     def show(id: str) -> Response:

@@ -16,7 +16,7 @@ from sitelore.evidence import Item, Pack
 from sitelore.filters import Filter
 from sitelore.formats.files import Problem, Source
 from sitelore.formats.screenshots import portable_record, without_inline_screenshots
-from sitelore.memory.adding import AddReport
+from sitelore.memory.adding import Added, AddReport
 from sitelore.memory.labels import Relabelling
 from sitelore.memory.remote import messages as m
 from sitelore.memory.remote.connection import Connection

@@ -10,7 +10,6 @@ from sitelore.advice import DEFAULT_ADVICE_BUDGET
 from sitelore.errors import Conflict, InvalidInput, ModelUnavailable, NotFound, StoreError
 from sitelore.evidence import Citation, Item, Pack, Usage, preface
 from sitelore.filters import Filter
-from sitelore.memory.checks import require_count
 from sitelore.memory.stored import Listed
 from sitelore.methods.registry import DEFAULT_METHOD
 
@@ -63,17 +62,6 @@ class Where(Strict):
             since=self.since,
             until=self.until,
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Listing(Where):
-    offset: int = 0
-    limit: int | None = None
-
-    def page_of(self, runs: list[Listed]) -> "RunPage":
-        require_count("the offset", self.offset, least=0)
-        require_count("the limit", self.limit or 0, least=0)
-        return RunPage(len(runs), runs[self.offset :][: self.limit])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +157,9 @@ class Evidence:
 
     def to_item(self, fetch: Callable[[str], Path | None]) -> Item:
         path = fetch(self.screenshot) if self.screenshot else None
-        return Item(**vars(self) | {"screenshot": path})
+        return Item(
+            kind=self.kind, text=self.text, citations=self.citations, screenshot=path, why=self.why
+        )
 
 
 @dataclass(frozen=True)
@@ -187,11 +177,13 @@ class EvidencePack:
     def of(cls, pack: Pack) -> Self:
         items = tuple(map(Evidence.of, pack.items))
         texts = [*preface(pack.warnings), *(item.text for item in items)] if items else []
-        return cls(**vars(pack) | {"items": items}, markdown="\n\n".join(texts))
+        fields: dict[str, Any] = {**vars(pack), "items": items, "details": dict(pack.details)}
+        return cls(**fields, markdown="\n\n".join(texts))
 
     def to_pack(self, fetch: Callable[[str], Path | None]) -> Pack:
         fields = {name: value for name, value in vars(self).items() if name != "markdown"}
-        return Pack(**fields | {"items": tuple(item.to_item(fetch) for item in self.items)})
+        fields["items"] = tuple(item.to_item(fetch) for item in self.items)
+        return Pack(**fields)
 
 
 @dataclass(frozen=True)
