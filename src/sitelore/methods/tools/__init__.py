@@ -7,13 +7,14 @@ from sitelore.methods.tools.runs import ShowRun
 from sitelore.methods.tools.screens import ListScreens, ShowScreen
 from sitelore.methods.tools.search import Search
 from sitelore.methods.tools.states import DiffStates, ShowState, ViewScreenshot
-from sitelore.methods.tools.tool import Embed, Exploration, Explorer, Tool, tool_named
+from sitelore.methods.tools.tool import Embed, Exploration, Explorer, Tool, by_name, tool_named
 from sitelore.store.backend import Haystack
 
 __all__ = ["TOOLS", "run_tool"]
 
-_CALLS = (Search, ListScreens, ShowScreen, ShowState, DiffStates, ShowRun, ViewScreenshot)
-TOOLS: Mapping[str, Tool[Exploration]] = {tool.name: tool for tool in map(Tool, _CALLS)}
+TOOLS: Mapping[str, Tool[Exploration]] = by_name(
+    Search, ListScreens, ShowScreen, ShowState, DiffStates, ShowRun, ViewScreenshot
+)
 
 
 def run_tool(haystack: Haystack, embed: Embed, name: str, arguments: object) -> list[Item]:

@@ -16,7 +16,12 @@ class Known:
 
     @property
     def name(self) -> str:
-        return f"{self.place.title or 'untitled'} ({self.place.path})"
+        return f"{self.place.title or 'untitled'} ({self.ending})"
+
+    @property
+    def ending(self) -> str:
+        """The end of its path, which is the part that tells screens apart."""
+        return "/".join(self.place.path.split("/")[-2:])
 
 
 def known_screens(haystack: Haystack, having: str = "") -> list[Known]:

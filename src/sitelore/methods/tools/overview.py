@@ -24,7 +24,8 @@ _PARTS = 300  # of each place
 _PLACES = 30
 _PITFALLS = 12
 _WAYS_IN = 4
-_STORY_CHARS = 240
+_PITFALL_CHARS = 600
+_CHANGE_CHARS = 240
 _PROSE_LINES = 2  # of a variant that is neither a dialog nor a message
 _PROSE_CHARS = 200
 
@@ -49,10 +50,10 @@ class Overview:
             elif change.destination.key in self._places:
                 ways_in.append(unit)
         pitfalls = self._haystack.anchored(Pitfall.kind(), self._places, _PITFALLS)
+        yield from self._stories("pitfalls", pitfalls, _PITFALLS, _PITFALL_CHARS)
         yield from self._page()
-        yield from self._stories("pitfalls", pitfalls, _PITFALLS)
-        yield from self._stories("ways here", ways_in, _WAYS_IN, with_origin=True)
-        yield from self._stories("actions here", actions, len(actions))
+        yield from self._stories("ways here", ways_in, _WAYS_IN, _CHANGE_CHARS, with_origin=True)
+        yield from self._stories("actions here", actions, len(actions), _CHANGE_CHARS)
         yield from self._variants()
 
     def _site(self, moment: Moment) -> str:
@@ -71,6 +72,7 @@ class Overview:
 
     def _page(self) -> Iterator[str]:
         self._told.update(map(_shape, self._sight.lines))
+        yield f"-- the page at {self.citations[0]}:"
         room, skipped = _PAGE_CHARS, 0
         for section in (s for s in self._sight.page.sections if s.zone is not Zone.FRAME):
             has_fields = any(line.kind is Kind.FIELD for line in section.lines)
@@ -84,7 +86,7 @@ class Overview:
         yield from _gap(skipped)
 
     def _stories(
-        self, caption: str, units: list[Unit], most: int, with_origin: bool = False
+        self, caption: str, units: list[Unit], most: int, chars: int, with_origin: bool = False
     ) -> Iterator[str]:
         """One line for each family."""
         families: dict[int, tuple[Unit, Tally]] = {}
@@ -94,7 +96,7 @@ class Overview:
         for unit, seen in list(families.values())[:most]:
             action, _, effect = unit.text.replace("stayed on the page\n", "", 1).partition("\n")
             origin = f'on "{from_unit(unit, Change).place.title}": ' if with_origin else ""
-            told = clip("; ".join(effect.split("\n")), _STORY_CHARS)
+            told = clip("; ".join(effect.split("\n")), chars)
             self.citations.append(cite(seen))
             yield f"{origin}{action} → {told} ({cite(seen)})"
         yield from [f"[… {len(families) - most} more]"] * (len(families) > most)

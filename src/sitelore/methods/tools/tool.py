@@ -59,6 +59,10 @@ class Tool(Generic[Call]):
             raise InvalidInput(f"an argument of {self.name} is wrong ({error}); {takes}") from None
 
 
+def by_name(*calls: type[Call]) -> dict[str, Tool[Call]]:
+    return {tool.name: tool for tool in map(Tool, calls)}
+
+
 def tool_named(tools: Mapping[str, Tool[Call]], name: str) -> Tool[Call]:
     if name not in tools:
         raise InvalidInput(f"there is no tool {name!r:.80}; choose from {', '.join(tools)}")

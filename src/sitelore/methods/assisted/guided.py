@@ -1,0 +1,109 @@
+"""Two model calls: one plans where to look, and one writes the brief."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from msgspec import Struct
+
+from sitelore.evidence import Item, Usage
+from sitelore.methods.assisted import prompts
+from sitelore.methods.assisted.brief import Brief
+from sitelore.methods.assisted.dossier import fitting, shown_tokens
+from sitelore.methods.assisted.looking import look_at
+from sitelore.methods.assisted.method import Assisted, Inquiry, Limits, read_reply, turn
+from sitelore.methods.tools.outline import Known, known_screens
+from sitelore.methods.tools.ranked import rank_for
+from sitelore.methods.tools.tool import Explorer, schema_of
+from sitelore.models.messages import system
+from sitelore.models.tokens import text_tokens
+from sitelore.pack.markdown import fenced
+from sitelore.page.actions import clip
+from sitelore.page.tree import tidy
+
+_PLAN_SHARE = 0.25  # of the input tokens, at most
+_PLANNED_SHARE = 0.6  # of the evidence; the rest is the question's own fast pack
+_MAX_SCREENS = 3
+_MAX_SEARCHES = 5
+_SEARCH_CHARS = 300
+_NAME_CHARS = 70
+_USUAL_OUTPUT = 500  # tokens
+
+
+class Plan(Struct, frozen=True):
+    screens: list[int]
+    searches: list[str]
+
+
+class Guided(Assisted[Limits]):
+    Options = Limits
+
+    def estimate_query(self, budget: int) -> Usage:
+        return Usage(2, self.options.input_tokens, _USUAL_OUTPUT)
+
+    def consult(self, inquiry: Inquiry) -> Brief:
+        share = int(_PLAN_SHARE * self.options.input_tokens)
+        room = inquiry.room(share, prompts.PLAN)
+        outline = _outline(inquiry, room)
+        screens, searches = _plan(inquiry, outline)
+        tokens = self.options.input_tokens - (share - room) - text_tokens(_written(outline))
+        evidence = _gather(inquiry, screens, searches, inquiry.room(tokens, prompts.BRIEF))
+        return inquiry.write_brief(evidence, tokens)
+
+
+def _outline(inquiry: Inquiry, tokens: int) -> list[Known]:
+    """Site by site. If not all fit, the likeliest screens and sites are kept."""
+    explorer = Explorer(inquiry.haystack, inquiry.request.embed)
+    likely = rank_for(explorer, inquiry.request.question)[0].screens
+    topics = {(screen.site, screen.place.topic) for screen in likely}
+    chances: dict[str, float] = defaultdict(float)
+    for screen in likely:
+        chances[screen.site] += screen.chance
+    known = known_screens(inquiry.haystack)
+    known.sort(key=lambda k: ((k.seen.site, k.place.topic) not in topics, -chances[k.seen.site]))
+    sites: dict[str, list[Known]] = defaultdict(list)
+    for each in known:
+        site = each.seen.site
+        tokens -= text_tokens(f"{site}:\n" * (site not in sites) + f"100 {_name(each)}\n")
+        if tokens < 0:
+            break
+        sites[site].append(each)
+    return [each for screens in sites.values() for each in screens]
+
+
+def _name(known: Known) -> str:
+    """Its title and the end of its path. Some sites give many pages one title."""
+    return f"{clip(known.place.title, _NAME_CHARS)} ({clip(known.ending, _NAME_CHARS)})"
+
+
+def _written(outline: list[Known]) -> str:
+    lines = []
+    for number, (known, before) in enumerate(zip(outline, [None, *outline], strict=False), 1):
+        if before is None or before.seen.site != known.seen.site:
+            lines.append(f"{known.seen.site}:")
+        lines.append(f"{number} {_name(known)}")
+    return f"The known screens:\n{fenced(lines)}"
+
+
+def _plan(inquiry: Inquiry, outline: list[Known]) -> tuple[list[Known], list[str]]:
+    messages = [system(prompts.PLAN), turn([_written(outline), *inquiry.question()])]
+    plan = read_reply(inquiry.controller.ask(messages, schema=schema_of(Plan)), Plan, "plan")
+    numbers = [number for number in dict.fromkeys(plan.screens) if 0 < number <= len(outline)]
+    screens = [outline[number - 1] for number in numbers[:_MAX_SCREENS]]
+    texts = (clip(tidy(search), _SEARCH_CHARS) for search in plan.searches)
+    searches = list(dict.fromkeys(filter(None, texts)))[:_MAX_SEARCHES]
+    inquiry.details["plan"] = {"screens": [known.name for known in screens], "searches": searches}
+    return screens, searches
+
+
+def _gather(inquiry: Inquiry, screens: list[Known], searches: list[str], tokens: int) -> list[Item]:
+    """Each screen and search gets an equal share, and the best of each comes first."""
+    share = max(int(_PLANNED_SHARE * tokens) // max(len(screens) + len(searches), 1), 1)
+    asked = " ".join([inquiry.request.question, *searches])
+    request = replace(inquiry.request, question=asked, budget=share)
+    found = [look_at(inquiry.haystack, request, known.place, known.seen.site) for known in screens]
+    found += [inquiry.search(search, share) for search in searches]
+    planned = fitting(filter(None, chain.from_iterable(zip_longest(*found))), tokens)
+    inquiry.leads += planned
+    own = inquiry.search(inquiry.request.question, tokens - shown_tokens(planned), with_image=True)
+    return [*own[:1], *planned, *own[1:]]
