@@ -1,0 +1,1 @@
+"""The archive that the leaderboard takes, and the checks before it."""
