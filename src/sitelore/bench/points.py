@@ -5,14 +5,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import msgspec
 
 from sitelore.bench.folder import RunFolder
 from sitelore.bench.records import Arguments, Result
+from sitelore.evidence import Usage
 
 DOMAINS = ("web", "enterprise")
 OFFICIAL_QUESTIONS = 451
 OFFICIAL_READER, OFFICIAL_JUDGE = "qwen3.5-9b", "gpt-5.2"
+
+
+class _Hooked(msgspec.Struct):
+    usage: Usage
+    details: dict[str, Any]
+    warnings: tuple[str, ...]
+    failure: str | None
 
 
 @dataclass(frozen=True)
@@ -23,7 +33,7 @@ class StoredRun:
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
-        return cls(folder, folder.arguments(), folder.results())
+        return cls(folder, folder.arguments(), list(map(_with_details, folder.results())))
 
     @property
     def path(self) -> Path:
@@ -99,11 +109,24 @@ def departures(run: StoredRun) -> list[str]:
     own_prompts = ours and (ours.harness != "official" or ours.replaced_prompts)
     if own_prompts or any(result.judge for result in run.results):
         found.append("the prompts are not the official harness's")
-    if ours and ours.tokenizer is None:
+    estimated = any(result.memory_context_tokens_estimated for result in run.results)
+    if estimated or (ours and ours.tokenizer is None):
         found.append("truncation was estimated")
     if run.is_oracle:
         found.append("an oracle was shown where the answers are")
     return found
+
+
+def _with_details(result: Result) -> Result:
+    """Inside the official harness, a method can leave its details only with the hook."""
+    try:
+        left = msgspec.convert(result.memory_post_query_metadata, _Hooked)
+    except msgspec.ValidationError:
+        return result
+    details = left.details | ({"failure": left.failure} if left.failure else {})
+    return msgspec.structs.replace(
+        result, memory_usage=left.usage, memory_details=details, memory_warnings=left.warnings
+    )
 
 
 def _by_path(run: StoredRun) -> str:
