@@ -8,15 +8,17 @@ A pack is scored on its first four characters for each token of the budget.
 
 import argparse
 import json
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 from benchmarks import slices
 from benchmarks.ablations import ABLATIONS
-from benchmarks.corpus import Corpus
-from benchmarks.evidence_recall import recalled, report, score
+from benchmarks.corpus import Corpus, Question
 from sitelore import Memory, Pack
+from sitelore.bench.questions import CATEGORIES, ability
+from sitelore.bench.recall import CHARS_PER_TOKEN, recalled, text_of
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.registry import DEFAULT_METHOD, METHODS, Choice
@@ -24,7 +26,6 @@ from sitelore.sites import default_site, host_of
 
 Ask = Callable[[int], dict[str, Pack]]
 
-CHARS_PER_TOKEN = 4
 PLOT_BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
 
 
@@ -43,12 +44,24 @@ def asker(corpus: Corpus, stack: ExitStack, method: str = DEFAULT_METHOD) -> Ask
     }
 
 
-def for_scorer(packs: dict[str, Pack]) -> list[dict]:
-    return [{"question_id": key, "memory_context": p.to_context()} for key, p in packs.items()]
+def score(corpus: Corpus, packs: dict[str, Pack], budget: int) -> dict[str, bool]:
+    """Whether each question was recalled, by its id."""
+    texts = {id: text_of(p.to_context())[: CHARS_PER_TOKEN * budget] for id, p in packs.items()}
+    return {q["id"]: recalled(q["evidence"], texts[q["id"]]) for q in corpus.questions}
+
+
+def report(questions: list[Question], hits: dict[str, bool]) -> str:
+    groups = defaultdict(list)
+    for question in questions:
+        for name in ("all", ability(CATEGORIES[question["question_type"]]), question["origin"]):
+            groups[name].append(hits[question["id"]])
+    overall = groups.pop("all")
+    parts = ", ".join(f"{name} {sum(marks)}/{len(marks)}" for name, marks in sorted(groups.items()))
+    return f"recall {sum(overall) / len(overall):.1%} of {len(overall)} ({parts})"
 
 
 def percent(corpus: Corpus, packs: dict[str, Pack], budget: int) -> float:
-    hits = score(corpus.questions, for_scorer(packs), CHARS_PER_TOKEN * budget)
+    hits = score(corpus, packs, budget)
     return 100 * sum(hits.values()) / len(hits)
 
 
@@ -69,14 +82,15 @@ def off_site(corpus: Corpus, packs: dict[str, Pack]) -> float:
 
 
 def print_recall(corpus: Corpus, ask: Ask, budget: int, packs_folder: Path | None) -> None:
-    packs = for_scorer(ask(budget))
-    hits = score(corpus.questions, packs, CHARS_PER_TOKEN * budget)
+    packs = ask(budget)
+    hits = score(corpus, packs, budget)
     parts = {"all": corpus.questions, "tuning": corpus.tuning, "set aside": corpus.set_aside}
     for name, questions in parts.items():
         print(f"{budget:>6} {name:<10} {report(questions, hits)}", flush=True)
     if packs_folder:
         packs_folder.mkdir(parents=True, exist_ok=True)
-        lines = "".join(json.dumps(pack) + "\n" for pack in packs)
+        rows = ({"question_id": id, "memory_context": p.to_context()} for id, p in packs.items())
+        lines = "".join(json.dumps(row) + "\n" for row in rows)
         (packs_folder / f"{corpus.name}-{budget}.jsonl").write_text(lines)
 
 

@@ -71,12 +71,12 @@ class Question(Struct, frozen=True, kw_only=True):
 
     @property
     def source_runs(self) -> list[str]:
-        return list(dict.fromkeys(_split(source)[0] for source in self.sources))
+        return list(dict.fromkeys(split_source(source)[0] for source in self.sources))
 
     @property
     def source_states(self) -> list[Citation]:
         """Those sources that name a state."""
-        places = map(_split, self.sources)
+        places = map(split_source, self.sources)
         return [Citation(run, state) for run, state in places if state is not None]
 
 
@@ -85,6 +85,6 @@ def ability(category: str) -> str:
     return "premise" if category.endswith("-abs") else category
 
 
-def _split(source: str) -> tuple[str, int | None]:
+def split_source(source: str) -> tuple[str, int | None]:
     run, _, state = source.rpartition("/")
     return (run, int(state)) if run and state.isdecimal() else (source.removesuffix("/trace"), None)

@@ -171,7 +171,7 @@ class Pools:
             scores.append(wanted @ rows.reshape(len(batch), -1).T)
         return [
             [
-                Hit(*members[i], float(row[i]), rank, query)
+                Hit(*members[int(i)], float(row[i]), rank, query)
                 for rank, i in enumerate(np.argsort(-row, kind="stable")[:limit], 1)
             ]
             for query, row in zip(queries, np.hstack(scores), strict=True)

@@ -44,14 +44,17 @@ def with_screenshots(items: Sequence[Item], limit: int) -> list[Item]:
     ]
 
 
-def run_header(recorded: Recorded) -> list[str]:
-    actions = [state.action for state in recorded.states[1:] if state.action]
-    return [
+def run_item(recorded: Recorded, states: range, why: str) -> Item:
+    """What stands above some states of a run."""
+    heading = f"Run {recorded.run.id}, states {states[0]} to {states[-1]}"
+    body = [
         f"Goal: {recorded.run.goal}",
         f"Start URL: {recorded.start_url}",
         "All actions of the run:",
-        *(f"{number}. {action}" for number, action in enumerate(actions, 1)),
+        *(f"{number}. {action}" for number, action in enumerate(recorded.raw_actions, 1)),
     ]
+    text = item_text(heading, why, body)
+    return Item(kind="run", text=text, citations=recorded.cite(states[0]), why=why)
 
 
 def state_item(recorded: Recorded, index: int, why: str, tree: bool, screenshot: bool) -> Item:

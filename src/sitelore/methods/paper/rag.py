@@ -53,6 +53,11 @@ class Pooled(Method[Settings]):
     def build(self, backend: Backend, where: Filter, progress: Progress = unwatched) -> Built:
         return self.index.build(backend, where, progress)
 
+    def estimate_query(self, budget: int) -> Usage:
+        """A remote embedder is called once for each query."""
+        embedder = self.index.embedder
+        return Usage(calls=int(bool(embedder and not embedder.is_local)))
+
     def pools(self, haystack: Haystack) -> Pools:
         return self.index.open(haystack, f"run `sitelore reindex --method {self.name}` with them")
 

@@ -44,6 +44,10 @@ class Recorded:
     def overview(self) -> str:
         return f"Goal: {self.run.goal}\nOutcome: {self.outcome}\nStart URL: {self.start_url}"
 
+    @property
+    def raw_actions(self) -> list[str]:
+        return [state.action for state in self.states if state.action and state.action.strip()]
+
     @cached_property
     def actions(self) -> list[str | None]:
         """By state: the action that led to it, annotated."""

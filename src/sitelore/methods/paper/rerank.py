@@ -37,8 +37,10 @@ def rerank(
         ),
     ]
     number = Annotated[int, Meta(ge=0, lt=len(candidates))]
-    fields = [("selected_indices", list[number]), ("selection_description", str, "")]
-    reply: Any = controller.ask(Prompt(_INSTRUCTIONS, _FORM, parts, defstruct("Selection", fields)))
+    shape = defstruct(
+        "Selection", [("selected_indices", list[number]), ("selection_description", str, "")]
+    )
+    reply: Any = controller.ask(Prompt(_INSTRUCTIONS, _FORM, parts, shape))
     if reply is None:
         return None
     selected = [candidates[index] for index in dict.fromkeys(reply.selected_indices)]

@@ -6,7 +6,7 @@ from itertools import islice
 
 import msgspec
 
-from sitelore.evidence import Citation, Item
+from sitelore.evidence import Citation, Item, Usage
 from sitelore.methods.method import Found, Request
 from sitelore.methods.paper.controller import Controller
 from sitelore.methods.paper.events import Events
@@ -22,6 +22,7 @@ from sitelore.pack.markdown import item_text
 from sitelore.store.backend import Haystack
 
 _FEW_QUERIES = 3
+_QUERIES_TOKENS, _RERANK_TOKENS, _REPLY_TOKENS = 1200, 4000, 80  # rough sizes of one call
 _FALLBACKS = {
     "queries": "The controller wrote no usable queries: the question itself was searched for.",
     "rerank": "The controller made no usable selection from some results: the nearest were kept.",
@@ -53,6 +54,13 @@ class RunbookR(Pooled[ROptions]):
         sources: list[Source] = [Slices()] if options.slices else []
         writers = [kind for kind, on in ((Notes, options.notes), (Events, options.events)) if on]
         return [*sources, *(kind(self.models, options.images) for kind in writers)]
+
+    def estimate_query(self, budget: int) -> Usage:
+        """Repairs and thinking are left out."""
+        options = self.options
+        searches = options.max_queries * options.slices + options.events + 2 * options.notes
+        calls = 1 + searches * options.rerank
+        return Usage(calls, _QUERIES_TOKENS + (calls - 1) * _RERANK_TOKENS, calls * _REPLY_TOKENS)
 
     def query(self, haystack: Haystack, request: Request) -> Found:
         question, options = words_of(request), self.options

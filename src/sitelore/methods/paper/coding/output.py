@@ -1,0 +1,108 @@
+"""Reads the file that the agent writes, and turns it into evidence."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from sitelore.evidence import Item
+from sitelore.methods.paper.coding.options import Mode
+from sitelore.methods.paper.items import run_item, state_item
+from sitelore.methods.paper.recorded import Shelf
+from sitelore.pack.markdown import item_text
+from sitelore.store.records import Run
+from sitelore.trajectory import well_formed
+
+Position: TypeAlias = Annotated[int, Meta(ge=0)]
+
+OUTPUT = "memory_module_output.json"
+MAX_STATES = 20
+_MAX_BYTES = 2**20
+
+
+class Unusable(Exception):
+    """The message is for the agent's next attempt."""
+
+    def __init__(self, status: str, problem: str) -> None:
+        super().__init__(problem)
+        self.status = status
+
+
+class Span(Struct, frozen=True):
+    trajectory_id: str | int
+    start_state_index: Position
+    end_state_index: Position
+
+    def __post_init__(self) -> None:
+        if self.end_state_index < self.start_state_index:
+            raise ValueError("the span ends before it starts")
+
+    def __str__(self) -> str:
+        return f"{self.trajectory_id}, states {self.start_state_index} to {self.end_state_index}"
+
+    @property
+    def states(self) -> range:
+        return range(self.start_state_index, self.end_state_index + 1)
+
+
+class Output(Struct, frozen=True):
+    memory_markdown: str
+    trajectory_spans: list[Span]
+
+
+def read_output(folder: Path) -> Output:
+    path = folder / OUTPUT
+    # A link would have this process read, for the agent, what the agent may not.
+    if path.is_symlink() or not path.is_file():
+        raise Unusable("missing_output_file", f"{OUTPUT} was not written as a plain file")
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise Unusable("invalid_payload", f"{OUTPUT} was over {_MAX_BYTES:,} bytes")
+        text = well_formed(json.dumps(json.loads(content), ensure_ascii=False))
+        output = msgspec.json.decode(text, type=Output)
+    except msgspec.ValidationError as error:
+        raise Unusable("invalid_payload", f"{OUTPUT} had the wrong form ({error})") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise Unusable("invalid_json", f"{OUTPUT} was not JSON ({error})") from None
+    states = sum(span.states.stop - span.states.start for span in output.trajectory_spans)
+    if states > MAX_STATES:
+        problem = f"the spans held {states} states in all, and {MAX_STATES} is the most allowed"
+        raise Unusable("invalid_payload", problem)
+    return output
+
+
+def sort_spans(spans: Sequence[Span], runs: Mapping[str, Run]) -> tuple[list[Span], list[Span]]:
+    """Those that exist, under their runs' true ids, and those that do not."""
+    kept, dropped = [], []
+    for span in spans:
+        run = runs.get(str(span.trajectory_id))
+        if run and span.end_state_index < run.states:
+            kept.append(msgspec.structs.replace(span, trajectory_id=run.id))
+        else:
+            dropped.append(span)
+    return kept, dropped
+
+
+def evidence(shelf: Shelf, markdown: str, spans: Sequence[Span], mode: Mode) -> list[Item]:
+    runs = [shelf[str(span.trajectory_id)] for span in spans]
+    items = []
+    if markdown.strip() or spans:
+        why = "written by a coding agent that read the runs"
+        listed = [f"- {span}" for span in spans] or ["(none)"]
+        body = [markdown.strip(), "", "Spans cited, the most important first:", *listed]
+        cited = (c for run, span in zip(runs, spans, strict=True) for c in run.cite(*span.states))
+        text = item_text("Analysis", why, body)
+        items.append(Item(kind="analysis", text=text, citations=(*dict.fromkeys(cited),), why=why))
+    for number, (run, span) in enumerate(zip(runs, spans, strict=True), 1):
+        why = f"span {number} of the agent's {len(spans)}"
+        items.append(run_item(run, span.states, why))
+        items += [
+            state_item(run, index, why, tree=mode != "image", screenshot=mode != "axtree")
+            for index in span.states
+        ]
+    return items
