@@ -5,7 +5,6 @@ from itertools import groupby
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
 from sitelore.pack.markdown import count, day, fenced
-from sitelore.pack.notes import notes_on
 from sitelore.pack.runbook.text import (
     bullets,
     cited,
@@ -20,6 +19,7 @@ from sitelore.pack.runbook.text import (
 from sitelore.pack.survey.findings import Finding
 from sitelore.pack.survey.portrait import Portrait, Variant, portraits
 from sitelore.pack.survey.site import Site
+from sitelore.pack.survey.tallies import times
 from sitelore.pack.trim import brief
 from sitelore.page.actions import clip
 from sitelore.page.sections import Section
@@ -37,8 +37,6 @@ class SitePages:
     def __init__(self, haystack: Haystack, site: Site) -> None:
         self._haystack = haystack
         self._site = site
-        self._notes = haystack.notes()
-        self._declared = haystack.declared_sites()
 
     def all(self) -> Iterator[tuple[str, str]]:
         yield "index.md", self._index()
@@ -62,8 +60,8 @@ class SitePages:
             ),
             "## Screens",
             bullets(
-                f"{self._link(s.place)} at {code(s.place.path)}, {count(s.visits.runs, 'run')}"
-                + (f", of which {s.visits.starts} began here" if s.visits.starts else "")
+                f"{self._link(s.place)} at {code(s.place.path)}, {count(s.visits.runs, 'visit')}"
+                + (f"; {count(s.visits.starts, 'run')} began here" if s.visits.starts else "")
                 for s in screens
             ),
         )
@@ -84,9 +82,11 @@ class SitePages:
 
     def _workflow(self, workflow: Finding[Workflow], level: str) -> Iterator[str]:
         fact, seen = workflow.fact, workflow.seen
-        yield f"{level} {plain(clip(fact.goal, _HEADING_CHARS)) or 'No goal was stated'}"
+        heading = clip(self._site.goal(workflow), _HEADING_CHARS)
+        is_told = fact.goal in (heading, "")
+        yield f"{level} {plain(heading)}"
         yield f"Seen in {runs(seen)}, as in {cited(seen)}.{_SUPERSEDED * workflow.is_superseded}"
-        yield fenced([*[f"goal: {fact.goal}"] * (len(fact.goal) > _HEADING_CHARS), *fact.steps])
+        yield fenced(fact.steps if is_told else [f"goal: {fact.goal}", *fact.steps])
         if places := [place for place in fact.places if place in self._site.screens]:
             yield f"Screens: {', '.join(map(self._link, places))}."
         others = [(other, tally) for other, tally in workflow.forms if other.goal != fact.goal]
@@ -112,14 +112,13 @@ class SitePages:
     def _screen(self, portrait: Portrait) -> str:
         site, screen = self._site, portrait.screen
         place = screen.place
-        notes = notes_on(self._notes, place, site.name, self._declared)
         changed = f" It changed on {day(screen.changed_at)}." if screen.changed_at else ""
         untold = f"Not shown: {count(portrait.untold, 'more form')} of its sections."
         return page(
             f"# {plain(site.title(place))}",
             f"On {link(site.name, '../index.md')} at {code(place.path)}. "
-            f"Seen in {runs(screen.visits)}.{changed}",
-            *_under("Notes", [p for n in notes for p in (_byline(n), fenced([n.text]))]),
+            f"{count(screen.visits.runs, 'visit')} ({outcomes(screen.visits)}).{changed}",
+            *_under("Notes", [p for note in portrait.notes for p in _note(note)]),
             "## Sections",
             f"As at {cited(screen.usual.seen)}:",
             _sections(portrait.sections),
@@ -148,15 +147,16 @@ class SitePages:
         return [f"# {subject}", f"On {link(self._site.name, 'index.md')}."]
 
     def _link(self, place: Place, folder: str = "screens/") -> str:
-        return link(self._site.title(place), folder + _file_of(place))
+        return link(self._site.label(place), folder + _file_of(place))
 
 
 def _file_of(place: Place) -> str:
     return file_name(place.topic or place.title, identity=place.key) + ".md"
 
 
-def _byline(note: Note) -> str:
-    return f"Written by {plain(note.author) or 'a person'} on {note.time.date()}:"
+def _note(note: Note) -> Iterator[str]:
+    yield f"Written by {plain(note.author) or 'a person'} on {note.time.date()}:"
+    yield fenced([note.text])
 
 
 def _under(heading: str, paragraphs: Sequence[str]) -> list[str]:
@@ -182,7 +182,7 @@ def _pitfalls(pitfalls: Iterable[Finding[Pitfall]]) -> Iterator[str]:
         fact, seen = pitfall.fact, pitfall.seen
         yield f"### {plain(fact.action)}"
         yield (
-            f"{_times(pitfall)} (runs: {outcomes(seen)}), as at {cited(seen)}."
+            f"{_times(pitfall)} ({outcomes(seen)}), as at {cited(seen)}."
             + _SUPERSEDED * pitfall.is_superseded
         )
         yield fenced(filter(None, [fact.trouble, fact.remedy]))
@@ -196,5 +196,4 @@ def _effects(effects: Iterable[Finding[Change]]) -> Iterator[str]:
 
 
 def _times(finding: Finding[Change] | Finding[Pitfall]) -> str:
-    """Not runs, since one run may have met two of its forms."""
-    return f"Seen {count(finding.seen.runs, 'time')}"
+    return f"Seen {times(finding.seen)}"

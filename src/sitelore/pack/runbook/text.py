@@ -9,7 +9,7 @@ from sitelore.pack.survey.site import Activity
 from sitelore.store.records import Tally, key_of
 
 _NAME_CHARS = 48
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$!{}]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|\{(?=[:{%])|^#(?=#*$)")
 # Renderers link a bare address, some of them even when it is escaped.
 _ADDRESS = re.compile(r"@|//|\w\.[^\W\d]{2}|\w:[^\s\d]")
 # Commands to a terminal, and marks that reorder what a reviewer reads.

@@ -8,8 +8,10 @@ from itertools import islice
 from sitelore.atlas.facts import Part, Place, View, from_unit
 from sitelore.atlas.screens import control_shape
 from sitelore.pack.differences import differences
-from sitelore.pack.survey.findings import seen_on
-from sitelore.pack.survey.site import ALL, Site
+from sitelore.pack.notes import notes_on
+from sitelore.pack.survey.screens import ALL
+from sitelore.pack.survey.site import Site
+from sitelore.pack.survey.tallies import seen_on
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Section, Zone
@@ -18,9 +20,10 @@ from sitelore.search.matching import NO_MATCH
 from sitelore.search.siblings import group_siblings
 from sitelore.search.variants import mark_chrome, mark_variants
 from sitelore.store.backend import Haystack
-from sitelore.store.records import Tally, Unit
+from sitelore.store.records import Note, Tally, Unit
 
 _COMPARED_SCREENS = 24  # the most visited, which show what the site repeats
+_COMPARED_RECORDS = 20
 _WEIGHED_SECTIONS = 150
 _VARIANTS = 20
 _PASSING = (Zone.OVERLAY, Zone.MESSAGE)
@@ -45,6 +48,7 @@ class Variant:
 @dataclass(frozen=True)
 class Portrait:
     screen: ScreenCandidate
+    notes: list[Note]
     sections: list[Section]  # its own, in page order
     shared: list[Section]  # the frame, and what other screens have too
     variants: list[Variant]
@@ -74,7 +78,8 @@ def _portrait(haystack: Haystack, site: Site, screen: ScreenCandidate) -> Portra
     for each in screen.sections:
         is_shared = each.is_chrome or each.section.zone is Zone.FRAME
         (shared if is_shared else own).append(each.section)
-    parts = haystack.anchored(Part.kind(), [screen.place.key], ALL)
+    anchors = [each.place.key for each in screen.siblings[:_COMPARED_RECORDS]]
+    parts = haystack.anchored(Part.kind(), anchors, ALL)
     usual = set(screen.usual.view.parts)
     unusual = list(seen_on(haystack, site.name, (u for u in parts if u.key not in usual)))
     others = _as_candidates(haystack, site, screen.place, _one_of_each_family(unusual))
@@ -83,7 +88,13 @@ def _portrait(haystack: Haystack, site: Site, screen: ScreenCandidate) -> Portra
     untold = len(unusual) - sum(len(variant.sections) for variant in variants)
     if not own:
         own, shared = shared, []
-    return Portrait(screen, own, shared, variants, untold)
+    return Portrait(screen, _notes(haystack, screen), own, shared, variants, untold)
+
+
+def _notes(haystack: Haystack, screen: ScreenCandidate) -> list[Note]:
+    notes, declared = haystack.notes(), haystack.declared_sites()
+    found = {n for s in screen.siblings for n in notes_on(notes, s.place, s.site, declared)}
+    return [note for note in notes if note in found]
 
 
 def _one_of_each_family(parts: list[tuple[Unit, Tally]]) -> list[tuple[Unit, Tally]]:

@@ -1,25 +1,22 @@
 """A site as a whole: its screens, the ways between them, its workflows and its pitfalls."""
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from sitelore.atlas.facts import Change, Pitfall, Place, Screen, Workflow
-from sitelore.pack.survey.findings import Finding, findings
+from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.pack.survey.findings import Finding, findings, goal_patterns
+from sitelore.pack.survey.screens import screens_of
 from sitelore.page.address import title_parts
 from sitelore.search.candidates import Candidates, ScreenCandidate
-from sitelore.search.gather import load_screens
 from sitelore.search.variants import mark_variants
 from sitelore.sites import site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Run
 
 T = TypeVar("T")
-
-ALL = sys.maxsize
 
 _BROWSER_VERBS = ("go back", "go forward", "tab ", "new tab")  # these say nothing of the site
 _BRANDED = 3  # so many titles must end alike before the ending is taken for the site's name
@@ -43,13 +40,24 @@ class Site:
     effects: list[Finding[Change]]  # within a screen
     workflows: list[Finding[Workflow]]  # goals that were seen without steps come last
     pitfalls: list[Finding[Pitfall]]
+    patterns: dict[Finding[Workflow], str]
+
+    def goal(self, workflow: Finding[Workflow]) -> str:
+        return self.patterns.get(workflow) or workflow.fact.goal or "No goal was stated"
 
     def title(self, place: Place) -> str:
         """Without the site's own name, which would end every one."""
-        title = place.title
-        if self._brand and title.endswith(self._brand):
-            title = title.removesuffix(self._brand)
-        return title or place.path or "Untitled"
+        within = self.screens[place].siblings if place in self.screens else []
+        if within[1:]:
+            return f"{place.topic.capitalize() or place.path}: any record"
+        title = (within[0].place if within else place).title
+        return title.removesuffix(self._brand) or place.path or "Untitled"
+
+    def label(self, place: Place) -> str:
+        """Its title, with the end of its address where other screens have that title too."""
+        title = self.title(place)
+        ending = "/".join(place.path.split("/")[-2:])
+        return f"{title} ({ending})" if self._titles[title] > 1 else title
 
     @cached_property
     def ways_in(self) -> Mapping[Place, list[Finding[Change]]]:
@@ -70,6 +78,10 @@ class Site:
     @cached_property
     def workflows_through(self) -> Mapping[Place, list[Finding[Workflow]]]:
         return _by_place(self.workflows, lambda workflow: workflow.places)
+
+    @cached_property
+    def _titles(self) -> Counter[str]:
+        return Counter(map(self.title, self.screens))
 
     @cached_property
     def _brand(self) -> str:
@@ -97,26 +109,24 @@ def sites_of(run: Run, declared: Mapping[str, str]) -> list[str]:
 
 
 def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
-    places = {unit.anchor for unit in haystack.every(Screen.kind())}
-    screens = [s for s in load_screens(haystack, places, ALL).values() if s.site == name]
-    screens.sort(key=lambda screen: (-screen.visits.runs, screen.place.title, screen.place.path))
-    known = {screen.place: screen for screen in screens}
+    screens = screens_of(haystack, name)
     changes = [
         change
         for change in findings(haystack, name, Change)
-        if change.fact.place in known and not change.fact.action.startswith(_BROWSER_VERBS)
+        if change.fact.place in screens and not change.fact.action.startswith(_BROWSER_VERBS)
     ]
     workflows = sorted(findings(haystack, name, Workflow), key=lambda w: not w.fact.route)
     pitfalls = findings(haystack, name, Pitfall)
-    mark_variants(haystack, Candidates(screens, [*changes, *workflows, *pitfalls]))
+    mark_variants(haystack, Candidates([*screens.values()], [*changes, *workflows, *pitfalls]))
     return Site(
         name,
         activity,
-        known,
-        ways=[c for c in changes if c.fact.place != c.fact.destination in known],
+        screens,
+        ways=[c for c in changes if c.fact.place != c.fact.destination in screens],
         effects=[c for c in changes if c.fact.place == c.fact.destination],
         workflows=workflows,
         pitfalls=pitfalls,
+        patterns=goal_patterns(haystack, workflows),
     )
 
 

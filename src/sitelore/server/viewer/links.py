@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from sitelore.atlas.facts import Place
 from sitelore.evidence import Citation
+from sitelore.pack.survey.screens import screen_of
 from sitelore.store.records import Tally
 
 
@@ -22,7 +23,7 @@ def screen_url(site: str, place: Place) -> str:
 
 
 def screen_key(place: Place) -> str:
-    return f"{place.key:x}"
+    return f"{screen_of(place).key:x}"
 
 
 def screenshot_url(path: Path) -> str:

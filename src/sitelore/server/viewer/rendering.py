@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sitelore.pack.markdown import day
+from sitelore.pack.survey.tallies import times
 from sitelore.page.actions import clip
 from sitelore.server.viewer import links, typesetting
 from sitelore.server.viewer.assets import asset_url
@@ -38,6 +39,7 @@ _TEMPLATES.filters |= {
     "day": day,
     "split_quotes": typesetting.split_quotes,
     "split_step": typesetting.split_step,
+    "times": times,
 }
 
 

@@ -11,9 +11,9 @@ from sitelore.atlas.facts import Place
 from sitelore.errors import NotFound
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
-from sitelore.pack.notes import notes_on
 from sitelore.pack.survey.portrait import portraits
 from sitelore.pack.survey.site import Site, activity_by_site, survey
+from sitelore.search.candidates import ScreenCandidate
 from sitelore.server.viewer.links import screen_key
 from sitelore.server.viewer.paging import having, paged
 from sitelore.server.viewer.recent import Recent
@@ -45,7 +45,7 @@ def routes(engine: Engine) -> APIRouter:
     @router.get("/screens")
     def screens(request: Request, site: str, q: str = "", page: int = 1) -> Response:
         with surveyed(site) as (haystack, known):
-            found = having(q, known.screens.values(), lambda s: f"{s.place.title} {s.place.path}")
+            found = having(q, known.screens.values(), _names)
             shown = paged(request, found, page, _A_PAGE)
             pictures = _pictures(haystack, (screen.usual.seen for screen in shown.entries))
         return render("screens.html", site=known, q=q, shown=shown, pictures=pictures)
@@ -57,8 +57,7 @@ def routes(engine: Engine) -> APIRouter:
             (portrait,) = portraits(haystack, known, [place])
             showings = [portrait.screen.usual, *(each.showing for each in portrait.variants)]
             pictures = _pictures(haystack, (showing.seen for showing in showings))
-            notes = notes_on(haystack.notes(), place, site, haystack.declared_sites())
-        return render("screen.html", site=known, portrait=portrait, pictures=pictures, notes=notes)
+        return render("screen.html", site=known, portrait=portrait, pictures=pictures)
 
     @router.get("/workflows")
     def workflows(
@@ -93,6 +92,10 @@ def _place(site: Site, key: str) -> Place:
         if screen_key(place) == key:
             return place
     raise NotFound("no stored run saw that screen; its runs may have been forgotten")
+
+
+def _names(screen: ScreenCandidate) -> str:
+    return " ".join([screen.place.path, *(each.place.title for each in screen.siblings)])
 
 
 def _pictures(haystack: Haystack, sightings: Iterable[Tally]) -> dict[Tally, Path | None]:
