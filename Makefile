@@ -4,19 +4,23 @@ UV ?= .tools/bin/uv
 BIN := .venv/bin
 # --inexact keeps the groups that other targets installed.
 SYNC := $(UV) sync --locked --inexact --quiet
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-heavy lint bench recall dev
+.PHONY: demo test test-heavy parts lint bench recall dev
 
 demo: $(UV)
 	$(SYNC) --no-dev
 	$(BIN)/sitelore demo $(ARGS)
 
 test: dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
-# Downloads the embedding model, and installs the package from a wheel and from git.
-test-heavy: dev
-	UV=$(abspath $(UV)) $(BIN)/pytest -m heavy $(ARGS)
+# With a real browser, model server, coding agent, site and cluster, which `parts` installs.
+test-heavy: parts
+	UV=$(abspath $(UV)) $(PYTEST) -m heavy $(ARGS)
+
+parts: dev
+	for part in .ci/parts/*.sh; do sh $$part || exit 1; done
 
 lint: dev
 	$(BIN)/ruff check
@@ -33,7 +37,7 @@ recall: $(UV)
 	$(BIN)/python -m benchmarks.recall $(ARGS)
 
 dev: $(UV)
-	$(SYNC)
+	$(SYNC) --all-extras
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools

@@ -45,11 +45,13 @@ def sitelore(*arguments: object, status: int = 0) -> Outcome:
     return Outcome(status, out.getvalue(), err.getvalue())
 
 
-def process(*command: object, status: int = 0, stdin: bytes = b"", **options: Any) -> Outcome:
+def process(
+    *command: object, status: int | None = 0, stdin: bytes = b"", **options: Any
+) -> Outcome:
     options = {"input": stdin, "capture_output": True, "timeout": PATIENCE} | options
     done = subprocess.run(list(map(str, command)), **options)
     outcome = Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
-    assert outcome.status == status, outcome.err
+    assert status in (None, outcome.status), outcome.err
     assert "Traceback" not in outcome.err, outcome.err
     return outcome
 

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import click
 import pytest
 
 import sitelore as library
@@ -15,7 +16,18 @@ from tests.commands import sitelore
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-COMMANDS = app.commands
+
+
+def commands_of(group: click.Group, prefix: str = "") -> dict[str, click.Command]:
+    context, found = click.Context(group), {}
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        is_group = isinstance(command, click.Group)
+        found |= commands_of(command, f"{prefix}{name} ") if is_group else {prefix + name: command}
+    return found
+
+
+COMMANDS = commands_of(app)
 
 
 def text_of(page: str) -> str:
@@ -62,12 +74,19 @@ def test_the_examples_run(page: str, sample_store: Path, monkeypatch: pytest.Mon
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name: str) -> None:
+    headings = (name, f"sitelore {name}")
+    pages = [page for page in PAGES if any(heading in sections(page) for heading in headings)]
+    text = "".join(text_of(page) for page in pages if page != "cli.md")
     manual = sections("cli.md")
-    text = manual[name] + manual["Options of every command"]
+    text += manual.get(name, "") + manual["Options of every command"]
     if f"`{name}`" in manual["Filters"]:
         text += manual["Filters"]
+    if "(models.md" in text:
+        text += text_of("models.md")
+    assert pages
+    assert f"`{name.split()[0]}`" in text_of("cli.md") or name in manual
     options = [each for each in COMMANDS[name].params if each.opts[0].startswith("--")]
-    assert {each.opts[0] for each in options} <= set(re.findall(r"`(--[\w-]+)", text))
+    assert {each.opts[0] for each in options} <= set(re.findall(r"[` ](--[\w-]+)", text))
     assert COMMANDS[name].help
     assert all(each.help for each in options)
 

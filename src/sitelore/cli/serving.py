@@ -1,7 +1,6 @@
 """`sitelore serve`."""
 
 import json
-import os
 import sys
 
 import click
@@ -52,12 +51,13 @@ def serve(
     as_json: bool,
 ) -> None:
     """Serve the viewer, the HTTP API and MCP."""
+    from sitelore.memory.remote.messages import token_of_environment
     from sitelore.server.app import create_app
     from sitelore.server.guard import Rules
     from sitelore.server.listening import address_of, listen, server_of
 
-    token = os.environ.get("SITELORE_TOKEN", "").strip() or None
-    rules = Rules(token, {name.lower() for name in (host, *names) if name}, max_body * 2**20)
+    hosts = {name.lower() for name in (host, *names) if name}
+    rules = Rules(token_of_environment(), hosts, max_body * 2**20)
     with (
         listen(host, port, rules) as listener,
         options.opened_locally(store, embedder, create=True) as engine,

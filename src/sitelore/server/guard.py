@@ -70,7 +70,7 @@ class Rules:
     def _is_signed_in(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return self.is_token(given.strip())
+            return self.is_token(given.encode("latin-1").decode(errors="replace").strip())
         return hmac.compare_digest(_bytes(request.cookies.get(COOKIE, "")), _bytes(self.session))
 
 

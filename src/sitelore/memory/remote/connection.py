@@ -1,14 +1,13 @@
 """Sends requests to a server, and raises its refusals as the errors that they were there."""
 
 import json
-import os
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 
 from sitelore.errors import InvalidInput, SiteloreError, StoreError
-from sitelore.memory.remote.messages import API, STATUS_OF
+from sitelore.memory.remote.messages import API, STATUS_OF, token_of_environment
 from sitelore.sites import is_loopback
 
 _ERROR_OF: dict[int, type[SiteloreError]] = {
@@ -23,7 +22,7 @@ class Connection:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
         host = _host_of(url)
-        token = os.environ.get("SITELORE_TOKEN", "").strip()
+        token = token_of_environment()
         self._http = httpx2.Client(
             base_url=self.url + API,
             headers={b"Authorization": f"Bearer {token}".encode()} if token else {},

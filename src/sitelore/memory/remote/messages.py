@@ -1,5 +1,6 @@
 """The bodies of requests and replies. The server's OpenAPI document is made from them."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,6 +22,13 @@ STATUS_OF = {
     ModelUnavailable: 424,
     StoreError: 503,
 }
+
+
+def token_of_environment() -> str | None:
+    token = os.environ.get("SITELORE_TOKEN", "").strip()
+    if not token.isprintable():
+        raise InvalidInput("SITELORE_TOKEN cannot be sent in a header; use printable characters")
+    return token or None
 
 
 @dataclass(frozen=True, kw_only=True)
