@@ -46,7 +46,7 @@ def advise(haystack: Haystack, goal: str, page: State, budget: int) -> Advice:
         citations=(cite(choice.precedent.seen),) if choice else (),
         reason="" if choice else _reason(anywhere, precedents, site),
     )
-    return write(advice, choice, choice and _runs_on_route(haystack, choice), budget)
+    return write(advice, choice, _runs_on_route(haystack, choice) if choice else None, budget)
 
 
 def _on_site(
