@@ -24,7 +24,7 @@ def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
     if len(rows) > _ROWS and sum(len(lines[index].text) for index in rows) > _ROW_CHARS:
         best = _best([lines[index].text for index in rows], matcher, _ROWS - 1)
         kept -= set(rows) - {rows[index] for index in (0, *(best or [1]))}
-    return _with_gaps([_shortened(line, matcher) for line in lines], kept, "row")
+    return with_gaps([_shortened(line, matcher) for line in lines], kept, "row")
 
 
 def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
@@ -38,7 +38,7 @@ def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
         if 0 <= index < len(texts) and (not kept or len(texts[index]) <= chars):
             kept.add(index)
             chars -= len(texts[index])
-    return _with_gaps(texts, kept, "line")
+    return with_gaps(texts, kept, "line")
 
 
 def _shortened(line: Line, matcher: Matcher) -> str:
@@ -47,11 +47,11 @@ def _shortened(line: Line, matcher: Matcher) -> str:
     members = line.text.split(SEPARATOR)
     if len(members) > _LONG_LIST:
         kept = {*range(_LIST_HEAD), *_best(members, matcher, _LIST_MATCHES), len(members) - 1}
-        return SEPARATOR.join(_with_gaps(members, kept, "item"))
+        return SEPARATOR.join(with_gaps(members, kept, "item"))
     if line.kind is Kind.TEXT:
         sentences = line.text.replace(". ", ".\n").split("\n")
         kept = {0, *_best(sentences, matcher, 3)}
-        return " ".join(_with_gaps([clip(s, _LONG_TEXT) for s in sentences], kept, "sentence"))
+        return " ".join(with_gaps([clip(s, _LONG_TEXT) for s in sentences], kept, "sentence"))
     return line.text
 
 
@@ -64,7 +64,7 @@ def _best(texts: Sequence[str], matcher: Matcher, most: int) -> list[int]:
     return sorted((i for i, score in enumerate(scores) if score), key=lambda i: -scores[i])[:most]
 
 
-def _with_gaps(texts: Sequence[str], kept: set[int], what: str) -> list[str]:
+def with_gaps(texts: Sequence[str], kept: set[int], what: str) -> list[str]:
     shown = []
     last = -1
     for index in [*sorted(kept), len(texts)]:

@@ -14,6 +14,7 @@ from sitelore.methods.assisted.looking import look_at
 from sitelore.methods.assisted.method import Assisted, Inquiry, Limits, read_reply, turn
 from sitelore.methods.tools.outline import Known, known_screens
 from sitelore.methods.tools.ranked import rank_for
+from sitelore.methods.tools.scope import Scope
 from sitelore.methods.tools.tool import Explorer, schema_of
 from sitelore.models.messages import system
 from sitelore.models.tokens import text_tokens
@@ -26,7 +27,6 @@ _PLANNED_SHARE = 0.6  # of the evidence; the rest is the question's own fast pac
 _MAX_SCREENS = 3
 _MAX_SEARCHES = 5
 _SEARCH_CHARS = 300
-_NAME_CHARS = 70
 _USUAL_OUTPUT = 500  # tokens
 
 
@@ -59,21 +59,16 @@ def _outline(inquiry: Inquiry, tokens: int) -> list[Known]:
     chances: dict[str, float] = defaultdict(float)
     for screen in likely:
         chances[screen.site] += screen.chance
-    known = known_screens(inquiry.haystack)
+    known = known_screens(inquiry.haystack, Scope(inquiry.haystack))
     known.sort(key=lambda k: ((k.seen.site, k.place.topic) not in topics, -chances[k.seen.site]))
     sites: dict[str, list[Known]] = defaultdict(list)
     for each in known:
         site = each.seen.site
-        tokens -= text_tokens(f"{site}:\n" * (site not in sites) + f"100 {_name(each)}\n")
+        tokens -= text_tokens(f"{site}:\n" * (site not in sites) + f"100 {each.name}\n")
         if tokens < 0:
             break
         sites[site].append(each)
     return [each for screens in sites.values() for each in screens]
-
-
-def _name(known: Known) -> str:
-    """Its title and the end of its path. Some sites give many pages one title."""
-    return f"{clip(known.place.title, _NAME_CHARS)} ({clip(known.ending, _NAME_CHARS)})"
 
 
 def _written(outline: list[Known]) -> str:
@@ -81,7 +76,7 @@ def _written(outline: list[Known]) -> str:
     for number, (known, before) in enumerate(zip(outline, [None, *outline], strict=False), 1):
         if before is None or before.seen.site != known.seen.site:
             lines.append(f"{known.seen.site}:")
-        lines.append(f"{number} {_name(known)}")
+        lines.append(f"{number} {known.name}")
     return f"The known screens:\n{fenced(lines)}"
 
 

@@ -6,14 +6,14 @@ from sitelore.evidence import Item
 from sitelore.methods.tools.runs import ShowRun
 from sitelore.methods.tools.screens import ListScreens, ShowScreen
 from sitelore.methods.tools.search import Search
-from sitelore.methods.tools.states import DiffStates, ShowState, ViewScreenshot
+from sitelore.methods.tools.states import DiffStates, ShowStates, ViewScreenshot
 from sitelore.methods.tools.tool import Embed, Exploration, Explorer, Tool, by_name, tool_named
 from sitelore.store.backend import Haystack
 
 __all__ = ["TOOLS", "run_tool"]
 
 TOOLS: Mapping[str, Tool[Exploration]] = by_name(
-    Search, ListScreens, ShowScreen, ShowState, DiffStates, ShowRun, ViewScreenshot
+    Search, ListScreens, ShowScreen, ShowStates, DiffStates, ShowRun, ViewScreenshot
 )
 
 

@@ -35,14 +35,26 @@ def page_of_lines(
     citations: Sequence[Citation],
     page: int,
 ) -> list[Item]:
-    """One item. Of the citations, it keeps those that this page of it mentions."""
-    pages = _pages([piece for line in lines for piece in _pieces(line)], _line_tokens)
-    before, after = ["[… continued]"] * (page > 1), ["[… continues]"] * (page < len(pages))
-    part = f"; page {page} of {len(pages)}" if pages[1:] else ""
-    text = item_text(heading, provenance + part, [*before, *_pick(pages, page), *after])
-    mentioned = tuple(c for c in dict.fromkeys(citations) if _mentions(text, str(c)))
-    item = Item(kind=kind, text=text, citations=mentioned or tuple(citations[:1]))
-    return [item, *_more(page, len(pages))]
+    return page_of_items(in_parts(kind, heading, provenance, lines, citations), page)
+
+
+def in_parts(
+    kind: str, heading: str, provenance: str, lines: Iterable[str], citations: Sequence[Citation]
+) -> list[Item]:
+    """Items that each fit a page. Each keeps those of the citations that it mentions."""
+    parts = _pages([piece for line in lines for piece in _pieces(line)], _line_tokens)
+    items = []
+    for number, part in enumerate(parts, 1):
+        body = [
+            *["[… continued]"] * (number > 1),
+            *part,
+            *["[… continues]"] * (number < len(parts)),
+        ]
+        which = f", part {number} of {len(parts)}" if parts[1:] else ""
+        text = item_text(heading, provenance + which, body)
+        mentioned = tuple(c for c in dict.fromkeys(citations) if _mentions(text, str(c)))
+        items.append(Item(kind=kind, text=text, citations=mentioned or tuple(citations[:1])))
+    return items
 
 
 def _pages(members: Sequence[T], cost: Callable[[T], int]) -> list[list[T]]:

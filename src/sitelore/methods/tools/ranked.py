@@ -1,9 +1,12 @@
 """Ranked search: the order of the fast method, with a short excerpt of each hit."""
 
+from itertools import islice
+
 from sitelore.evidence import DEFAULT_BUDGET, Item
 from sitelore.methods.fast import find_candidates
 from sitelore.methods.method import Request
-from sitelore.methods.tools.tool import Explorer, is_on
+from sitelore.methods.tools.scope import Scope
+from sitelore.methods.tools.tool import Explorer
 from sitelore.pack.screen_text import Shown, screen_item
 from sitelore.pack.stories import story_draft
 from sitelore.pack.trim import excerpt
@@ -11,9 +14,9 @@ from sitelore.search.candidates import Candidates, ScreenCandidate, Story
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
 
-_SECTIONS = 2  # of one screen
 _SECOND_CHANCE = 0.25  # of the first section's, below which a second is not worth its room
-_EXCERPT_CHARS = 350
+_WHOLE_CHARS = 600
+_EXCERPT_CHARS = 400
 
 
 def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates, Matcher]:
@@ -23,16 +26,24 @@ def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates,
     return find_candidates(explorer.haystack, request, question, matcher), matcher
 
 
-def ranked_hits(explorer: Explorer, text: str, site: str) -> list[Item]:
-    # Other sites take their share of what is gathered, so a search on one reaches further.
-    candidates, matcher = rank_for(explorer, text, reach=4 if site else 1)
-    screens = [s for s in candidates.screens if s.sections and is_on(s.site, site)]
-    hits = [(screen.chance, _screen_hit(screen, matcher)) for screen in screens]
-    hits += [(s.chance, story_item(s)) for s in candidates.stories if is_on(s.site, site)]
+def ranked_hits(explorer: Explorer, text: str, scope: Scope) -> list[Item]:
+    # The rest take their share of what is gathered, so a narrowed search reaches further.
+    candidates, matcher = rank_for(explorer, text, reach=4 if scope else 1)
+    hits = [
+        (screen.chance, _screen_hit(screen, matcher))
+        for screen in candidates.screens
+        if screen.sections and scope.has_site(screen.site)
+        if any(scope.has_place(each.place) for each in (screen, *screen.siblings))
+    ]
+    hits += [
+        (story.chance, _story_hit(story))
+        for story in candidates.stories
+        if scope.has_site(story.site) and any(map(scope.has_place, story.places))
+    ]
     return [item for _, item in sorted(hits, key=lambda hit: -hit[0])]
 
 
-def story_item(story: Story) -> Item:
+def _story_hit(story: Story) -> Item:
     draft = story_draft(story)
     item = draft.item(list(draft.pieces))
     assert item is not None
@@ -40,11 +51,14 @@ def story_item(story: Story) -> Item:
 
 
 def _screen_hit(screen: ScreenCandidate, matcher: Matcher) -> Item:
-    best = sorted(screen.sections, key=lambda section: -section.chance)[:_SECTIONS]
+    """Its best section, and the next that is no mere variant of that."""
+    best, *others = sorted(screen.sections, key=lambda section: -section.chance)
+    likely = (other for other in others if other.chance >= _SECOND_CHANCE * best.chance)
+    unlike = (other for other in likely if (other.varies or other) is not (best.varies or best))
     shown = []
-    for section in best:
-        if section.chance >= _SECOND_CHANCE * best[0].chance:
-            lines = excerpt(section.section.lines, matcher, _EXCERPT_CHARS)
-            is_whole = lines == [line.text for line in section.section.lines]
-            shown.append(Shown(section, lines, is_whole, None))
+    for section in (best, *islice(unlike, 1)):
+        lines = [line.text for line in section.section.lines]
+        is_whole = sum(map(len, lines)) <= _WHOLE_CHARS
+        lines = lines if is_whole else excerpt(section.section.lines, matcher, _EXCERPT_CHARS)
+        shown.append(Shown(section, lines, is_whole, None))
     return screen_item(screen, shown)

@@ -1,22 +1,18 @@
 """The tools that list the known screens, and show what all runs saw of one."""
 
 from collections import defaultdict
-from typing import Annotated
-
-from msgspec import Meta
 
 from sitelore.evidence import Item
 from sitelore.methods.tools.outline import Known, known_screens
 from sitelore.methods.tools.overview import Overview
 from sitelore.methods.tools.paging import notice, page_of_lines
 from sitelore.methods.tools.recorded import find_moment
+from sitelore.methods.tools.scope import Scope, ScreenPattern, SiteName
 from sitelore.methods.tools.tool import (
     Exploration,
     Explorer,
     PageNumber,
-    SiteName,
     StateName,
-    is_on,
 )
 from sitelore.pack.markdown import cite, count
 
@@ -26,16 +22,16 @@ class ListScreens(Exploration, frozen=True):
     the site calls a page."""
 
     site: SiteName = ""
-    title: Annotated[str, Meta(description="Only screens whose title or path holds this.")] = ""
+    screen: ScreenPattern = ""
     page: PageNumber = 1
 
     def run(self, explorer: Explorer) -> list[Item]:
         sites: dict[str, list[Known]] = defaultdict(list)
-        for known in known_screens(explorer.haystack, self.title):
-            if is_on(known.seen.site, self.site):
-                sites[known.seen.site].append(known)
+        scope = Scope(explorer.haystack, self.site, self.screen)
+        for known in known_screens(explorer.haystack, scope):
+            sites[known.seen.site].append(known)
         if not sites:
-            return [notice("No screen matches. Leave out the title or the site to see them all.")]
+            return [notice("No screen matches. Leave out `screen` to see them all.")]
         lines = []
         for site, screens in sites.items():
             lines.append(f"-- {site}:")

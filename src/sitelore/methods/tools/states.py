@@ -8,45 +8,49 @@ from msgspec import Meta
 from sitelore.atlas.pitfalls import error_cause
 from sitelore.errors import NotFound
 from sitelore.evidence import Item
-from sitelore.methods.tools.paging import notice, page_of_lines
+from sitelore.methods.tools.paging import in_parts, page_of_items, page_of_lines
+from sitelore.methods.tools.patterns import finder, stretches
 from sitelore.methods.tools.recorded import Moment, find_moment
 from sitelore.methods.tools.tool import Exploration, Explorer, PageNumber, StateName
-from sitelore.models.words import terms
-from sitelore.pack.markdown import count, item_text
+from sitelore.pack.markdown import item_text
+from sitelore.pack.trim import with_gaps
 from sitelore.page.actions import clip
 from sitelore.page.diff import compare
 from sitelore.page.sections import Section, Zone
 
+_MAX_STATES = 8
+_AROUND = 3  # lines
 _URL_CHARS = 160
 
 
-class ShowState(Exploration, frozen=True):
-    """Show the whole page at one state of a run, uncut and in page order, with the site's frame
-    last. Use it to read a complete form, menu or table, or to make sure that something is absent.
-    """
+class ShowStates(Exploration, frozen=True):
+    """Show whole recorded pages, uncut and in page order, with the site's frame last. Use it to
+    read a complete form, menu or table, to make sure that something is absent, or with `find` to
+    compare one thing on several pages."""
 
-    state: StateName
-    find: Annotated[str, Meta(description="Only the sections that have all these words.")] = ""
+    states: Annotated[list[StateName], Meta(min_length=1, max_length=_MAX_STATES)]
+    find: Annotated[
+        str,
+        Meta(
+            max_length=1000, description="Only lines that match this pattern, and their neighbours."
+        ),
+    ] = ""
     page: PageNumber = 1
 
     def run(self, explorer: Explorer) -> list[Item]:
-        moment = find_moment(explorer.haystack, self.state)
-        sections = moment.sight.page.sections
-        wanted = set(terms(self.find))
-        shown = [section for section in sections if wanted <= set(terms(section.text))]
-        if sections and not shown:
-            return [notice(f'No section of {moment.citation} has all the words "{self.find}".')]
-        extent = "complete page"
-        if len(shown) < len(sections):
-            extent = f"{len(shown)} of {count(len(sections), 'section')}, each complete"
-        return page_of_lines(
-            "state",
-            f"State: {moment.title}",
-            f"{_provenance(moment)}; {extent}",
-            _content_then_frame(shown),
-            [moment.citation],
-            self.page,
-        )
+        moments = [find_moment(explorer.haystack, name) for name in dict.fromkeys(self.states)]
+        return page_of_items([item for each in moments for item in self._items(each)], self.page)
+
+    def _items(self, moment: Moment) -> list[Item]:
+        lines, extent = list(_content_then_frame(moment.sight.page.sections)), "complete page"
+        if self.find:
+            kept = {
+                index for each in stretches(lines, finder(self.find), _AROUND) for index in each
+            }
+            extent = "matching lines only" if kept else "no line of the page matches"
+            lines = with_gaps(lines, kept, "line")
+        provenance = f"{_provenance(moment)}; {extent}"
+        return in_parts("state", f"State: {moment.title}", provenance, lines, [moment.citation])
 
 
 class DiffStates(Exploration, frozen=True):

@@ -19,7 +19,6 @@ Embed: TypeAlias = Callable[[str], Vector | None]
 Call = TypeVar("Call", bound=Struct, covariant=True)
 
 PageNumber = Annotated[int, Meta(ge=1, description="Which page of the results.")]
-SiteName = Annotated[str, Meta(description="Only on sites whose name holds this text.")]
 StateName = Annotated[str, Meta(description="A citation as results print it: RUN:STATE.")]
 
 
@@ -42,7 +41,7 @@ class Tool(Generic[Call]):
         self.schema = schema_of(call)
 
     def read(self, arguments: object) -> Call:
-        """Forgives what models often do: a number in quotes, and null for "not given"."""
+        """Forgives what models often do: a number in quotes, null for "not given", one for a list."""
         takes = f"it takes {', '.join(self._call.__struct_fields__)}"
         if not isinstance(arguments, Mapping):
             raise InvalidInput(f"the arguments of {self.name} are not a JSON object; {takes}")
@@ -53,6 +52,9 @@ class Tool(Generic[Call]):
             for key, value in arguments.items()
             if value is not None
         }
+        for key, value in given.items():
+            if isinstance(value, str) and self.schema["properties"][key].get("type") == "array":
+                given[key] = [value]
         try:
             return msgspec.convert(given, self._call, strict=False)
         except ValueError as error:
@@ -88,7 +90,3 @@ def schema_of(shape: type[Struct]) -> dict[str, Any]:
 
     schema: dict[str, Any] = inlined(whole)
     return schema
-
-
-def is_on(site: str, wanted: SiteName) -> bool:
-    return wanted.strip().lower() in site.lower()
