@@ -1,6 +1,5 @@
 """A benchmark's folder in the LongMemEval-V2 layout, and the part of it that one run takes."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from sitelore.bench import files
 from sitelore.bench.questions import Question
 from sitelore.errors import InvalidInput
 from sitelore.formats.json_stream import read_records
-from sitelore.trajectory import parse_id
+from sitelore.trajectory import Trajectory, parse_id
 
 TIERS = ("small", "medium")
 SAMPLE = Path(__file__).parent.parent / "sample"
@@ -26,15 +25,26 @@ class Selection:
     tier: str
     questions: Sequence[Question]
     haystacks: Mapping[str, list[str]]
-
-    @cached_property
-    def trajectory_ids(self) -> frozenset[str]:
-        return frozenset().union(*self.haystacks.values())
+    tier_ids: frozenset[str]  # of all the domain's haystacks, whichever questions were chosen
+    questions_in_domain: int
 
     @cached_property
     def shared_haystack(self) -> list[str] | None:
         first, *others = self.haystacks.values()
         return first if all(other == first for other in others) else None
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A trajectory as the file has it. `place` is `file:line`."""
+
+    id: str
+    record: dict[str, Any]
+    place: str
+
+    def parse(self) -> Trajectory:
+        with files.placed(self.place):
+            return Trajectory.from_dict(self.record)
 
 
 class Dataset:
@@ -65,8 +75,11 @@ class Dataset:
 
     @cached_property
     def trajectories_hash(self) -> str:
-        with files.reading(self.trajectories_path), self.trajectories_path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return files.file_hash(self.trajectories_path)
+
+    @property
+    def has_screenshots(self) -> bool:
+        return (self.root / "screenshots").is_dir()
 
     def image(self, question: Question) -> Path | None:
         return self.root / question.image if question.image else None
@@ -86,37 +99,73 @@ class Dataset:
     def select(
         self, domain: str, tier: str, ids: Collection[str] = (), limit: int | None = None
     ) -> Selection:
-        questions = [q for q in self.questions if q.domain == domain and (not ids or q.id in ids)]
+        questions = [question for question in self.questions if question.domain == domain]
         haystacks = self.haystacks(tier)
-        if missing := [q.id for q in questions[:limit] if q.id not in haystacks]:
+        if missing := [question.id for question in questions if not haystacks.get(question.id)]:
             raise InvalidInput(
-                f"question {missing[0]} has no haystack in {self.haystack_path(tier)}; "
+                f"question {missing[0]} has no haystack in the {tier} tier; "
                 "`sitelore bench validate` lists every fault"
             )
-        chosen = questions[:limit]
-        return Selection(domain, tier, chosen, {q.id: haystacks[q.id] for q in chosen})
+        chosen = [question for question in questions if not ids or question.id in ids][:limit]
+        return Selection(
+            domain,
+            tier,
+            chosen,
+            haystacks={question.id: haystacks[question.id] for question in chosen},
+            tier_ids=frozenset().union(*(haystacks[question.id] for question in questions)),
+            questions_in_domain=len(questions),
+        )
 
-    def records(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each trajectory's id and record. Only one is in memory at a time."""
+    def selections(
+        self, tier: str, domain: str | None, ids: Collection[str], limit: int | None
+    ) -> list[Selection]:
+        """One for each domain that has any of the questions."""
+        if domain is not None and domain not in self.domains:
+            raise InvalidInput(
+                f"no question is of the domain {domain!r:.80}; choose {' or '.join(self.domains)}"
+            )
+        domains = [domain] if domain else self.domains
+        if unknown := set(ids) - {q.id for q in self.questions if q.domain in domains}:
+            raise InvalidInput(
+                f"there is no question {min(unknown)!r:.80} in {' or '.join(domains)}; "
+                f"{self.questions_path} has the ids"
+            )
+        selections = (self.select(each, tier, ids, limit) for each in domains)
+        return [selection for selection in selections if selection.questions]
+
+    def records(self) -> Iterator[Raw]:
+        """Only one trajectory is in memory at a time."""
         for place, record in read_objects(self.trajectories_path):
-            try:
-                yield parse_id(record.get("id")), record
-            except InvalidInput as error:
-                raise InvalidInput(f"{place}: {error}") from None
+            with files.placed(place):
+                key = parse_id(record.get("id"))
+            yield Raw(key, record, place)
+
+    def records_of(self, ids: Collection[str]) -> Iterator[Raw]:
+        """In the file's order. Reading stops at the last of them."""
+        left, records = set(ids), self.records()
+        while left:
+            if (raw := next(records, None)) is None:
+                raise InvalidInput(
+                    f"{self.trajectories_path} has no trajectory {min(left)}, which a haystack "
+                    "names; `sitelore bench validate` lists every fault"
+                )
+            if raw.id in left:
+                left.remove(raw.id)
+                yield raw
 
     @cached_property
     def _ids_by_domain(self) -> dict[str, list[str]]:
-        domains = {key: record.get("domain") for key, record in self.records()}
+        domains = {raw.id: raw.record.get("domain") for raw in self.records()}
         return {
             wanted: [key for key, domain in domains.items() if domain in (wanted, None)]
             for wanted in self.domains
         }
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path, **defaults: Any) -> list[Question]:
     questions: dict[str, Question] = {}
     for place, row in read_objects(path):
-        question = Question.from_row(row, place)
+        question = Question.from_row(defaults | row, place)
         if questions.setdefault(question.id, question) is not question:
             raise InvalidInput(f"{place}: the id {question.id} is used twice; change one")
     if not questions:

@@ -1,6 +1,7 @@
 """Reads JSON files into types, and writes files so that a kill leaves the old one or the new."""
 
 import codecs
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from filelock import FileLock, Timeout
 
-from sitelore.errors import InvalidInput, StoreError
+from sitelore.errors import Conflict, InvalidInput, StoreError
 
 T = TypeVar("T")
 
@@ -67,6 +69,40 @@ def write_text(path: Path, pieces: Iterable[str]) -> None:
         with partial.open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(pieces)
         partial.replace(path)
+
+
+def file_hash(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def value_hash(value: Any) -> str:
+    return hashlib.sha256(to_json(value).encode()).hexdigest()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes the folder, and keeps other processes out of it."""
+    lock = FileLock(folder / ".lock", blocking=False)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise Conflict(f"another process is at work in {folder}; wait for it") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def placed(place: str) -> Iterator[None]:
+    """Says where bad input was met."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None
 
 
 @contextmanager

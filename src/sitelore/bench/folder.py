@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
 
-from filelock import FileLock, Timeout
-
 from sitelore.bench import files
 from sitelore.bench.records import Arguments, Entry, Result
-from sitelore.errors import Conflict, InvalidInput
+from sitelore.errors import InvalidInput
 
 ARGUMENTS = "run_args.json"
 RESULTS = "per_question.jsonl"
@@ -69,17 +67,8 @@ class RunFolder:
     @contextmanager
     def journal(self) -> Iterator["Journal"]:
         """One process at a time holds it, so that two never pay for the same call."""
-        lock = FileLock(self.path / ".lock", blocking=False)
-        with files.writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise Conflict(f"another process is at work in {self.path}; wait for it") from None
-        try:
+        with files.locked(self.path):
             yield Journal(self.path / JOURNAL)
-        finally:
-            lock.release()
 
 
 class Journal:

@@ -29,9 +29,10 @@ class EvidenceGroup(Struct, frozen=True):
 
 
 class Question(Struct, frozen=True, kw_only=True):
-    """The official fields, and two optional labels.
+    """The official fields, and optional labels.
 
-    A source is `RUN/STATE`, or for a whole run `RUN/trace` or `RUN`.
+    A source is `RUN/STATE`, or for a whole run `RUN/trace` or `RUN`. `bearers` lists, for each
+    part of the answer, all the runs that hold it.
     """
 
     id: str
@@ -44,6 +45,7 @@ class Question(Struct, frozen=True, kw_only=True):
     environment: str | None = None
     evidence: tuple[EvidenceGroup, ...] = ()
     sources: tuple[str, ...] = ()
+    bearers: tuple[Annotated[tuple[str, ...], Meta(min_length=1)], ...] = ()
     row: Mapping[str, Any] = {}  # as it was read, with any other fields
 
     @classmethod

@@ -22,17 +22,19 @@ _NON_WORD = re.compile(r"[\W_]+")
 
 def recalled(evidence: Sequence[EvidenceGroup | Mapping[str, Any]], text: str) -> bool:
     """Whether every group is found. A group may be given as it stands in a questions file."""
-    normalised = _normalise(text)
+    normalised = normalise(text)
     groups = msgspec.convert(evidence, list[EvidenceGroup])
-    return all(_is_found(group, normalised) for group in groups)
+    return all(is_found(group, normalised) for group in groups)
 
 
 def text_of(context: Iterable[Mapping[str, Any]]) -> str:
     return "\n".join(item["value"] for item in context if item["type"] == "text")
 
 
-def _is_found(group: EvidenceGroup, normalised: str) -> bool:
-    needles = [_normalise(phrase) for phrase in group.phrases]
+def is_found(group: EvidenceGroup, normalised: str) -> bool:
+    needles = [normalise(phrase) for phrase in group.phrases]
+    if not all(needle in normalised for needle in needles):
+        return False
     places = [[m.start() for m in re.finditer(f"(?={re.escape(n)})", normalised)] for n in needles]
     for start in places[0]:
         end = start
@@ -46,6 +48,6 @@ def _is_found(group: EvidenceGroup, normalised: str) -> bool:
     return False
 
 
-def _normalise(text: str) -> str:
+def normalise(text: str) -> str:
     words = _NON_WORD.sub(" ", _ESCAPES.sub(" ", text).casefold()).strip()
     return f" {words} "

@@ -1,11 +1,15 @@
 """What a run writes down. Fields have their official names; ours come last, with defaults."""
 
+from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, TypedDict
 
 from msgspec import Struct, field, structs
 
 from sitelore.bench.files import now
+from sitelore.bench.questions import Question
 from sitelore.evidence import Usage
+
+OFFICIAL_TOKENIZER = "Qwen/Qwen3.5-9B"  # the harness counts with it, whatever the reader
 
 Stage: TypeAlias = Literal["memory", "reader", "judge"]
 
@@ -27,14 +31,11 @@ class Tokens(Struct, frozen=True):
 
 
 class Retrieved(Struct, frozen=True, kw_only=True, tag="pack", tag_field="entry"):
-    """What the memory returned, as cut to the reader's limit."""
+    """What the memory returned, before it is cut to the reader's limit."""
 
     question_id: str
     memory_context: list[ContextItem]
     memory_query_duration_seconds: float
-    memory_context_original_token_count: int
-    memory_context_token_count: int
-    memory_context_was_truncated: bool
     memory_usage: Usage = Usage()
     memory_details: dict[str, Any] = {}
     memory_warnings: tuple[str, ...] = ()
@@ -63,6 +64,7 @@ class Failure(Struct, frozen=True, kw_only=True, tag="error", tag_field="entry")
     question_id: str
     stage: Stage
     message: str
+    details: dict[str, Any] = {}
 
 
 Entry: TypeAlias = Retrieved | Answer | Verdict | Failure
@@ -101,12 +103,35 @@ class Result(Struct, frozen=True, kw_only=True):
     memory_usage: Usage = Usage()
     memory_details: dict[str, Any] = {}
     memory_warnings: tuple[str, ...] = ()
+    memory_context_tokens_estimated: bool = False
     evidence_recalled: bool | None = None  # None: the question has no label, or no pack
     judge: str | None = None
     judge_reason: str | None = None
     judge_usage: Tokens | None = None
     error_stage: Stage | None = None
     error: str | None = None
+
+    @classmethod
+    def unanswered(
+        cls, index: int, question: Question, image: Path | None, haystack: list[str]
+    ) -> Self:
+        return cls(
+            index=index,
+            stream_index=index,
+            question_id=question.id,
+            question_type=question.question_type,
+            category=question.category,
+            is_abstention_problem=question.is_abstention,
+            eval_function=question.eval_function,
+            question_text=question.question,
+            question_image=None if image is None else str(image),
+            haystack_ids=haystack,
+            answer_gold=question.answer,
+        )
+
+    @property
+    def has_pack(self) -> bool:
+        return self.memory_query_duration_seconds is not None
 
     def after(self, entry: Entry) -> Self:
         """An error takes any verdict away, and any other entry takes the error away."""
@@ -132,17 +157,20 @@ class Provenance(Struct, frozen=True, kw_only=True):
     harness: Literal["sitelore", "official"] = "sitelore"
     options: dict[str, Any] = {}
     budget: int | None = None
-    screenshots: int = 0
+    screenshots: int | None = None
     embedder: str | None = None
     method_models: dict[str, Any] = {}
     oracle: bool = False  # the method was shown where the answers are
     store_wide_statistics: bool = False  # ranking may have used words from other haystacks
     has_reader: bool = True
+    reader: dict[str, Any] = {}  # all its settings; the official keys hold only some
+    judge: dict[str, Any] = {}
     tokenizer: str | None = None  # None: truncation was estimated
     prompts: dict[str, str] = {}  # SHA-256 by name
     replaced_prompts: tuple[str, ...] = ()
     data_revision: str | None = None  # the hub's commit, if `bench download` fetched the data
     data_hashes: dict[str, str] = {}
+    data_has_screenshots: bool = True
     questions_selected: int = 0
     questions_in_domain: int = 0
     versions: dict[str, str] = {}

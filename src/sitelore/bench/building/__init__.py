@@ -1,0 +1,1 @@
+"""Makes a benchmark from trajectories and labelled questions, as the paper made its own."""

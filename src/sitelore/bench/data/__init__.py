@@ -1,0 +1,1 @@
+"""Fetches the official data, and checks any data in its layout."""

@@ -1,0 +1,21 @@
+"""The memories that can be benchmarked: our methods, the oracles, and anyone's class."""
+
+from sitelore.bench.dataset import Dataset, Selection
+from sitelore.bench.memories.contender import Contender, Entrant
+from sitelore.bench.memories.foreign import Foreign, find_class, plugin_names
+from sitelore.bench.memories.native import Native
+from sitelore.bench.oracles import ORACLES
+from sitelore.errors import InvalidInput
+from sitelore.methods.registry import METHODS
+
+
+def make_contender(entrant: Entrant, dataset: Dataset, selection: Selection) -> Contender:
+    name = entrant.choice.name
+    if name in METHODS or name in ORACLES:
+        return Native(entrant, dataset, selection)
+    if memory_class := find_class(name):
+        return Foreign(memory_class, entrant, dataset)
+    raise InvalidInput(
+        f"there is no method {name!r:.80}; name package.module:Class, or choose from "
+        + ", ".join([*METHODS, *ORACLES, *plugin_names()])
+    )

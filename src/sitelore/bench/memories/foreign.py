@@ -1,0 +1,175 @@
+"""Anyone's memory: a class with `insert` and `query`. Each haystack gets a new instance."""
+
+import inspect
+import json
+import re
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from sitelore.bench.dataset import Dataset
+from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
+from sitelore.bench.memories.spool import Spool
+from sitelore.bench.records import ContextItem
+from sitelore.bench.work import Watch
+from sitelore.errors import InvalidInput, SiteloreError
+from sitelore.evidence import Pack
+
+ENTRY_POINTS = "sitelore.memories"
+
+_SECRET_NAME = re.compile(r"(key|token|secret|password)$", re.IGNORECASE)
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+_HIDDEN = "[hidden]"
+_IMAGE_PARAMETERS = ("query_image", "image")
+
+
+class MemoryFailed(SiteloreError):
+    """The benchmarked class raised an exception."""
+
+
+def plugin_names() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINTS).names)
+
+
+def find_class(name: str) -> type | None:
+    """By `package.module:Class`, or by the name of an entry point."""
+    plugin = next(iter(entry_points(group=ENTRY_POINTS, name=name)), None)
+    if plugin is None and ":" not in name:
+        return None
+    if plugin is None and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # as `python -m` would find it
+    try:
+        found: type = plugin.load() if plugin else resolve_name(name)
+    except Exception as error:  # importing runs the module's own code
+        raise InvalidInput(
+            f"cannot import {name} ({type(error).__name__}: {error}); install its package "
+            "beside sitelore, or start in its folder"
+        ) from None
+    for method in ("insert", "query"):
+        if not callable(getattr(found, method, None)):
+            raise InvalidInput(f"{name} has no `{method}`; a memory needs `insert` and `query`")
+    return found
+
+
+class Foreign:
+    def __init__(self, memory_class: type, entrant: Entrant, dataset: Dataset) -> None:
+        self._name = entrant.choice.name
+        if entrant.budget is not None or entrant.screenshots is not None:
+            raise InvalidInput(
+                f"{self._name} takes no --budget or --screenshots; pass its own settings with "
+                "--option, or cut its packs with --max-context-tokens"
+            )
+        given = entrant.choice.options
+        self._class = memory_class
+        self._dataset = dataset
+        self._scratch = entrant.stores
+        self._options = {key.replace("-", "_"): _typed(value) for key, value in given.items()}
+        self._secrets = [str(v) for key, v in given.items() if _SECRET_NAME.search(key) and v]
+        self.traits = Traits({key: self._public(key, v) for key, v in self._options.items()})
+
+    def estimate(self, haystacks: Sequence[Ids], queries: int) -> None:
+        return None
+
+    @contextmanager
+    def prepared(
+        self, haystacks: Sequence[Ids], watch: Watch, on_built: OnBuilt
+    ) -> Iterator[Callable[[Ids], AbstractContextManager[Ask]]]:
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=self._scratch) as file:
+            spool = Spool(file)
+            with watch("Reading", " runs") as progress:
+                spool.fill(self._dataset, set().union(*haystacks), progress)
+            yield partial(self._filled, spool)
+
+    @contextmanager
+    def _filled(self, spool: Spool, ids: Ids) -> Iterator[Ask]:
+        with self._blamed("its constructor"):
+            as_one = "memory_params" in _parameters(self._class)  # as the official interface has it
+            memory = self._class(self._options) if as_one else self._class(**self._options)
+        try:
+            for key in ids:
+                record = spool[key]
+                with self._blamed(f"inserting {key}"):
+                    memory.insert(record)
+            yield partial(self._ask, memory, _parameters(memory.query))
+        finally:
+            with self._blamed("`close`"):
+                getattr(memory, "close", lambda: None)()
+
+    def _ask(self, memory: Any, parameters: list[str], asked: Asked) -> Context:
+        names = [name for name in _IMAGE_PARAMETERS if name in parameters]
+        image = dict.fromkeys(names[:1], asked.image and str(asked.image))
+        with self._blamed("`query`"):
+            returned = memory.query(asked.text, **image)
+        return _context(returned)
+
+    @contextmanager
+    def _blamed(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            said = self._hide(f"{type(error).__name__}: {error}")
+            place = "" if frame.filename == __file__ else f" at {frame.filename}:{frame.lineno}"
+            raise MemoryFailed(
+                f"{self._name} failed in {doing}{place} ({said:.500}); correct it or its options"
+            ) from None
+
+    def _public(self, name: str, value: Any) -> Any:
+        if _SECRET_NAME.search(name):
+            return _HIDDEN
+        if isinstance(value, dict):
+            return {key: self._public(key, each) for key, each in value.items()}
+        return self._hide(value) if isinstance(value, str) else value
+
+    def _hide(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, _HIDDEN)
+        return _URL_CREDENTIALS.sub(_HIDDEN, text)
+
+
+def _typed(value: Any) -> Any:
+    """A command line gives text, where `5` or `true` is meant."""
+    try:
+        return json.loads(value)
+    except (TypeError, ValueError):
+        return value
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
+def _context(returned: Any) -> Context:
+    if isinstance(returned, Pack):
+        items = list(map(_item, returned.to_context()))
+        return Context(items, returned.usage, returned.details, returned.warnings, returned.failure)
+    if isinstance(returned, str):
+        returned = [returned] if returned.strip() else []
+    if not isinstance(returned, list | tuple):
+        raise _not_an_item(returned)
+    return Context(list(map(_item, returned)))
+
+
+def _item(given: Any) -> ContextItem:
+    item = {"type": "text", "value": given} if isinstance(given, str) else given
+    if not isinstance(item, Mapping) or item.get("type") not in ("text", "image"):
+        raise _not_an_item(given)
+    value = item.get("value")
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise _not_an_item(given)
+    return {"type": "text" if item["type"] == "text" else "image", "value": str(value)}
+
+
+def _not_an_item(given: Any) -> InvalidInput:
+    return InvalidInput(
+        f"`query` gave {given!r:.80}; return a list of texts that are not blank, "
+        'or of {"type": "text" or "image", "value": text or path}'
+    )

@@ -1,0 +1,137 @@
+"""Our own methods, and the oracles. A haystack is a filter on one store, unless it is isolated."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import msgspec
+
+from sitelore.bench.dataset import Dataset, Selection
+from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
+from sitelore.bench.memories.stores import Store
+from sitelore.bench.oracles import ORACLES, Oracle, make_oracle
+from sitelore.bench.records import ContextItem
+from sitelore.bench.work import Watch, unseen
+from sitelore.errors import InvalidInput
+from sitelore.evidence import Usage
+from sitelore.filters import Filter
+from sitelore.memory.answering import answer
+from sitelore.memory.engine import Engine
+from sitelore.methods import paper
+from sitelore.methods.method import Method
+from sitelore.models.embedding import DEFAULT_EMBEDDER, NO_EMBEDDER
+
+_WARM_UP = "Which page is this?"
+_METHOD_ROLES = ("controller", "embedder")
+
+
+class Native:
+    def __init__(self, entrant: Entrant, dataset: Dataset, selection: Selection) -> None:
+        choice, is_oracle = entrant.choice, entrant.choice.name in ORACLES
+        method: Method[Any] = make_oracle(choice) if is_oracle else choice.make()
+        embedder = _store_embedder(entrant, method)
+        shares_one = set(selection.shared_haystack or ()) == selection.tier_ids and not is_oracle
+        self._method = method
+        self._isolate = entrant.isolate and not shares_one
+        self._store = Store(entrant.stores, dataset, selection.tier_ids, embedder)
+        self._budget = entrant.budget or method.default_budget
+        wanted = entrant.screenshots
+        self.traits = Traits(
+            options=msgspec.to_builtins(method.options, enc_hook=str),
+            budget=self._budget,
+            screenshots=method.default_screenshots if wanted is None else wanted,
+            embedder=embedder,
+            method_models=_models_of(method),
+            oracle=is_oracle,
+            store_wide_statistics=not (entrant.isolate or shares_one),
+        )
+
+    def estimate(self, haystacks: Sequence[Ids], queries: int) -> tuple[Usage, Usage]:
+        indexing = Usage()
+        if haystacks and _overrides(self._method, "estimate"):
+            with self._store.open() as engine:
+                self._store.fill(engine, unseen)
+                for ids in haystacks if self._isolate else [_union(haystacks)]:
+                    indexing += self._method.estimate(engine.backend, Filter.of(ids))
+        return indexing, sum([self._method.estimate_query(self._budget)] * queries, Usage())
+
+    @contextmanager
+    def prepared(
+        self, haystacks: Sequence[Ids], watch: Watch, on_built: OnBuilt
+    ) -> Iterator[Callable[[Ids], AbstractContextManager[Ask]]]:
+        if self._isolate:
+            yield partial(self._alone, on_built=on_built)
+            return
+        with self._ready(self._store, _union(haystacks), watch, on_built) as engine:
+            yield lambda ids: nullcontext(partial(self._ask, engine, Filter.of(ids)))
+
+    @contextmanager
+    def _alone(self, ids: Ids, on_built: OnBuilt) -> Iterator[Ask]:
+        """The store goes once it has served. Until then it keeps what its index has cost."""
+        store = replace(self._store, parent=self._store.parent / "isolated", ids=frozenset(ids))
+        has_served: list[bool] = []
+
+        def ask(asked: Asked) -> Context:
+            context = self._ask(engine, Filter.of(ids), asked)
+            has_served.append(not context.failure)
+            return context
+
+        with self._ready(store, store.ids, unseen, on_built) as engine:
+            yield ask
+        if has_served and all(has_served):
+            shutil.rmtree(store.path, ignore_errors=True)
+
+    @contextmanager
+    def _ready(
+        self, store: Store, ids: frozenset[str], watch: Watch, on_built: OnBuilt
+    ) -> Iterator[Engine]:
+        with store.open() as engine:
+            store.fill(engine, watch)
+            store.embed(engine, watch)
+            with watch("Indexing", " runs") as progress:
+                on_built(self._method.build(engine.backend, Filter(ids=ids), progress))
+            # Loading the embedder and the indexes belongs to insertion, not to the first query.
+            engine.query(_WARM_UP, None, 1, 0, Filter(ids=ids))
+            yield engine
+
+    def _ask(self, engine: Engine, where: Filter, asked: Asked) -> Context:
+        method = self._method
+        if isinstance(method, Oracle):
+            method = method.given(asked.sources)
+        limits = self._budget, self.traits.screenshots
+        with engine.backend.read(where) as haystack:
+            pack = answer(haystack, engine.vectors, method, asked.text, asked.image, *limits)
+            lost_vectors = next(iter(engine.vectors.warnings(haystack)), None)
+        items = cast(list[ContextItem], pack.to_context())
+        return Context(items, pack.usage, pack.details, pack.warnings, pack.failure or lost_vectors)
+
+
+def _union(haystacks: Sequence[Ids]) -> frozenset[str]:
+    return frozenset().union(*haystacks)
+
+
+def _store_embedder(entrant: Entrant, method: Method[Any]) -> str:
+    """The paper's methods keep vectors of their own, so the store's would be made in vain."""
+    if not (isinstance(method, Oracle) or method.__module__.startswith(paper.__name__)):
+        return entrant.embedder or os.environ.get("SITELORE_EMBEDDER") or DEFAULT_EMBEDDER
+    if entrant.embedder not in (None, NO_EMBEDDER):
+        raise InvalidInput(
+            f"{entrant.choice.name} does not use the store's embedder; pass --embedder-model"
+        )
+    return NO_EMBEDDER
+
+
+def _overrides(method: Method[Any], name: str) -> bool:
+    return getattr(type(method), name) is not getattr(Method, name)
+
+
+def _models_of(method: Method[Any]) -> dict[str, Any]:
+    """A method that says nothing of its costs calls no model."""
+    if not (_overrides(method, "estimate") or _overrides(method, "estimate_query")):
+        return {}
+    models = method.models
+    return {role: models.describe(role) for role in _METHOD_ROLES if models.has(role)}

@@ -1,0 +1,171 @@
+"""What a run is to do, and its record of that in `run_args.json`."""
+
+import platform
+import re
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sitelore.bench import files, folder
+from sitelore.bench.data.validate import check_question
+from sitelore.bench.dataset import Dataset, Selection
+from sitelore.bench.folder import RunFolder
+from sitelore.bench.judges import Grader
+from sitelore.bench.memories import make_contender
+from sitelore.bench.memories.contender import Contender, Entrant, Ids
+from sitelore.bench.prompts import Prompts
+from sitelore.bench.questions import Question
+from sitelore.bench.records import Arguments, Provenance, Result
+from sitelore.bench.running.reader import MAX_CONTEXT_TOKENS
+from sitelore.bench.running.tokenizer import Estimate, counter_for
+from sitelore.errors import InvalidInput
+from sitelore.models.roles import Models, public_url
+
+_PACKAGES = ("sitelore", "tantivy", "onnxruntime", "tokenizers", "numpy", "openai")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9._-]+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    dataset: Dataset
+    selection: Selection
+    entrant: Entrant
+    out: Path
+    models: Models
+    name: str | None = None
+    prompts: Prompts = field(default_factory=Prompts.load)
+    has_reader: bool = True
+    max_context_tokens: int = MAX_CONTEXT_TOKENS
+    workers: int = 1
+
+    def __post_init__(self) -> None:
+        if self.name is not None and (not self.name or _NOT_IN_A_NAME.search(self.name)):
+            raise InvalidInput(f"{self.name!r:.80} is no name; use letters, digits and . _ -")
+
+    @cached_property
+    def run_name(self) -> str:
+        return self.name or _NOT_IN_A_NAME.sub("-", self.entrant.choice.name)
+
+    @cached_property
+    def folder(self) -> RunFolder:
+        domain = _NOT_IN_A_NAME.sub("-", self.selection.domain)
+        return RunFolder(self.out.absolute() / f"{self.run_name}_{domain}_{self.selection.tier}")
+
+    @cached_property
+    def contender(self) -> Contender:
+        return make_contender(self.entrant, self.dataset, self.selection)
+
+    @cached_property
+    def grader(self) -> Grader:
+        return Grader(self.models, self.prompts)
+
+    @cached_property
+    def counter(self) -> Estimate:
+        return counter_for(self.models.role("reader") if self.has_reader else None)
+
+    @cached_property
+    def questions(self) -> dict[str, Question]:
+        return {question.id: question for question in self.selection.questions}
+
+    def unanswered(self) -> list[Result]:
+        return [
+            Result.unanswered(i, each, self.dataset.image(each), self.selection.haystacks[each.id])
+            for i, each in enumerate(self.selection.questions)
+        ]
+
+    def haystack(self, question: Question) -> Ids:
+        """An oracle's is only the runs that hold the answer."""
+        ids = self.selection.haystacks[question.id]
+        if self.contender.traits.oracle:
+            ids = [each for each in ids if each in question.source_runs]
+        return tuple(ids)
+
+    def check_questions(self) -> None:
+        """Finds the faults that would otherwise show only once something has been paid for."""
+        for question in self.selection.questions:
+            if not self.haystack(question):
+                raise InvalidInput(
+                    f"question {question.id} has no `sources` in its haystack, which an oracle "
+                    "needs; label it, or choose others with --question"
+                )
+            with files.placed(f"question {question.id}"):
+                check_question(question, self.dataset.image(question))
+
+    def check_models(self) -> None:
+        if self.has_reader:
+            self.models.chat("reader")
+            if any(map(self.grader.calls_judge, self.unanswered())):
+                self.models.chat("judge")
+
+    def arguments(self) -> Arguments:
+        run, models = self.folder.path, self.models
+        return Arguments(
+            domain=self.selection.domain,
+            questions_path=str(run / folder.QUESTIONS),
+            haystack_path=str(run / folder.HAYSTACKS),
+            trajectories_path=str(self.dataset.trajectories_path),
+            memory_config_path=str(run / folder.MEMORY_CONFIG),
+            output_dir=str(run),
+            skip_evaluation=not self.has_reader,
+            memory_context_max_tokens=self.max_context_tokens,
+            prompt_build_max_workers=self.workers,
+            **(reader_arguments(models) | judge_arguments(models) if self.has_reader else {}),
+            method=self.entrant.choice.name,
+            tier=self.selection.tier,
+            sitelore=self.provenance(
+                has_reader=self.has_reader,
+                reader=models.describe("reader") if self.has_reader else {},
+                judge=models.describe("judge") if self.has_reader else {},
+                tokenizer=self.counter.name,
+                prompts=self.prompts.hashes(),
+                replaced_prompts=self.prompts.replaced,
+            ),
+        )
+
+    def provenance(self, **reading: Any) -> Provenance:
+        """Of the memory and the data. `reading` says what became of the packs."""
+        dataset, tier = self.dataset, self.selection.tier
+        return Provenance(
+            name=self.run_name,
+            **asdict(self.contender.traits),
+            data_revision=dataset.revision,
+            data_hashes={
+                "questions": files.file_hash(dataset.questions_path),
+                "haystacks": files.value_hash(dataset.haystacks(tier)),
+                "trajectories": dataset.trajectories_hash,
+            },
+            data_has_screenshots=dataset.has_screenshots,
+            questions_selected=len(self.selection.questions),
+            questions_in_domain=self.selection.questions_in_domain,
+            versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+            **reading,
+        )
+
+
+def reader_arguments(models: Models) -> dict[str, Any]:
+    role = models.role("reader")
+    return {
+        "model": role.model,
+        "base_url": role.base_url and public_url(role.base_url),
+        "max_completion_tokens": role.max_tokens,
+        "reader_max_concurrent_requests": role.concurrency,
+        "timeout_seconds": role.timeout,
+        "reasoning_effort": role.reasoning_effort,
+        "temperature": role.temperature,
+        "top_p": role.top_p,
+        "top_k": role.top_k,
+        "reader_enable_thinking": role.thinking,
+    }
+
+
+def judge_arguments(models: Models) -> dict[str, Any]:
+    role = models.role("judge")
+    return {
+        "evaluator_model": role.model,
+        "evaluator_base_url": role.base_url and public_url(role.base_url),
+        "evaluator_reasoning_effort": role.reasoning_effort,
+        "evaluator_max_completion_tokens": role.max_tokens,
+        "evaluator_timeout_seconds": role.timeout,
+    }
