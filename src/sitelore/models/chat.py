@@ -52,7 +52,11 @@ class Chat:
         the reply piece by piece. `settings` replace the role's for this call.
         """
         role = replace(self.role, **settings)
-        request = _sampling(role) | {"model": role.model, "messages": _encodable(messages)}
+        request: dict[str, Any] = {
+            "model": role.model,
+            "messages": _encodable(messages),
+            "extra_body": _sampling(role),
+        }
         if tools:
             request["tools"] = [{"type": "function", "function": asdict(tool)} for tool in tools]
             request["tool_choice"] = tool_choice or "auto"
@@ -113,24 +117,26 @@ class Chat:
 
 
 def _sampling(role: Role) -> dict[str, Any]:
-    # OpenAI's reasoning models refuse the limit's older name; other servers may know no other.
     at_openai = public_url(role.base_url or "") == OPENAI_URL
+    # OpenAI's reasoning models refuse the limit's older name; other servers may know no other.
+    limit = "max_completion_tokens" if at_openai or role.reasoning_effort else "max_tokens"
     body: dict[str, Any] = {
         "temperature": role.temperature,
         "top_p": role.top_p,
         "top_k": role.top_k,
         "reasoning_effort": role.reasoning_effort,
-        "max_completion_tokens" if at_openai else "max_tokens": role.max_tokens,
+        limit: role.max_tokens,
     }
     if role.thinking is not None and not at_openai:
         body["chat_template_kwargs"] = {"enable_thinking": role.thinking}
     body |= role.extra_body or {}
-    return {"extra_body": {key: value for key, value in body.items() if value is not None}}
+    return {key: value for key, value in body.items() if value is not None}
 
 
 def _stream(client: openai.OpenAI, request: dict[str, Any], timeout: float) -> Iterator[Completion]:
-    options = {"stream": True, "stream_options": {"include_usage": True}}
-    with client.chat.completions.create(**request | options) as chunks:
+    with client.chat.completions.create(
+        **request, stream=True, stream_options={"include_usage": True}
+    ) as chunks:
         deadline, finished = time.monotonic() + timeout, False
         for chunk in chunks:
             if time.monotonic() > deadline:

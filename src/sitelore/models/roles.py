@@ -26,6 +26,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 # These change how a reply is fetched, or are secret; the others change what it says.
 _UNDESCRIBED = {"api_key", "api_key_env", "timeout", "retries", "concurrency"}
+_NO_URL = "an invalid URL"
 _making = Lock()
 
 
@@ -54,7 +55,10 @@ class Models:
             raise InvalidInput(f"there is no role {name!r:.80}; choose from {', '.join(ROLES)}")
         settings: dict[str, Any] = {}
         for layer in self._layers:
-            settings |= layer.get(name, {})
+            own = layer.get(name, {})
+            if (url := settings.get("base_url")) and own.get("base_url", url) != url:
+                settings |= {"api_key": None, "api_key_env": None}  # they were for the other URL
+            settings |= own
         role = Role(**settings)
         return embedder_role(role) if name == "embedder" else _chat_role(name, role)
 
@@ -81,6 +85,8 @@ class Models:
                 f"no endpoint is set for the {name}; set OPENAI_BASE_URL or pass --{name}-url, "
                 "or set OPENAI_API_KEY to use OpenAI's"
             )
+        if public_url(role.base_url) == _NO_URL:
+            raise ModelUnavailable(f"the {name}'s URL is not valid; write it as http://HOST/v1")
         _require_key(name, role)
         with _making:
             return _chat(name, role)
@@ -106,7 +112,9 @@ def public_url(url: str) -> str:
     try:
         parts = urlsplit(url)
     except ValueError:
-        return "an invalid URL"
+        return _NO_URL
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        return _NO_URL
     host = parts.netloc.rpartition("@")[2]
     return parts._replace(netloc=host, query="", fragment="").geturl().rstrip("/")
 

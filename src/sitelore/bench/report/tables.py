@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from sitelore.bench.metrics import TWINNED
 from sitelore.bench.report.figures import Figures
 from sitelore.bench.report.rates import Rate
-from sitelore.bench.report.summary import ABILITIES, FORMATS, TWINNED, Summary
+from sitelore.bench.report.summary import ABILITIES, FORMATS, Summary
 from sitelore.evidence import Usage
 
 NOTHING = "-"
@@ -141,10 +142,13 @@ def _gain(point: Summary) -> str:
 
 
 def _tier_means(figures: Figures) -> Table:
-    oracles = {point.name: label(point) for point in figures.points}
+    labels = {point.name: label(point) for point in figures.points}
     rows: list[list[str | Rate]] = [
-        [oracles[each.name], each.measure]
-        + [rate or NOTHING for rate in (each.small, each.medium, each.mean)]
+        [
+            labels[each.name],
+            each.measure,
+            *(r or NOTHING for r in (each.small, each.medium, each.mean)),
+        ]
         for each in figures.tier_means
     ]
     note = "Over the questions that count in both."
