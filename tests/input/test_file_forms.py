@@ -136,6 +136,13 @@ def test_an_empty_file_is_a_problem(content: str) -> None:
 def test_a_file_of_another_kind_is_reported_in_brief() -> None:
     records, problems = read("id,goal\n" + "1,buy\n" * 500)
     assert not records
+    assert len(problems) == 1
+    assert "the format is unknown" in problems[0]
+
+
+def test_a_file_of_nothing_but_bad_records_is_reported_in_brief() -> None:
+    records, problems = read('{"id": "a"}\n' * 501)
+    assert not records
     assert len(problems) == 4
     assert "none of its 501 records" in problems[-1]
 

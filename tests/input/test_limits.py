@@ -89,7 +89,7 @@ def test_reading_a_file_holds_only_a_little_of_it(
 
 
 def test_the_memory_of_add_does_not_grow_with_the_file(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr("sitelore.cli.adding._MAX_WORKERS", 1)  # so that all is traced
+    monkeypatch.setattr("sitelore.memory.parallel._MAX_WORKERS", 1)  # so that all is traced
     path = write_lines("large.jsonl", (run(n, extra="x" * 400_000) for n in range(120)))
     tracemalloc.start()
     try:

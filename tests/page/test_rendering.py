@@ -132,7 +132,7 @@ def test_a_title_that_is_only_the_sites_name_gains_the_heading():
 
 
 @pytest.mark.parametrize(
-    "text", ["Just some words.\nAnd <b>more</b>, [1] of them.", '- link "Cart" [ref=e1]', "[[[['"]
+    "text", ["Just some words.\nAnd <b>more</b>, [1] of them.", "- link the cart\n- pay", "[[[['"]
 )
 def test_text_in_no_known_grammar_is_kept_as_it_is(text):
     assert read_page(text).text == text

@@ -1,119 +1,140 @@
-"""Finds trajectories in files and folders."""
+"""Reads runs from files and folders, each in the format that its content shows."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from sitelore.errors import InvalidInput
-from sitelore.formats.json_stream import Found, read_records
+from sitelore.formats.importers import browser_use, browsergym, playwright, webarena
+from sitelore.formats.importers.imported import NO_GOAL, Imported
+from sitelore.formats.json_stream import Found, records_in
+from sitelore.formats.redaction import Redaction
+from sitelore.formats.sources import KNOWN_FORMATS, Format, Problem, Source
+from sitelore.formats.text_window import TextWindow
+from sitelore.formats.walking import Candidate, find_candidates
 from sitelore.trajectory import Trajectory
+
+__all__ = ["STANDARD_INPUT", "Problem", "Source", "read_paths"]
 
 STANDARD_INPUT = Path("-")
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TEXT_FORMATS = (
+    (Format.WEBARENA, webarena.recognises, webarena.read_render),
+    (Format.PLAYWRIGHT_MCP, playwright.is_session, playwright.read_session),
+    (Format.ARIA, playwright.is_snapshot, playwright.read_snapshot),
+)
+_TRAJECTORY_KEYS = {"id", "states", "content", "goal"}
+_BY_FORMAT = Redaction()
+_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Why a record was not added. `place` is `file:line`."""
-
-    place: str
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.cause}"
-
-
-@dataclass(frozen=True)
-class Source:
-    """A trajectory, where it was read, and the folder that its screenshot paths start from.
-
-    With no folder, no path in it is opened.
-    """
-
-    trajectory: Trajectory
-    place: str
-    folder: Path | None
-
-
-def read_paths(paths: Iterable[Path]) -> Iterator[Source | Problem]:
-    for file in find_files(paths):
-        if isinstance(file, Problem):
-            yield file
-        else:
-            yield from _read_file(file)
-
-
-def find_files(paths: Iterable[Path]) -> Iterator[Path | Problem]:
-    """The paths, with each folder replaced by the JSON files below it."""
+def read_paths(
+    paths: Iterable[Path], redaction: Redaction = _BY_FORMAT, goal: str = ""
+) -> Iterator[Source | Problem]:
+    """Goes on past whatever it cannot read. `goal` is for runs that have none."""
+    reader = _Reader(redaction, goal)
     for path in paths:
-        files = list(_files_in(path)) if _is_folder(path) else [path]
-        yield from files or [Problem(str(path), "the folder has no JSON file; name a file")]
+        is_empty = True
+        for found in find_candidates(path):
+            for result in [found] if isinstance(found, Problem) else reader.read(found):
+                is_empty = False
+                yield result
+        if is_empty:
+            yield Problem(str(path), f"the folder has no run in a known format; {KNOWN_FORMATS}")
 
 
-def _files_in(folder: Path) -> Iterator[Path | Problem]:
-    try:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        files = list(filter(_is_json, entries))
-        folders = [path for path in entries if path.is_dir() and not path.is_symlink()]
-    except OSError as error:
-        yield Problem(str(folder), f"cannot read the folder ({error.strerror}); check the path")
-        return
-    stems = [path.name.partition(".")[0] for path in files]
-    if {"trajectories", "questions"} <= set(stems):  # a data set, whose other files are not runs
-        yield from (path for path in files if path.name.startswith("trajectories"))
-    elif folder / "sitelore.db" not in entries:  # nor are a store's
-        yield from files
-        for below in folders:
-            yield from _files_in(below)
+@dataclass(frozen=True)
+class _Reader:
+    redaction: Redaction
+    goal: str
+
+    def read(self, candidate: Candidate) -> Iterator[Source | Problem]:
+        path = candidate.path
+        try:
+            if candidate.is_episode:
+                episode = partial(browsergym.read_episode, path)
+                yield self._source(Format.BROWSERGYM, episode, str(path), path)
+                return
+            is_piped = path == STANDARD_INPUT
+            with open(sys.stdin.fileno() if is_piped else path, "rb", closefd=not is_piped) as file:
+                yield from self._read_file(TextWindow(file), candidate)
+        except OSError as error:
+            yield Problem(str(path), f"cannot read the file ({error.strerror}); check the path")
+
+    def _read_file(self, window: TextWindow, candidate: Candidate) -> Iterator[Source | Problem]:
+        path, opening = candidate.path, window.opening()
+        for kind, recognises, read in _TEXT_FORMATS:
+            if recognises(opening):
+                whole = partial(lambda read: read(window.rest(), path), read)
+                yield self._source(kind, whole, str(path), path.parent)
+                return
+        if candidate.may_be_json:
+            is_json = opening.lstrip().startswith(("{", "["))
+            yield from self._read_json(records_in(window), candidate, is_json)
+
+    def _read_json(
+        self, records: Iterator[Found], candidate: Candidate, is_json: bool
+    ) -> Iterator[Source | Problem]:
+        """A file that opens with nothing but problems is reported in brief."""
+        path = candidate.path
+        held: list[Problem] = []
+        is_ours = False
+        for found in records:
+            result = self._read_record(found, path)
+            if isinstance(result, Source):
+                yield from (*held, result)
+                yield from (self._read_record(each, path) for each in records)
+                return
+            held.append(result)
+            is_ours |= _is_meant_as_run(found) or (
+                is_json and bool(found.problem) and not candidate.is_optional
+            )
+        if is_ours:
+            yield from islice(held, _SHOWN)
+            if len(held) > _SHOWN:
+                cause = f"none of its {len(held):,} records is a trajectory; {KNOWN_FORMATS}"
+                yield Problem(str(path), cause)
+        elif not candidate.is_optional:
+            yield Problem(str(path), _why_unknown(path, bool(held)))
+
+    def _read_record(self, found: Found, path: Path) -> Source | Problem:
+        place = f"{path}:{found.line}"
+        if found.problem:
+            return Problem(place, found.problem)
+        if browser_use.recognises(found.value):
+            history = partial(browser_use.read_history, found.value, folder=path.parent)
+            return self._source(Format.BROWSER_USE, history, place, path.parent)
+        return self._source(
+            Format.LME_V2, lambda: Imported(Trajectory.from_dict(found.value)), place, path.parent
+        )
+
+    def _source(
+        self, kind: Format, read: Callable[[], Imported], place: str, folder: Path
+    ) -> Source | Problem:
+        try:
+            imported = read()
+            trajectory = imported.trajectory
+            if self.goal and not trajectory.goal:
+                trajectory = replace(trajectory, goal=self.goal)
+            trajectory = self.redaction.apply(
+                trajectory, imported.secrets, kind is not Format.LME_V2
+            )
+        except InvalidInput as error:
+            return Problem(place, str(error))
+        gaps = tuple(gap for gap in imported.gaps if not (gap == NO_GOAL and self.goal))
+        return Source(trajectory, place, folder, kind, gaps)
 
 
-def _is_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:  # reading it as a file will say why
-        return False
+def _is_meant_as_run(found: Found) -> bool:
+    return bool(_TRAJECTORY_KEYS & set(found.value or ())) or browser_use.recognises(found.value)
 
 
-def _is_json(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES) and path.is_file()
-
-
-def _read_file(path: Path) -> Iterator[Source | Problem]:
-    try:
-        is_piped = path == STANDARD_INPUT
-        with open(sys.stdin.fileno() if is_piped else path, "rb", closefd=not is_piped) as file:
-            results = (_to_source(found, path) for found in read_records(file))
-            yield from _unless_foreign(results, path)
-    except OSError as error:
-        yield Problem(str(path), f"cannot read the file ({error.strerror}); check the path")
-
-
-def _unless_foreign(results: Iterator[Source | Problem], path: Path) -> Iterator[Source | Problem]:
-    """The results, with a file that opens with nothing but problems reported in brief."""
-    held: list[Problem] = []
-    for result in results:
-        if isinstance(result, Source):
-            yield from held
-            yield result
-            yield from results
-            return
-        held.append(result)
-    if not held:
-        yield Problem(str(path), "the file holds no records; name a trajectory file")
-    yield from islice(held, 3)
-    if len(held) > 3:
-        cause = f"none of its {len(held):,} records is a trajectory; each needs an id and states"
-        yield Problem(str(path), cause)
-
-
-def _to_source(found: Found, path: Path) -> Source | Problem:
-    place = f"{path}:{found.line}"
-    if found.problem:
-        return Problem(place, found.problem)
-    try:
-        return Source(Trajectory.from_dict(found.value), place, path.parent)
-    except InvalidInput as error:
-        return Problem(place, str(error))
+def _why_unknown(path: Path, has_content: bool) -> str:
+    if not has_content:
+        return "the file holds no records; name a trajectory file"
+    if browsergym.is_episode([path.name]) or path.name == "summary_info.json":
+        return "the file is one part of a BrowserGym run; name its folder"
+    return f"the format is unknown; {KNOWN_FORMATS}"

@@ -34,8 +34,11 @@ class _BadRecord(Exception):
 
 
 def read_records(file: io.BufferedReader) -> Iterator[Found]:
+    return records_in(TextWindow(file))
+
+
+def records_in(window: TextWindow) -> Iterator[Found]:
     """Goes on past bad records, and past damage reports what it had read until then."""
-    window = TextWindow(file)
     in_array, is_sound = False, True
     while char := window.skip_to(_NEXT_VALUE):
         if char == ("]" if in_array else "["):

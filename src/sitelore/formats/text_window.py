@@ -7,8 +7,13 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
+
+from sitelore.errors import InvalidInput
+from sitelore.limits import MAX_RECORD_CHARS, TOO_LARGE
 
 _CHUNK = 1 << 20
+_OPENING = 1 << 16
 _OVERLAP = 256  # a pattern that `skip_to` seeks may span this much
 
 
@@ -23,6 +28,23 @@ class TextWindow:
         self.damage: str | None = None  # why the file could not be read to its end
         self._column = 1
         self._pieces = _decode(file)
+
+    def opening(self) -> str:
+        """Enough of the text ahead to tell its format by."""
+        while len(self.text) - self.at < _OPENING and self.widen(_OPENING):
+            pass
+        return self.text[self.at : self.at + _OPENING]
+
+    def rest(self) -> str:
+        """All the text ahead, for formats that hold one run a file."""
+        while self.widen(MAX_RECORD_CHARS):
+            if len(self.text) > MAX_RECORD_CHARS:
+                raise InvalidInput(TOO_LARGE)
+        if self.damage:
+            raise InvalidInput(f"the file breaks off ({self.damage}); fetch it again")
+        if not self.is_decoded(len(self.text)):
+            raise InvalidInput("the text is not UTF-8 or UTF-16; save the file as UTF-8")
+        return self.text[self.at :]
 
     def advance(self, count: int) -> None:
         passed = self.text[self.at : self.at + count]
@@ -70,6 +92,11 @@ class TextWindow:
         except UnicodeEncodeError:
             return False
         return True
+
+
+def read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        return TextWindow(file).rest()
 
 
 def _decode(file: io.BufferedReader) -> Iterator[str]:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sitelore.errors import Conflict, InvalidInput
-from sitelore.formats.files import Problem, Source
+from sitelore.formats.sources import Problem, Source
 from sitelore.memory.parallel import in_parallel
 from sitelore.memory.prepare import Arrival, is_stored, prepare
 from sitelore.store.backend import Backend

@@ -7,6 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from sitelore.errors import SiteloreError
@@ -15,6 +17,17 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _IN_FLIGHT_PER_WORKER = 3
+_WORTH_WORKERS = 4_000_000  # bytes; below this, starting processes takes longer than the work
+_MAX_WORKERS = 8
+
+
+def workers_for(files: Iterable[Path]) -> int:
+    size = 0
+    for file in files:
+        with suppress(OSError):  # reading it will say why
+            size += file.stat().st_size * (10 if file.suffix == ".gz" else 1)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MAX_WORKERS) if size >= _WORTH_WORKERS else 1
 
 
 def in_parallel(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:

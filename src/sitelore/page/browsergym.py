@@ -8,12 +8,12 @@ from functools import lru_cache
 
 from sitelore.page.tree import MAX_DEPTH, Node, Tree, tidy
 
-_STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _LINE = re.compile(r"^(\t*+) *+(?:\[([\w-]++)\] )?(.+)", re.MULTILINE)
-_NODE = re.compile(rf"([A-Za-z][\w-]*+)(?: ({_STRING}))?(?: value=({_STRING}|[^,]*+))?(,.*)?")
-_PROPERTY = re.compile(rf", (\w++)(?:=({_STRING}|[^,]*+))?")
+_NODE = re.compile(rf"([A-Za-z][\w-]*+)(?: ({STRING}))?(?: value=({STRING}|[^,]*+))?(,.*)?")
+_PROPERTY = re.compile(rf", (\w++)(?:=({STRING}|[^,]*+))?")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|.)")
-_OPENING = re.compile(rf"^\s*+(?:\[[\w-]++\] )?[A-Za-z][\w-]*+ (?:{_STRING})", re.MULTILINE)
+_OPENING = re.compile(rf"^\s*+(?:\[[\w-]++\] )?[A-Za-z][\w-]*+ (?:{STRING})", re.MULTILINE)
 
 _ROLES = {
     "RootWebArea": "page",
@@ -67,7 +67,7 @@ def _read_node(line: str) -> tuple[str, str, str, tuple[str, ...]]:
     for key, setting in _PROPERTY.findall(properties):
         if key == "valuetext":
             value = value or setting
-        elif state := _state(key, setting):
+        elif state := state_of(key, setting):
             states.append(state)
     if "min 0" in states and "max 0" in states:  # how Chromium says that there is no range
         states = [state for state in states if state not in ("min 0", "max 0")]
@@ -78,7 +78,8 @@ def _read_node(line: str) -> tuple[str, str, str, tuple[str, ...]]:
 _read_short_node = lru_cache(maxsize=65_536)(_read_node)
 
 
-def _state(key: str, setting: str) -> str | None:
+def state_of(key: str, setting: str) -> str | None:
+    """An ARIA property in words, if it is worth saying. With no setting it is on."""
     setting = setting.strip("'\"").lower()
     off = setting in ("false", "0")
     if key in _TOGGLES:

@@ -5,7 +5,7 @@ import textwrap
 
 from msgspec import Struct
 
-from sitelore.page import browsergym
+from sitelore.page import aria, browser_use, browsergym, webarena
 from sitelore.page.actions import clip
 from sitelore.page.lines import Kind
 from sitelore.page.render import render
@@ -33,7 +33,12 @@ def read_page(text: str) -> Page:
 
 
 def parse_tree(text: str) -> Tree:
-    return browsergym.parse(text) if browsergym.recognises(text) else _plain(text)
+    """Text in no known grammar becomes paragraphs."""
+    for grammar in (webarena, browsergym, aria, browser_use):
+        if grammar.recognises(text):
+            tree: Tree = grammar.parse(text)
+            return tree
+    return _plain(text)
 
 
 def _with_heading(title: str, sections: list[Section]) -> str:

@@ -31,6 +31,32 @@ class Tree(Struct, gc=False):
     elements: dict[str, Node]
 
 
+class Builder:
+    """Makes a tree from its nodes, given in page order with their depths."""
+
+    def __init__(self) -> None:
+        self.tree = Tree(Node("generic"), {})
+        self._path = [(-1, self.tree.root)]
+
+    def parent_at(self, depth: int) -> Node:
+        """The node under which one of this depth would come next."""
+        while self._path[-1][0] >= min(depth, MAX_DEPTH):
+            self._path.pop()
+        return self._path[-1][1]
+
+    def add(self, depth: int, node: Node, element_id: str = "") -> None:
+        self.parent_at(depth).children.append(node)
+        self._path.append((min(depth, MAX_DEPTH), node))
+        if element_id:
+            self.tree.elements[element_id] = node
+
+
+def titled(tree: Tree, title: str) -> Tree:
+    """The tree under a page node, for grammars that have none."""
+    page = Node("page", title, children=tree.root.children)
+    return Tree(Node("generic", children=[page]), tree.elements)
+
+
 def tidy(text: str) -> str:
     """The text on one line, without glyphs."""
     return " ".join((text if text.isprintable() else _GLYPHS.sub("", text)).split())

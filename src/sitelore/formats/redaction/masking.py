@@ -8,7 +8,7 @@ import html
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeAlias
 from urllib.parse import quote, quote_plus, unquote
@@ -29,6 +29,24 @@ _SHORTEST = 4
 _DISTINCTIVE = 8  # from this length on, a secret is also masked inside a longer word
 # Default passwords that are also the site's own words. Masking /admin would hide nothing.
 _COMMON = {"admin", "administrator", "demo", "guest", "pass", "password", "root", "test", "user"}
+
+
+@dataclass(frozen=True)
+class Redaction:
+    """A user's choice. With `is_on` unset, each format has its default, and patterns turn it on."""
+
+    is_on: bool | None = None
+    patterns: Sequence[str | re.Pattern[str]] = ()
+
+    def __post_init__(self) -> None:
+        if compile_patterns(self.patterns) and self.is_on is False:
+            raise InvalidInput("--no-redact turns off --redact-pattern too; give only one of them")
+
+    def apply(
+        self, trajectory: Trajectory, secrets: Iterable[str] = (), by_default: bool = True
+    ) -> Trajectory:
+        is_on = (by_default or bool(self.patterns)) if self.is_on is None else self.is_on
+        return redact(trajectory, self.patterns, secrets) if is_on else trajectory
 
 
 def redact(

@@ -1,0 +1,252 @@
+"""Reads a browser-use history, from any release."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from sitelore.errors import InvalidInput
+from sitelore.formats.importers.imported import (
+    NO_GOAL,
+    Imported,
+    assemble,
+    on_next_state,
+    time_of,
+    with_fingerprint,
+)
+from sitelore.formats.screenshots import find_screenshot
+from sitelore.limits import check_nesting
+from sitelore.page.actions import write_call
+from sitelore.page.browser_use import page_text
+from sitelore.page.html_roles import role_of
+from sitelore.trajectory import Outcome, State
+
+# For each action, the call that it becomes and the parameters that are its arguments.
+_CALLS = {
+    **dict.fromkeys(("click", "click_element", "click_element_by_index"), ("click", "index")),
+    **dict.fromkeys(("input", "input_text"), ("fill", "index", "text")),
+    **dict.fromkeys(
+        ("select_dropdown", "select_dropdown_option"), ("select_option", "index", "text")
+    ),
+    **dict.fromkeys(("navigate", "go_to_url", "open_tab"), ("goto", "url")),
+    **dict.fromkeys(
+        ("scroll", "scroll_down", "scroll_up", "scroll_to_text", "find_text"), ("scroll",)
+    ),
+    **dict.fromkeys(("switch", "switch_tab"), ("tab_focus",)),
+    **dict.fromkeys(("close", "close_tab"), ("tab_close",)),
+    "upload_file": ("upload_file", "index", "path"),
+    "send_keys": ("keyboard_press", "keys"),
+    "done": ("send_msg_to_user", "text"),
+}
+_READING = re.compile(r"extract|search_page|find_elements|screenshot|.*_options|.*_file|save_.*")
+_KEY = re.compile(r"(?:\w+\+)*(?:.|F\d+|Enter|Tab|Escape|Space|Backspace|Delete|(?:Arrow|Page)\w+)")
+_ELEMENTS = re.compile(r"^Interactive elements[^\n]*+\n", re.MULTILINE)
+_CAPTION = re.compile(r"Clicked button with index \d+: (.+)")
+_STALE_INDEX = re.compile(r"Element (?:with )?index \d+ (?:not available|does not exist)")
+_NAMING = ("aria-label", "placeholder", "title", "alt")
+_NO_PAGES = (
+    "it has no page text, which browser-use saves from 0.7.11 on; "
+    "its steps, addresses and titles are kept"
+)
+_NO_SCREENSHOTS = "its screenshots were in a temporary folder that is gone"
+
+
+class _Element(Struct):
+    tag_name: str = ""  # before 0.6
+    node_name: str = ""
+    ax_name: str | None = None
+    attributes: dict[str, str | None] | None = None
+
+
+class _Page(Struct):
+    url: str | None = None
+    title: str | None = None
+    screenshot: str | None = None  # before 0.5.8, as base64
+    screenshot_path: str | None = None
+    interacted_element: list[_Element | None] | None = None
+
+
+class _Reasoning(Struct):
+    thinking: str | None = None
+    evaluation_previous_goal: str | None = None
+    memory: str | None = None
+    next_goal: str | None = None
+
+
+class _Output(_Reasoning):
+    current_state: _Reasoning | None = None  # before 0.3.2
+    action: list[dict[str, Any] | None] = []
+
+
+class _Result(Struct):
+    is_done: bool | None = None
+    success: bool | None = None
+    error: str | None = None
+    extracted_content: str | None = None
+    judgement: dict[str, Any] | None = None
+
+
+class _Step(Struct):
+    state: _Page
+    model_output: _Output | None = None
+    result: list[_Result] = []
+    metadata: dict[str, Any] | None = None
+    message: str | None = field(default=None, name="state_message")
+
+
+class _History(Struct):
+    history: list[_Step]
+
+
+def recognises(record: Any) -> bool:
+    if not isinstance(record, Mapping) or "states" in record or "content" in record:
+        return False
+    steps = record.get("history")
+    return isinstance(steps, list) and all(
+        isinstance(s, Mapping) and "state" in s for s in steps[:1]
+    )
+
+
+def read_history(
+    history: Mapping[str, Any],
+    *,
+    id: str | None = None,
+    goal: str | None = None,
+    folder: Path | None = None,
+) -> Imported:
+    """`history` is what `save_to_file` writes. `folder` may hold a copy of its screenshots."""
+    check_nesting(history)
+    try:
+        steps = msgspec.convert(history, _History).history
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InvalidInput(f"the browser-use history is damaged ({error}); save it again") from None
+    if not steps:
+        raise InvalidInput("the browser-use history has no steps; it has nothing to add")
+    states = [_state(step, folder) for step in steps]
+    goal = goal or next(filter(None, (_tagged(step.message, "user_request") for step in steps)), "")
+    started = (steps[0].metadata or {}).get("step_start_time")
+    time = time_of(started) if isinstance(started, int | float) else None
+    name = id or "browser-use" + (f"-{time:%Y%m%d-%H%M%S-%f}" if time else "")
+    outcome = _outcome(steps[-1])
+    trajectory = assemble(name, on_next_state(states), goal=goal, outcome=outcome, time=time)
+    secrets = tuple(secret for step in steps for secret in _passwords(step))
+    is_lost = (
+        step.state.screenshot_path and not state.screenshot
+        for step, state in zip(steps, states, strict=True)
+    )
+    gaps = {
+        _NO_PAGES: not any(step.message for step in steps),
+        NO_GOAL: not goal,
+        "the agent did not say how it ended, so it has no outcome": not outcome,
+        _NO_SCREENSHOTS: any(is_lost),
+    }
+    trajectory = trajectory if id or time else with_fingerprint(trajectory, secrets)
+    return Imported(trajectory, secrets, tuple(gap for gap, holds in gaps.items() if holds))
+
+
+def _state(step: _Step, folder: Path | None) -> State:
+    """The page, with the actions chosen there."""
+    page, output = step.state, step.model_output or _Output()
+    reasoning = msgspec.structs.astuple(output.current_state or output)[:4]
+    calls = (_call(*action) for action in _actions(step))
+    errors = (result.error or _refusal(result) for result in step.result)
+    elements = _ELEMENTS.split(_tagged(step.message, "browser_state"), 1)[1:]
+    return State(
+        text=page_text(page.url or "", page.title or "", "".join(elements)),
+        url=page.url or "",
+        action="\n".join(calls) or None,
+        thought="\n".join(filter(None, reasoning)) or None,
+        error="\n".join(filter(None, errors)) or None,
+        screenshot=_screenshot(page, folder),
+    )
+
+
+def _actions(step: _Step) -> Iterator[tuple[str, Mapping[str, Any], _Element | None, _Result]]:
+    """Those that ran. A change of page ends a step early, and the rest then have no result."""
+    ran = _planned(step)[: len(step.result) or None]
+    if step.result and step.result[0].error and len(step.result) == 1:
+        ran = _planned(step)  # an exception replaces all results, whichever action raised it
+    for (name, parameters, element), result in zip(
+        ran, [*step.result, *[_Result()] * len(ran)], strict=False
+    ):
+        yield name, parameters, element, result
+
+
+def _planned(step: _Step) -> list[tuple[str, Mapping[str, Any], _Element | None]]:
+    actions = step.model_output.action if step.model_output else []
+    return [
+        (name, parameters if isinstance(parameters, Mapping) else {}, element)
+        for action, element in zip_longest(actions, step.state.interacted_element or ())
+        for name, parameters in (action or {}).items()
+        if parameters is not None
+    ]
+
+
+def _call(action: str, given: Mapping[str, Any], element: _Element | None, result: _Result) -> str:
+    if action not in _CALLS:
+        verb = "noop" if _READING.fullmatch(action) else re.sub(r"\W|^(?=\d)", "_", action)
+        return write_call(verb, *(str(value) for value in given.values() if value is not None))
+    verb, *names = _CALLS[action]
+    if verb == "click" and given.get("index") is None:
+        verb, names = "mouse_click", ["coordinate_x", "coordinate_y"]
+    if verb == "keyboard_press" and not _KEY.fullmatch(str(given.get("keys"))[:100]):
+        verb = "keyboard_type"
+    arguments = (str(given[name]) for name in names if given.get(name) is not None)
+    if element is None or "index" not in names:
+        return write_call(verb, *arguments)
+    role, name = _describe(element, result)
+    return write_call(verb, *arguments, role=role, name=name)
+
+
+def _describe(element: _Element, result: _Result) -> tuple[str, str]:
+    attributes = element.attributes or {}
+    tag = element.node_name or element.tag_name
+    caption = _CAPTION.search(result.extracted_content or "")
+    names = (
+        element.ax_name,
+        caption and caption[1],
+        *map(attributes.get, (*_NAMING, "name", "id", "href")),
+    )
+    role = attributes.get("role") or role_of(tag, attributes.get("type") or "")
+    return role, next((name for name in names if isinstance(name, str) and name), "")
+
+
+def _passwords(step: _Step) -> Iterator[str]:
+    for _, parameters, element in _planned(step):
+        if element and (element.attributes or {}).get("type") == "password":
+            yield str(parameters.get("text") or "")
+
+
+def _refusal(result: _Result) -> str | None:
+    """Some releases report a missing element as if it were content."""
+    return result.extracted_content if _STALE_INDEX.match(result.extracted_content or "") else None
+
+
+def _outcome(last: _Step) -> Outcome | None:
+    """A judge's verdict outweighs the agent's own."""
+    result = last.result[-1] if last.result else _Result()
+    verdict = (result.judgement or {}).get("verdict")
+    verdict = verdict if isinstance(verdict, bool) else result.success if result.is_done else None
+    if verdict is None:
+        return "failure" if result.error else None
+    return "success" if verdict else "failure"
+
+
+def _screenshot(page: _Page, folder: Path | None) -> str | None:
+    if page.screenshot:
+        return f"data:image/png;base64,{page.screenshot.rpartition(',')[2]}"
+    written = page.screenshot_path or ""
+    copied = "/".join(
+        PureWindowsPath(written).parts[-3:]
+    )  # the agent's folder, put beside the file
+    found = (name for name in (copied, written) if name and find_screenshot(name, folder or Path()))
+    return next(found, None)
+
+
+def _tagged(message: str | None, tag: str) -> str:
+    inside = (message or "").partition(f"<{tag}>")[2]
+    return (inside.rpartition(f"</{tag}>")[0] or inside).strip()

@@ -1,0 +1,75 @@
+"""Makes whole the ARIA snapshots that some Playwright MCP releases give only as changes."""
+
+import re
+from dataclasses import dataclass
+
+from sitelore.errors import InvalidInput
+from sitelore.limits import MAX_PAGE_CHARS
+
+_CHANGED = re.compile(r"^- <changed> ", re.MULTILINE)
+_UNCHANGED = re.compile(r"( *+)- ref=(\w++) \[unchanged\]")
+_REF = re.compile(r" \[ref=(\w++)\]")
+
+
+@dataclass
+class _Subtree:
+    start: int
+    indent: int
+    end: int
+
+
+def whole_snapshot(snapshot: str, previous: str) -> str:
+    """An empty snapshot says that nothing changed."""
+    if not snapshot.strip():
+        return previous
+    if "[unchanged]" not in snapshot and not _CHANGED.search(snapshot):
+        return snapshot
+    old = previous.split("\n")
+    subtrees = _subtrees(old)
+    whole, *changes = (
+        _expand(part, old, subtrees) for part in _CHANGED.sub("\0- ", snapshot).split("\0")
+    )
+    if not changes:
+        return "\n".join(whole)
+    placed = [(subtrees.get(_ref(change[0])), change) for change in changes]
+    by_start = {subtree.start: (subtree, change) for subtree, change in placed if subtree}
+    lines: list[str] = []
+    at = 0
+    while at < len(old):
+        subtree, change = by_start.get(at, (_Subtree(at, 0, at + 1), old[at : at + 1]))
+        lines += (" " * subtree.indent + line for line in change)
+        at = subtree.end
+    return "\n".join(lines + [line for subtree, change in placed if not subtree for line in change])
+
+
+def _expand(part: str, old: list[str], subtrees: dict[str, _Subtree]) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    for line in part.rstrip("\n").split("\n"):
+        match = _UNCHANGED.fullmatch(line)
+        if not match:
+            lines.append(line)
+        elif subtree := subtrees.get(match[2]):
+            kept = [match[1] + each[subtree.indent :] for each in old[subtree.start : subtree.end]]
+            lines += kept
+            if (size := size + sum(map(len, kept))) > MAX_PAGE_CHARS:
+                raise InvalidInput(f"a page is over {MAX_PAGE_CHARS:,} characters; shorten it")
+    return lines
+
+
+def _subtrees(lines: list[str]) -> dict[str, _Subtree]:
+    subtrees = {}
+    open_ones: list[_Subtree] = []
+    for number, line in enumerate(lines):
+        indent = len(line) - len(line.lstrip(" "))
+        while open_ones and open_ones[-1].indent >= indent:
+            open_ones.pop().end = number
+        if ref := _ref(line):
+            subtrees[ref] = _Subtree(number, indent, len(lines))
+            open_ones.append(subtrees[ref])
+    return subtrees
+
+
+def _ref(line: str) -> str:
+    match = _REF.search(line)
+    return match[1] if match else ""

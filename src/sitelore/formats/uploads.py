@@ -1,0 +1,125 @@
+"""Reads runs from uploaded files, which must lead to no file but each other."""
+
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+
+from sitelore.errors import InvalidInput
+from sitelore.formats.files import read_paths
+from sitelore.formats.redaction import Redaction
+from sitelore.formats.screenshots import is_inline, portable_record, with_screenshots
+from sitelore.formats.sources import Problem, Source
+from sitelore.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES
+from sitelore.trajectory import Trajectory
+
+_BY_FORMAT = Redaction()
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
+
+
+def read_uploads(
+    files: Iterable[tuple[str, bytes]], redaction: Redaction = _BY_FORMAT
+) -> Iterator[Source | Problem]:
+    """Each file is a name, which may be a relative path, and its content. Zip files are unpacked.
+
+    The runs come with their screenshots inline and with no folder.
+    """
+    with TemporaryDirectory(prefix="sitelore-") as private:
+        # Importers look up to two folders above a file, so those are ours too, and empty.
+        root = Path(private, "uploaded", "from", "upload")
+        root.mkdir(parents=True)
+        saved = []
+        for name, content in files:
+            try:
+                saved += _save(root, name, content)
+            except InvalidInput as error:
+                yield Problem(name, str(error))
+        is_lone = len(saved) == 1 and saved[0].parent == root
+        for result in read_paths(saved if is_lone or not saved else [root], redaction):
+            place = result.place.removeprefix(str(root)).lstrip(os.sep) or "the upload"
+            if isinstance(result, Problem):
+                yield Problem(place, result.cause)
+            else:
+                yield replace(result, trajectory=_inlined(result, root), place=place, folder=None)
+
+
+def _save(root: Path, name: str, content: bytes) -> list[Path]:
+    if not content.startswith(b"PK\x03\x04"):
+        return [_write(root / _relative(name), content)]
+    folder = root / _relative(name.removesuffix(".zip"))
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = [m for m in archive.infolist() if not m.filename.endswith("/")]
+            _check(members)
+            return [_write(folder / _relative(m.filename), _unpack(archive, m)) for m in members]
+    except InvalidInput:
+        raise
+    except _ZIP_ERRORS:
+        raise InvalidInput("the zip file is damaged or encrypted; upload it again") from None
+
+
+def _check(members: list[zipfile.ZipInfo]) -> None:
+    if len(members) > MAX_ARCHIVE_FILES or sum(m.file_size for m in members) > MAX_ARCHIVE_BYTES:
+        limit = f"{MAX_ARCHIVE_FILES:,} files or {MAX_ARCHIVE_BYTES >> 20:,} MB"
+        raise InvalidInput(f"the zip file holds over {limit}; add it with `sitelore add`")
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise InvalidInput("the zip file has an unusual compression; zip it again with deflate")
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """No more than it declares, whatever it holds."""
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
+def _relative(name: str) -> Path:
+    """The name without whatever could lead out of a folder."""
+    path = PureWindowsPath(name)
+    parts = [
+        part for part in path.parts[bool(path.anchor) :] if part.strip(". ") and ":" not in part
+    ]
+    return Path(*parts[-32:] or ["file"])
+
+
+def _write(path: Path, content: bytes) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        raise InvalidInput("two files have this name; rename one, or zip their folders") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "its name is not allowed"
+        raise InvalidInput(f"cannot unpack the file ({cause}); check its name and size") from None
+    return path
+
+
+def _inlined(source: Source, root: Path) -> Trajectory:
+    """Screenshots that the upload lacks stay as they were written, and so count as unreadable."""
+    states = source.trajectory.states
+    named = {
+        i: str(s.screenshot)
+        for i, s in enumerate(states)
+        if s.screenshot and not is_inline(s.screenshot)
+    }
+    found = {i: _within(root, source.folder or root, name) for i, name in named.items()}
+    inlined = Trajectory.from_dict(
+        portable_record(with_screenshots(source.trajectory, found), root)
+    )
+    unread = {i: name for i, name in named.items() if not is_inline(inlined.states[i].screenshot)}
+    return with_screenshots(inlined, unread)
+
+
+def _within(root: Path, folder: Path, written: str) -> str | None:
+    """Decided by the path's text alone, which is safe since the upload holds no links."""
+    for base in (folder, folder / "screenshots"):
+        path = Path(os.path.normpath(base / written.replace("\\", "/")))
+        with suppress(OSError, ValueError):
+            if path.is_relative_to(root) and path.is_file():
+                return str(path)
+    return None

@@ -1,0 +1,119 @@
+"""Parser for the page that browser-use shows its model.
+
+Interactive elements stand as tags, one tab a level, among plain text: `[12]<input type=search />`.
+Attribute values are not quoted. A first line may give the page's title.
+"""
+
+import re
+from collections.abc import Mapping
+
+from sitelore.page.browsergym import state_of
+from sitelore.page.controls import FIELDS, TICK_FIELDS, text_within
+from sitelore.page.html_roles import role_of
+from sitelore.page.phrasing import RUNS
+from sitelore.page.tree import Builder, Node, Tree, tidy, titled
+
+_TITLE = "Page title: "
+
+_MARKS = r"(?:\|[A-Za-z() ]{5,15}\|)*+\*?"
+_ELEMENT = re.compile(
+    rf"{_MARKS}(?:(?:\[|\|scroll element\[|\|SCROLL\+)(\d++)\]\*?)?<([a-z][\w-]*+)(.*) />.*"
+)
+_SIGNATURE = re.compile(
+    rf"^(?:\[Start of page\]$|\t*+{_MARKS}\[\d++\]\*?<[a-z].* />)", re.MULTILINE
+)
+_FURNITURE = re.compile(r"\[(?:Start|End) of page\]|(?:Open|Closed) Shadow|Shadow End|empty page")
+_ATTRIBUTE = re.compile(r" ([a-z][a-z_-]*+)=")
+_OPTIONS = re.compile(r"count=(\d{1,9}),options=(.*?)(?:,format=[^()]*+)?\)$")
+_NAMING = ("aria-label", "ax_name", "placeholder", "title", "alt")
+_LONGEST_LABEL = 60
+
+
+def page_text(url: str, title: str, elements: str) -> str:
+    """Some releases give the address as the title. Its query would make each visit a new screen."""
+    title = tidy(title)
+    is_address = title.partition("?")[0] == url.partition("://")[2].partition("?")[0]
+    return f"{_TITLE}{title.partition('?')[0] if is_address else title}\n{elements}".rstrip("\n")
+
+
+def recognises(text: str) -> bool:
+    return bool(_SIGNATURE.search(text, 0, 4000)) or text.startswith(_TITLE)
+
+
+def parse(text: str) -> Tree:
+    """Never fails: a line that is not an element is text."""
+    first, _, rest = text.partition("\n")
+    title, text = (
+        (tidy(first.removeprefix(_TITLE)), rest) if first.startswith(_TITLE) else ("", text)
+    )
+    builder = Builder()
+    fallbacks: dict[int, Mapping[str, str]] = {}
+    for line in text.split("\n"):
+        content = line.strip()
+        depth = len(line) - len(line.lstrip("\t"))
+        if match := _ELEMENT.fullmatch(content):
+            node, attributes = _read_element(match[2], match[3])
+            fallbacks[id(node)] = attributes
+            builder.add(depth, node, match[1] or "")
+        elif content and not _FURNITURE.fullmatch(content):
+            builder.add(depth, Node("text" if depth else "paragraph", tidy(content)))
+    _name_controls(builder.tree.root, fallbacks)
+    return titled(builder.tree, title)
+
+
+def _read_element(tag: str, written: str) -> tuple[Node, dict[str, str]]:
+    written, _, parts = written.partition(" compound_components=")
+    written, _, caption = written.partition(">")  # before 0.6, an element's text stood in its tag
+    _, *pairs = _ATTRIBUTE.split(written)
+    attributes = dict(zip(pairs[::2], (tidy(v).strip("'") for v in pairs[1::2]), strict=True))
+    role = attributes.get("role") or role_of(tag, attributes.get("type", ""))
+    name = next(filter(None, map(attributes.get, _NAMING)), "")
+    value = attributes.get("value", "")
+    if role in TICK_FIELDS:
+        attributes.setdefault("checked", "false")
+    states = [state_of(key, each) for key, each in attributes.items() if key != "invalid"]
+    states.append("password" if attributes.get("type") == "password" else None)
+    node = Node(role, name, states=tuple(filter(None, states)), children=_options(parts))
+    if role in FIELDS - TICK_FIELDS:
+        node.value = value
+    elif role == "button":
+        node.name = name or value
+    if caption.strip():
+        node.children.append(Node("text", tidy(caption)))
+    return node, attributes
+
+
+def _options(parts: str) -> list[Node]:
+    """Only a dropdown's first few are given, so the list must not pass for whole."""
+    match = _OPTIONS.search(parts[:4000])
+    if not match:
+        return []
+    names = [tidy(name) for name in match[2].split("|")]
+    more = int(match[1]) - len(names)
+    return [Node("option", name) for name in names + [f"… {more} more not recorded"] * (more > 0)]
+
+
+def _name_controls(parent: Node, attributes: Mapping[int, Mapping[str, str]]) -> None:
+    """The snapshot gives no accessible names, so they are taken from the text around."""
+    before = None
+    for node in parent.children:
+        _name_controls(node, attributes)
+        if node.role in FIELDS:
+            node.name = _label(node, parent, before, attributes.get(id(node), {}))
+        elif node.role in RUNS and not node.name:
+            node.name = text_within(node)
+        before = node
+
+
+def _label(field: Node, parent: Node, before: Node | None, attributes: Mapping[str, str]) -> str:
+    if "aria-label" in attributes:
+        return field.name
+    if parent.role == "label" and len(parent.children) < 10:
+        label = " ".join(child.name for child in parent.children if child.role == "text")
+    elif before and "id" in attributes and field.role not in TICK_FIELDS and not field.name:
+        is_text = before.role in ("text", "paragraph", "label")
+        label = (before.name or text_within(before)) if is_text else ""
+    else:
+        label = ""
+    label = label if len(label) <= _LONGEST_LABEL else ""
+    return label or field.name or attributes.get("name") or attributes.get("id", "")
