@@ -10,12 +10,14 @@ from sitelore.errors import (
     StoreError,
 )
 from sitelore.evidence import Citation, Item, Pack, Usage
+from sitelore.memory.asking import Answer
 from sitelore.memory.memory import Memory
 from sitelore.models.roles import Models
 from sitelore.trajectory import State, Trajectory
 
 __all__ = [
     "Advice",
+    "Answer",
     "Citation",
     "Conflict",
     "InvalidInput",

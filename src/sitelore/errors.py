@@ -21,5 +21,9 @@ class StoreError(SiteloreError):
     """The store is missing, damaged, too new, or cannot be written."""
 
 
+class Damaged(StoreError):
+    """What was stored cannot be read back, and trying again will not help."""
+
+
 class ModelUnavailable(SiteloreError):
     """A model could not be downloaded, loaded or reached."""

@@ -2,8 +2,11 @@
 
 import base64
 
+import anyio
 import httpx2
 import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from tests.commands import sitelore, stored_ids
 from tests.runs import pictured, png, run
@@ -124,3 +127,20 @@ def test_the_command_serves_and_names_a_port_in_use():
         assert url.startswith("http://127.0.0.1:")
         assert httpx2.get(f"{url}/api/v1/stats").json()["trajectories"] == 0
         assert "--port" in sitelore("serve", "--port", url.rpartition(":")[2], status=1).err
+
+
+def test_mcp_is_served_behind_the_token_and_reads_no_file(locked, memory):
+    memory.insert(run("a"))
+
+    async def converse():
+        async with (
+            httpx2.AsyncClient(headers=BEARER) as http,
+            Client(streamable_http_client(f"{locked.base_url}/mcp", http_client=http)) as client,
+        ):
+            return await client.list_tools(), await client.call_tool(
+                "query", {"question": "coupon"}
+            )
+
+    listed, found = anyio.run(converse)
+    assert "Coupon" in found.content[0].text
+    assert not [tool.name for tool in listed.tools if "path" in tool.input_schema["properties"]]

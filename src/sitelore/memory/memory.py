@@ -3,20 +3,18 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
+from typing import Any, Self, TypeAlias, Unpack
 
 from sitelore.advice import DEFAULT_ADVICE_BUDGET, Advice
 from sitelore.evidence import Pack
 from sitelore.filters import Conditions, Filter, Ids
+from sitelore.memory.asking import Answer
 from sitelore.memory.checks import checked_run
 from sitelore.memory.labels import Relabelling
 from sitelore.memory.opening import open_service
 from sitelore.methods.registry import DEFAULT_METHOD, Choice
 from sitelore.models.roles import Models
 from sitelore.trajectory import Record, State, Trajectory
-
-if TYPE_CHECKING:
-    from sitelore.memory.asking import Answer
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -86,12 +84,8 @@ class Memory:
         where, choice = Filter.of(ids, **conditions), Choice(method, options or {}, self._models)
         return self._service.query(question, _picture(image), budget, screenshots, where, choice)
 
-    def ask(
-        self, question: str, image: PathLike | bytes | None = None, **arguments: Any
-    ) -> "Answer":
+    def ask(self, question: str, image: PathLike | bytes | None = None, **arguments: Any) -> Answer:
         """A language model's answer from the pack that `query` gives for these arguments."""
-        from sitelore.memory.asking import Answer
-
         return Answer(self.query(question, image, **arguments), self._models, _picture(image))
 
     def advise(

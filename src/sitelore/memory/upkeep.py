@@ -7,7 +7,7 @@ from itertools import islice
 
 from sitelore.atlas.facts import ATLAS_VERSION
 from sitelore.atlas.learn import learn
-from sitelore.errors import InvalidInput, StoreError
+from sitelore.errors import Damaged, InvalidInput
 from sitelore.memory.stored import load
 from sitelore.models.images import read_screenshot
 from sitelore.store.backend import Backend
@@ -31,7 +31,7 @@ def check(backend: Backend, runs: Iterable[Run]) -> list[str]:
     for run in runs:
         try:
             stored = load(backend, run.id)
-        except StoreError as error:
+        except Damaged as error:
             faults.append(str(error))
             continue
         if stored and digest_of(stored.trajectory.to_dict()) != stored.run.digest:
@@ -42,7 +42,7 @@ def check(backend: Backend, runs: Iterable[Run]) -> list[str]:
 def _relearn(backend: Backend, run: Run) -> tuple[Run, Derived] | None:
     try:
         stored = load(backend, run.id)
-    except StoreError as error:  # one damaged run must not keep the store from opening
+    except Damaged as error:  # one damaged run must not keep the store from opening
         log.warning("Left out of the atlas: %s.", error)
         return run, Derived([], [])
     if stored is None:

@@ -5,13 +5,15 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from sitelore.errors import SiteloreError
 from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
 from sitelore.server.api import api
-from sitelore.server.guard import HEALTH, Guard, Rules
+from sitelore.server.guard import HEALTH, MCP, Guard, Rules
+from sitelore.server.mcp import build_mcp, over_http
 from sitelore.server.replies import refuse
 from sitelore.server.signing_in import signing_in
 from sitelore.server.viewer import SIGN_IN_STYLE_HASH, viewer
@@ -24,7 +26,11 @@ _POLICY = (
 
 
 def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
+    mcp = build_mcp(engine, local_files=False, models=models)
+    mcp_endpoint, mcp_lifespan = over_http(mcp, rules.max_body)
     app = FastAPI(
+        routes=[Route(MCP, mcp_endpoint)],
+        lifespan=lambda app: mcp_lifespan(),
         title="sitelore",
         version=version("sitelore"),
         summary="Long-term memory for web agents.",

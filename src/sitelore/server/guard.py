@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sitelore.sites import is_loopback
 
 HEALTH = "/health"
+MCP = "/mcp"
 SIGN_IN = "/sign-in"
 COOKIE = "sitelore"
 

@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 
 from sitelore.errors import SiteloreError
 from sitelore.memory.remote.messages import API, STATUS_OF, Refusal
-from sitelore.server.guard import HEALTH
+from sitelore.server.guard import HEALTH, MCP
 from sitelore.server.viewer import error_page, sign_in_page
 
-_FOR_PROGRAMS = (API, "/mcp", "/openapi.json", HEALTH)
+_FOR_PROGRAMS = (API, MCP, "/openapi.json", HEALTH)
 
 
 class Json(Response):

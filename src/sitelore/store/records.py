@@ -11,7 +11,7 @@ from typing import Any
 import zstandard
 from msgspec import Struct
 
-from sitelore.errors import InvalidInput, StoreError
+from sitelore.errors import Damaged, InvalidInput
 from sitelore.limits import MAX_RECORD_CHARS, TOO_LARGE
 from sitelore.models.images import Screenshot
 from sitelore.trajectory import Outcome, Trajectory
@@ -171,7 +171,7 @@ def decode_body(trajectory_id: str, body: bytes) -> Trajectory:
     try:
         return Trajectory.from_dict(json.loads(zstandard.decompress(body)))
     except (zstandard.ZstdError, ValueError) as error:
-        raise StoreError(
+        raise Damaged(
             f"trajectory {trajectory_id} is damaged in the store; forget it and add it again"
         ) from error
 

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sitelore.errors import StoreError
+from sitelore.errors import Damaged, StoreError
 from sitelore.store.embedded import schema
 
 if TYPE_CHECKING:
@@ -196,7 +196,7 @@ class Database:
                 "check that it is a folder that you can write, on a disk with free space"
             ) from error
         except sqlite3.DatabaseError as error:
-            raise StoreError(
+            raise Damaged(
                 f"{self._file} is damaged ({error}); restore a copy, or add the runs to a new store"
             ) from error
 

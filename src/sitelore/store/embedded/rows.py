@@ -10,7 +10,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from sitelore.errors import StoreError
+from sitelore.errors import Damaged
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar
 from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of
 from sitelore.store.rules import milliseconds, moment_of
@@ -36,7 +36,7 @@ def decode_unit(body: bytes) -> Unit:
     try:
         return _read_unit(_per_thread.decompress(body))
     except (zstandard.ZstdError, msgspec.DecodeError) as error:
-        raise StoreError("the store's atlas is damaged; run `sitelore reindex`") from error
+        raise Damaged("the store's atlas is damaged; run `sitelore reindex`") from error
 
 
 def decode_run(summary: bytes) -> Run:
