@@ -85,7 +85,8 @@ class _Reader:
         for found in records:
             result = self._read_record(found, path)
             if isinstance(result, Source):
-                yield from (*held, result)
+                yield from held
+                yield result
                 yield from (self._read_record(each, path) for each in records)
                 return
             held.append(result)

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct, field
 
 from sitelore.errors import InvalidInput
+from sitelore.formats.importers.browser_use_calls import call_of
 from sitelore.formats.importers.imported import (
     NO_GOAL,
     Imported,
@@ -20,30 +21,10 @@ from sitelore.formats.importers.imported import (
 )
 from sitelore.formats.screenshots import find_screenshot
 from sitelore.limits import check_nesting
-from sitelore.page.actions import write_call
 from sitelore.page.browser_use import page_text
 from sitelore.page.html_roles import role_of
 from sitelore.trajectory import Outcome, State
 
-# For each action, the call that it becomes and the parameters that are its arguments.
-_CALLS = {
-    **dict.fromkeys(("click", "click_element", "click_element_by_index"), ("click", "index")),
-    **dict.fromkeys(("input", "input_text"), ("fill", "index", "text")),
-    **dict.fromkeys(
-        ("select_dropdown", "select_dropdown_option"), ("select_option", "index", "text")
-    ),
-    **dict.fromkeys(("navigate", "go_to_url", "open_tab"), ("goto", "url")),
-    **dict.fromkeys(
-        ("scroll", "scroll_down", "scroll_up", "scroll_to_text", "find_text"), ("scroll",)
-    ),
-    **dict.fromkeys(("switch", "switch_tab"), ("tab_focus",)),
-    **dict.fromkeys(("close", "close_tab"), ("tab_close",)),
-    "upload_file": ("upload_file", "index", "path"),
-    "send_keys": ("keyboard_press", "keys"),
-    "done": ("send_msg_to_user", "text"),
-}
-_READING = re.compile(r"extract|search_page|find_elements|screenshot|.*_options|.*_file|save_.*")
-_KEY = re.compile(r"(?:\w+\+)*(?:.|F\d+|Enter|Tab|Escape|Space|Backspace|Delete|(?:Arrow|Page)\w+)")
 _ELEMENTS = re.compile(r"^Interactive elements[^\n]*+\n", re.MULTILINE)
 _CAPTION = re.compile(r"Clicked button with index \d+: (.+)")
 _STALE_INDEX = re.compile(r"Element (?:with )?index \d+ (?:not available|does not exist)")
@@ -134,15 +115,12 @@ def read_history(
     outcome = _outcome(steps[-1])
     trajectory = assemble(name, on_next_state(states), goal=goal, outcome=outcome, time=time)
     secrets = tuple(secret for step in steps for secret in _passwords(step))
-    is_lost = (
-        step.state.screenshot_path and not state.screenshot
-        for step, state in zip(steps, states, strict=True)
-    )
+    saved = sum(bool(step.state.screenshot or step.state.screenshot_path) for step in steps)
     gaps = {
         _NO_PAGES: not any(step.message for step in steps),
         NO_GOAL: not goal,
         "the agent did not say how it ended, so it has no outcome": not outcome,
-        _NO_SCREENSHOTS: any(is_lost),
+        _NO_SCREENSHOTS: sum(bool(state.screenshot) for state in states) < saved,
     }
     trajectory = trajectory if id or time else with_fingerprint(trajectory, secrets)
     return Imported(trajectory, secrets, tuple(gap for gap, holds in gaps.items() if holds))
@@ -152,28 +130,27 @@ def _state(step: _Step, folder: Path | None) -> State:
     """The page, with the actions chosen there."""
     page, output = step.state, step.model_output or _Output()
     reasoning = msgspec.structs.astuple(output.current_state or output)[:4]
-    calls = (_call(*action) for action in _actions(step))
     errors = (result.error or _refusal(result) for result in step.result)
     elements = _ELEMENTS.split(_tagged(step.message, "browser_state"), 1)[1:]
     return State(
         text=page_text(page.url or "", page.title or "", "".join(elements)),
         url=page.url or "",
-        action="\n".join(calls) or None,
+        action="\n".join(_calls(step)) or None,
         thought="\n".join(filter(None, reasoning)) or None,
         error="\n".join(filter(None, errors)) or None,
         screenshot=_screenshot(page, folder),
     )
 
 
-def _actions(step: _Step) -> Iterator[tuple[str, Mapping[str, Any], _Element | None, _Result]]:
+def _calls(step: _Step) -> Iterator[str]:
     """Those that ran. A change of page ends a step early, and the rest then have no result."""
-    ran = _planned(step)[: len(step.result) or None]
-    if step.result and step.result[0].error and len(step.result) == 1:
-        ran = _planned(step)  # an exception replaces all results, whichever action raised it
-    for (name, parameters, element), result in zip(
-        ran, [*step.result, *[_Result()] * len(ran)], strict=False
-    ):
-        yield name, parameters, element, result
+    planned, results = _planned(step), step.result
+    # An exception replaces all results with one, whichever action raised it.
+    if not results or (len(results) == 1 and results[0].error):
+        results = [_Result()] * len(planned)
+    for (action, parameters, element), result in zip(planned, results, strict=False):
+        role, name = _describe(element, result) if element else ("", "")
+        yield call_of(action, parameters, role=role, name=name)
 
 
 def _planned(step: _Step) -> list[tuple[str, Mapping[str, Any], _Element | None]]:
@@ -184,22 +161,6 @@ def _planned(step: _Step) -> list[tuple[str, Mapping[str, Any], _Element | None]
         for name, parameters in (action or {}).items()
         if parameters is not None
     ]
-
-
-def _call(action: str, given: Mapping[str, Any], element: _Element | None, result: _Result) -> str:
-    if action not in _CALLS:
-        verb = "noop" if _READING.fullmatch(action) else re.sub(r"\W|^(?=\d)", "_", action)
-        return write_call(verb, *(str(value) for value in given.values() if value is not None))
-    verb, *names = _CALLS[action]
-    if verb == "click" and given.get("index") is None:
-        verb, names = "mouse_click", ["coordinate_x", "coordinate_y"]
-    if verb == "keyboard_press" and not _KEY.fullmatch(str(given.get("keys"))[:100]):
-        verb = "keyboard_type"
-    arguments = (str(given[name]) for name in names if given.get(name) is not None)
-    if element is None or "index" not in names:
-        return write_call(verb, *arguments)
-    role, name = _describe(element, result)
-    return write_call(verb, *arguments, role=role, name=name)
 
 
 def _describe(element: _Element, result: _Result) -> tuple[str, str]:
