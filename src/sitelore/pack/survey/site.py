@@ -54,10 +54,10 @@ class Site:
         return title.removesuffix(self._brand) or place.path or "Untitled"
 
     def label(self, place: Place) -> str:
-        """Its title, with the end of its address where other screens have that title too."""
+        """Its title, with the end of its address where a busier screen has that title too."""
         title = self.title(place)
         ending = "/".join(place.path.split("/")[-2:])
-        return f"{title} ({ending})" if self._titles[title] > 1 else title
+        return title if self._titled.get(title, place) == place else f"{title} ({ending})"
 
     @cached_property
     def ways_in(self) -> Mapping[Place, list[Finding[Change]]]:
@@ -80,8 +80,8 @@ class Site:
         return _by_place(self.workflows, lambda workflow: workflow.places)
 
     @cached_property
-    def _titles(self) -> Counter[str]:
-        return Counter(map(self.title, self.screens))
+    def _titled(self) -> dict[str, Place]:
+        return {self.title(place): place for place in reversed(self.screens)}
 
     @cached_property
     def _brand(self) -> str:

@@ -14,6 +14,7 @@ _ITEM = re.compile(
     r"(?:## (?P<heading>[^\n]*)\n?)?(?P<note>.*?)(?:\n(?P<fence>`{3,})\n(?P<body>.*)\n(?P=fence))?",
     re.DOTALL,
 )
+_PLACED = re.compile(r"(.*) \(([^()]*)\)")
 _ESCAPE = re.compile(r"\\([\\`<\]])")
 _WORD = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[^\W_\u0e00-\u0e7f\u3040-\ud7af]+"
 
@@ -29,6 +30,7 @@ class Span:
 class Marked:
     item: Item
     heading: list[Span]
+    site: str
     note: list[Span]
     body: list[Span]
 
@@ -43,12 +45,13 @@ def marked(item: Item, wanted: Collection[str]) -> Marked:
     parts = match.groupdict("") if match else {"heading": "", "note": "", "body": item.text}
     links = {str(citation): state_url(citation) for citation in item.citations}
     heading, note = (_ESCAPE.sub(r"\1", parts[name]) for name in ("heading", "note"))
-    kind, colon, subject = heading.partition(": ")
+    heading = heading.removeprefix(f"{item.kind.capitalize()}: ")
+    placed = _PLACED.fullmatch(heading)
+    subject, site = placed.groups() if placed else (heading, "")
     return Marked(
         item,
-        heading=list(
-            _spans(subject if colon and kind.lower() == item.kind else heading, wanted, {})
-        ),
+        heading=list(_spans("" if subject.lower() == item.kind else subject, wanted, {})),
+        site=site,
         note=list(_spans(note, (), links)),
         body=list(_spans(parts["body"], wanted, links)),
     )

@@ -15,9 +15,9 @@ from sitelore.pack.survey.site import Site
 
 MAX_SCREENS = 500
 
-_WIDTH, _HEIGHT = 196, 62  # of a box with the caption above it
+_WIDTH, _HEIGHT = 220, 62  # of a box with the caption above it
 _MIDDLE = 40  # of the box itself, where lines meet it
-_COLUMN, _ROW = _WIDTH + 40, _HEIGHT + 8
+_COLUMN, _ROW = _WIDTH + 52, _HEIGHT + 8
 _MARGIN = 20
 _BEND = 10
 _LOOSE_COLUMNS = 5
@@ -132,7 +132,7 @@ def _arrow(start: Box, end: Box, action: str, is_branch: bool) -> Arrow:
         path = f"M{x1} {y1}H{x2}"
     elif is_branch:
         turn = f"q{_BEND} 0 {_BEND} {_BEND}V{y2 - _BEND}q0 {_BEND} {_BEND} {_BEND}"
-        path = f"M{x1} {y1}h6{turn}H{x2}"
+        path = f"M{x1} {y1}h12{turn}H{x2}"
     elif end.x > start.x:
         path = f"M{x1} {y1}C{x1 + 60} {y1} {x2 - 60} {y2 - 10} {x2} {y2 - 10}"
     elif end.x == start.x:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -16,6 +15,7 @@ from sitelore.pack.survey.site import Site, activity_by_site, survey
 from sitelore.search.candidates import ScreenCandidate
 from sitelore.server.viewer.links import screen_key
 from sitelore.server.viewer.paging import having, paged
+from sitelore.server.viewer.pictures import Picture, picture_of
 from sitelore.server.viewer.recent import Recent
 from sitelore.server.viewer.rendering import render
 from sitelore.server.viewer.site_map import draw
@@ -24,6 +24,7 @@ from sitelore.store.records import Tally, key_of
 
 _SURVEYS_KEPT = 4
 _A_PAGE = 24
+_LAYOUTS_TRIED = 8
 
 
 def routes(engine: Engine) -> APIRouter:
@@ -47,7 +48,7 @@ def routes(engine: Engine) -> APIRouter:
         with surveyed(site) as (haystack, known):
             found = having(q, known.screens.values(), _names)
             shown = paged(request, found, page, _A_PAGE)
-            pictures = _pictures(haystack, (screen.usual.seen for screen in shown.entries))
+            pictures = {screen: _likeness(haystack, screen) for screen in shown.entries}
         return render("screens.html", site=known, q=q, shown=shown, pictures=pictures)
 
     @router.get("/screen")
@@ -55,9 +56,11 @@ def routes(engine: Engine) -> APIRouter:
         with surveyed(site) as (haystack, known):
             place = _place(known, key)
             (portrait,) = portraits(haystack, known, [place])
-            showings = [portrait.screen.usual, *(each.showing for each in portrait.variants)]
-            pictures = _pictures(haystack, (showing.seen for showing in showings))
-        return render("screen.html", site=known, portrait=portrait, pictures=pictures)
+            pictures = _pictures(haystack, (each.showing.seen for each in portrait.variants))
+            likeness = _likeness(haystack, portrait.screen)
+        return render(
+            "screen.html", site=known, portrait=portrait, pictures=pictures, likeness=likeness
+        )
 
     @router.get("/workflows")
     def workflows(
@@ -98,5 +101,12 @@ def _names(screen: ScreenCandidate) -> str:
     return " ".join([screen.place.path, *(each.place.title for each in screen.siblings)])
 
 
-def _pictures(haystack: Haystack, sightings: Iterable[Tally]) -> dict[Tally, Path | None]:
-    return {seen: haystack.screenshot(seen.trajectory, seen.state) for seen in sightings}
+def _likeness(haystack: Haystack, screen: ScreenCandidate) -> Picture | None:
+    """The usual view's screenshot; where that run took none, another's."""
+    arrivals = [screen.usual.seen, *(seen for _, seen in screen.layouts[:_LAYOUTS_TRIED])]
+    pictures = (picture_of(haystack, seen) for seen in arrivals)
+    return next(filter(None, pictures), None)
+
+
+def _pictures(haystack: Haystack, sightings: Iterable[Tally]) -> dict[Tally, Picture | None]:
+    return {seen: picture_of(haystack, seen) for seen in sightings}

@@ -12,7 +12,7 @@ from sitelore.page.lines import Kind, Line
 _MAX_LINES = 200
 _MAX_CHOICES = 60
 _TABULAR = (Kind.HEADER, Kind.ROW)
-_QUOTE = re.compile(r'"([^"\n]*)"')
+_QUOTE = re.compile(r'(?<= )"(.{0,300}?)"(?=$|[;,\n]| (?:in|with|on) )')  # a name may hold a quote
 _STEP = re.compile(r'(on|ended on|seen on) "(.*?)"(?:: (.*))?', re.DOTALL)
 _RUN = re.compile(r"([a-z ]{1,14}): (.*)", re.DOTALL)
 _FIELD = re.compile(r"(.*?) ?\(([a-z][^()]*)\)(?: = (.*)|(;.*))?", re.DOTALL)
