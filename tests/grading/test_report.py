@@ -33,7 +33,7 @@ def test_domains_pool_and_premise_stands_apart() -> None:
     abilities = {"static": 1, "dynamic": 1, "procedure": 1, "gotchas": 0, "premise": 0}
     assert values(point["by_ability"]) == abilities
     assert values(point["by_ability_with_twins"])["static"] == 2 / 3
-    assert values(point["by_scoring"]) == {"rule": 1, "judge": 0}
+    assert values(point["by_scoring"]) == {"rule": 1, "judged": 0}
     assert values(point["by_domain"]) == {"web": 0.6, "enterprise": 1}
     assert point["by_format"]["true/false"]["count"] == point["by_format"]["phrases"]["count"] == 1
     assert point["errors"] == {"judge": 1}

@@ -93,7 +93,7 @@ def read_points(folders: Iterable[RunFolder]) -> list[OperatingPoint]:
     points: dict[tuple[str, str], list[StoredRun]] = defaultdict(list)
     for runs in namesakes.values():
         name_of = next((each for each in _NAMINGS if _tells_apart(each, runs)), _by_path)
-        for run in runs:
+        for run in sorted(runs, key=lambda each: each.tier != "small"):
             points[name_of(run), run.tier].append(run)
     return [OperatingPoint(name, tier, runs) for (name, tier), runs in points.items()]
 

@@ -9,6 +9,8 @@ from sitelore.bench.lafs import MAX_SECONDS, MIN_SECONDS, PUBLISHED, Point, fron
 from sitelore.bench.report.rates import Rate
 from sitelore.bench.report.summary import Summary
 
+_FASTEST = 0.01  # seconds; anything quicker stands at the left edge
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -35,11 +37,11 @@ class Plot:
 
     @property
     def decades(self) -> range:
-        logs = [math.log10(mark.seconds) for mark in self.marks]
+        logs = [math.log10(max(mark.seconds, _FASTEST)) for mark in self.marks]
         return range(math.floor(min(-1, *logs)), math.ceil(max(3, *logs)) + 1)
 
     def x(self, seconds: float) -> float:
-        share = (math.log10(seconds) - self.decades[0]) / (len(self.decades) - 1)
+        share = (math.log10(max(seconds, _FASTEST)) - self.decades[0]) / (len(self.decades) - 1)
         return round(self.left + share * (self.right - self.left), 1)
 
     def y(self, percent: float) -> float:

@@ -15,6 +15,7 @@ from sitelore.bench.records import Result
 from sitelore.bench.report.rates import Rate
 from sitelore.bench.scoring import GOTCHAS_CHECKER, JUDGED
 from sitelore.evidence import Usage
+from sitelore.pack.markdown import count
 
 ABILITIES = (*TWINNED, "gotchas", "premise")
 FORMATS = {
@@ -78,7 +79,7 @@ def summarise(point: OperatingPoint) -> Summary:
         unknown=Rate.of(bool(each.is_unknown) for each in results if each.score is not None),
         by_ability=_rates(results, ability_of, correct),
         by_ability_with_twins=_rates(results, lambda r: r.category.removesuffix("-abs"), correct),
-        by_scoring=_rates(results, lambda r: "judge" if _scorer(r) in JUDGED else "rule", correct),
+        by_scoring=_rates(results, lambda r: "judged" if _scorer(r) in JUDGED else "rule", correct),
         by_format=_rates(results, format_of, correct),
         by_domain={domain: rate for domain, rate in by_domain.items() if rate},
         evidence_recall=Rate.of(map(recalled, results)),
@@ -151,7 +152,7 @@ def _fallbacks(point: OperatingPoint) -> dict[str, int]:
         [
             {"whole pack": sum(bool(each.get("failure")) for each in details)},
             *(each.get("fallbacks") for each in details),
-            {f"{kind} (build)": count for kind, count in built.items()},
+            {f"{kind} (build)": n for kind, n in built.items()},
         ]
     )
 
@@ -172,8 +173,9 @@ def _counts(tallies: Iterable[object]) -> dict[str, int]:
 
 def _caveats(point: OperatingPoint) -> list[str]:
     """Why the accuracy cannot stand beside a published one."""
-    graded = sum(result.score is not None for result in point.results)
     found = [each for run in point.runs for each in departures(run)]
-    if graded != OFFICIAL_QUESTIONS:
-        found.insert(0, f"it has verdicts on {graded} questions, not the official 451")
+    if (asked := len(point.results)) != OFFICIAL_QUESTIONS:
+        found.insert(0, f"it has {count(asked, 'question')}, not the official {OFFICIAL_QUESTIONS}")
+    if any(result.score is None for result in point.results):
+        found.append("some questions have no verdict")
     return list(dict.fromkeys(found))

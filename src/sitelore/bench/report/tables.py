@@ -10,7 +10,7 @@ from sitelore.bench.report.summary import ABILITIES, FORMATS, Summary
 from sitelore.evidence import Usage
 
 NOTHING = "-"
-_TITLES = {"procedure": "Workflow", "rule": "By rule", "judge": "By judge"}
+_TITLES = {"procedure": "Workflow", "rule": "Rule-scored"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def tables(figures: Figures) -> list[Table]:
             "",
             points,
             lambda each: each.by_scoring | (each.by_domain if len(each.by_domain) > 1 else {}),
-            ["rule", "judge", *sorted({domain for each in points for domain in each.domains})],
+            ["rule", "judged", *sorted({domain for each in points for domain in each.domains})],
         ),
         _of_rates(
             "Accuracy by answer format",
@@ -89,11 +89,13 @@ def tables(figures: Figures) -> list[Table]:
 
 def caveats(points: Sequence[Summary]) -> list[str]:
     """A sentence for each set of runs that the same caveats apply to."""
-    alike: dict[tuple[str, ...], list[str]] = {}
-    for point in points:
-        if point.caveats:
-            alike.setdefault(tuple(point.caveats), []).append(f"{point.name} ({point.tier})")
-    return [f"{', '.join(names)}: {'; '.join(reasons)}." for reasons, names in alike.items()]
+    graded = [point for point in points if point.accuracy]
+    alike: dict[str, list[str]] = {}
+    for reason in dict.fromkeys(reason for point in graded for reason in point.caveats):
+        names = [f"{point.name} ({point.tier})" for point in graded if reason in point.caveats]
+        subject = "Every run" if len(names) == len(graded) > 1 else ", ".join(names)
+        alike.setdefault(subject, []).append(reason)
+    return [f"{subject}: {'; '.join(reasons)}." for subject, reasons in alike.items()]
 
 
 def label(point: Summary) -> str:
@@ -107,6 +109,8 @@ def title(name: str) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return NOTHING
+    if seconds < 0.001:
+        return "<1 ms"
     return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
 
 
@@ -127,8 +131,9 @@ def _overview(figures: Figures) -> Table:
         )
         for point in figures.points
     ]
+    starred = {point.tier for point in figures.points if _gain(point).endswith("*")}
     joint = [
-        f" Together, the {tier} runs gain {gain:.2f}."
+        f" Together, the {tier} runs gain {gain:.2f}{'*' * (tier in starred)}."
         for tier, gain in figures.joint_lafs_gain.items()
     ]
     note = "Rates are percentages, with 95% intervals. Query is the mean time." + "".join(joint)

@@ -5,10 +5,12 @@ const questions = [...document.querySelectorAll(".question")].map((element) => (
   text: [...element.querySelectorAll(".searched")].map((part) => part.textContent).join(" ").toLowerCase(),
 }));
 
+const standing = ({ outcome }) => (outcome === "unknown" ? "wrong" : outcome);
+
 function matches({ element, results, text }, { words, ability, run, outcome }) {
   const chosen = results.filter((result) => !run || result.run === run);
   const hasOutcome = outcome === "differs"
-    ? chosen.some((one) => results.some((other) => other.outcome !== one.outcome))
+    ? chosen.some((one) => results.some((other) => standing(other) !== standing(one)))
     : chosen.some((result) => !outcome || result.outcome === outcome || result.evidence === outcome);
   return hasOutcome
     && (!ability || element.dataset.ability === ability)
