@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchmarks.evidence_recall import read_jsonl
+from sitelore.bench.files import read_lines
 from sitelore.filters import EVERYTHING
 from sitelore.formats.files import Source, read_paths
 from sitelore.memory.adding import add_all
@@ -27,7 +27,7 @@ class Corpus:
 
     @cached_property
     def questions(self) -> list[Question]:
-        return read_jsonl(self.folder / "questions.jsonl")
+        return list(read_lines(self.folder / "questions.jsonl", Question))
 
     @cached_property
     def trajectories(self) -> dict[str, Trajectory]:

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpus import Corpus, Question
-from benchmarks.evidence_recall import recalled
+from sitelore.bench.recall import recalled
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.fast import find_candidates

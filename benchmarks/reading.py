@@ -10,8 +10,8 @@ import random
 from pathlib import Path
 
 from benchmarks.corpus import Corpus
-from benchmarks.evidence_recall import recalled
 from sitelore import Memory
+from sitelore.bench.recall import recalled
 
 QUESTIONS = 40
 

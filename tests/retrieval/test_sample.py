@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from benchmarks.evidence_recall import recalled
 from benchmarks.tokens import reference_counter
 from sitelore import Memory
+from sitelore.bench.recall import recalled
 from sitelore.cli.demo import SAMPLE
 from sitelore.formats.files import read_paths
 from sitelore.models.tokens import image_tokens, text_tokens
