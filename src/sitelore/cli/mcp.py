@@ -5,6 +5,7 @@ import click
 from sitelore.cli import options
 from sitelore.cli.model_options import model_options
 from sitelore.filters import Filter
+from sitelore.formats.redaction import Redaction
 from sitelore.models.roles import Models
 
 
@@ -36,10 +37,9 @@ def mcp(
     """Serve the memory to an MCP client, over standard input and output."""
     from sitelore.server.mcp import build_mcp, over_stdio
 
-    if patterns and not redact:
-        raise click.UsageError("--redact-pattern has no effect with --no-redact; drop one")
+    redaction = Redaction(redact, patterns)
     with options.opened(store, embedder, create=not read_only) as service:
         server = build_mcp(
-            service, read_only=read_only, where=where, models=models, redact=patterns or redact
+            service, read_only=read_only, where=where, models=models, redaction=redaction
         )
         over_stdio(server)

@@ -1,6 +1,7 @@
 """Saves the runs that an MCP client gives, from files or step by step, with secrets masked."""
 
 import logging
+import os
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +11,8 @@ from threading import RLock
 from typing import TYPE_CHECKING
 
 from sitelore.errors import InvalidInput, NotFound, SiteloreError
-from sitelore.formats.files import Source, read_paths
-from sitelore.formats.redaction import Patterns, compile_patterns, redact
+from sitelore.formats.files import read_paths
+from sitelore.formats.redaction import Redaction
 from sitelore.formats.screenshots import data_uri
 from sitelore.limits import MAX_RECORD_CHARS, MAX_STATES
 from sitelore.memory.checks import checked, checked_run
@@ -29,23 +30,18 @@ MAX_OPEN_RUNS = 32
 class Saver:
     """A run is held in memory until it ends, since a password typed late masks the whole of it."""
 
-    def __init__(self, service: Service, masking: bool | Patterns) -> None:
+    def __init__(self, service: Service, redaction: Redaction) -> None:
         self._service = service
-        self._masks = masking is not False
-        self._patterns = () if isinstance(masking, bool) else masking
-        compile_patterns(self._patterns)
+        self._redaction = redaction
         self._open: dict[str, Trajectory] = {}  # the longest untouched first
         self._lock = RLock()
 
-    def add(self, path: str) -> "AddReport":
+    def add(self, path: str, goal: str) -> "AddReport":
         if "\0" in path:
             raise InvalidInput("the path holds a null character; name a file or a folder")
         # An absolute path is never "-", which would read the client's own messages.
-        sources = read_paths([Path(path).expanduser().absolute()])
-        return self._service.add(
-            replace(s, trajectory=self._masked(s.trajectory)) if isinstance(s, Source) else s
-            for s in sources
-        )
+        absolute = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's may raise)
+        return self._service.add(read_paths([absolute], self._redaction, goal))
 
     def start(self, goal: str, tags: Sequence[str]) -> str:
         run = Trajectory(
@@ -80,7 +76,7 @@ class Saver:
             run = replace(self._named(run_id), outcome=outcome)
             if not run.states:
                 raise InvalidInput("the run has no page yet; call record_step first")
-            self._service.insert(self._masked(checked_run(run)), None, False)
+            self._service.insert(self._redaction.apply(checked_run(run)), None, False)
             del self._open[run_id]
         return run
 
@@ -101,9 +97,6 @@ class Saver:
         if run_id not in self._open:
             raise NotFound(f"no run {run_id!r:.80} is being recorded; call start_run")
         return self._open[run_id]
-
-    def _masked(self, run: Trajectory) -> Trajectory:
-        return redact(run, self._patterns) if self._masks else run
 
 
 def _size(states: Sequence[State]) -> int:

@@ -162,9 +162,10 @@ class AddRuns(Errand, frozen=True):
     Playwright MCP's session logs, browser-use, AgentLab, BrowserGym, WebArena or sitelore's own."""
 
     path: Annotated[str, Meta(min_length=1, description="A file or folder on this machine.")]
+    goal: Annotated[str, Meta(description="The task, for runs whose files do not say it.")] = ""
 
     def run(self, desk: Desk) -> list[Item]:
-        report = desk.saver.add(self.path)
+        report = desk.saver.add(self.path, self.goal)
         added, unchanged = (report.verdicts[v] for v in (Verdict.ADDED, Verdict.UNCHANGED))
         problems = [str(problem) for problem in report.problems[:_PROBLEMS_TOLD]]
         if problems and not added and not unchanged:

@@ -1,4 +1,4 @@
-"""Phrase and pattern search, which read every distinct line so that finding none means something."""
+"""Phrase and pattern search, which read every distinct line so that no hit means no such line."""
 
 import time
 from collections.abc import Iterator

@@ -106,6 +106,7 @@ class Overview:
         views = self._haystack.units({seen.view for _, seen in parts})
         sections = [(from_unit(unit, Part).section, seen) for unit, seen in parts]
         sections.sort(key=lambda pair: pair[0].zone is Zone.CONTENT)
+        previous = None
         for section, seen in sections:
             own = [line for line in section.lines if _shape(line) not in self._told]
             self._told.update(map(_shape, own))
@@ -113,8 +114,10 @@ class Overview:
             if lines:
                 title = from_unit(views[seen.view], View).title
                 named = f' "{title}"' if title != self._sight.title else ""
+                caption = f"-- variant{named} at {cite(seen)}, also has:"
                 self.citations.append(cite(seen))
-                yield from ("", f"-- variant{named} at {cite(seen)}, also has:", *lines)
+                yield from ("[…]" if caption == previous else caption, *lines)
+                previous = caption
 
 
 def _shape(line: Line) -> str:

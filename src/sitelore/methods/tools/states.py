@@ -71,7 +71,7 @@ class DiffStates(Exploration, frozen=True):
         is_same = before.sight.lines == after.sight.lines
         return page_of_lines(
             "difference",
-            f'Difference from "{before.title}" to "{after.title}"',
+            f"Difference: {' → '.join(dict.fromkeys((before.title, after.title)))}",
             f"from {before.citation} to the page {_provenance(after)}",
             lines or ["the same text" if is_same else "the same lines, in another order"],
             [after.citation, before.citation],

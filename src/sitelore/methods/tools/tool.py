@@ -41,7 +41,7 @@ class Tool(Generic[Call]):
         self.schema = schema_of(call)
 
     def read(self, arguments: object) -> Call:
-        """Forgives what models often do: a number in quotes, null for "not given", one for a list."""
+        """Forgives a number in quotes, null for "not given", and one value for a list."""
         takes = f"it takes {', '.join(self._call.__struct_fields__)}"
         if not isinstance(arguments, Mapping):
             raise InvalidInput(f"the arguments of {self.name} are not a JSON object; {takes}")

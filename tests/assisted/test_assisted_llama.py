@@ -1,0 +1,39 @@
+"""Real llama.cpp takes each kind of request. Its model is too small to be right."""
+
+import pytest
+
+from sitelore import Memory
+from sitelore.methods.assisted.brief import WriteBrief
+from sitelore.methods.assisted.controller import Controller
+from sitelore.methods.tools.tool import schema_of
+from sitelore.models.messages import user
+from tests.assisted.tracker import PRIORITIES
+from tests.commands import sitelore
+
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("llama")]
+
+QUESTION = "Which priorities can a new issue have?"
+
+
+@pytest.mark.parametrize("method", ["guided", "deep"])
+def test_a_method_gives_evidence_whatever_the_model_says(tracker, store, llama, method):
+    with Memory(store, models=llama.models()) as memory:
+        pack = memory.query(QUESTION, method=method, ids=["r1"], options={"seconds": 280})
+    assert pack.usage.calls >= 1
+    assert pack.usage.input_tokens > 200
+    assert pack.failure is None or "the controller's" in pack.failure  # no fault of the server's
+    assert PRIORITIES in str(pack)
+
+
+def test_the_server_enforces_the_schema_of_a_brief(llama):
+    reply = Controller(llama.models(max_tokens=8), 280).ask(
+        [user("Hi")], schema=schema_of(WriteBrief)
+    )
+    assert reply.text.lstrip("{ \n").startswith(('"claims"', '"correction"', '"verdict"'))
+
+
+def test_ask(tracker, llama):
+    result = sitelore("ask", QUESTION, "--budget", 300, "--json", *llama.flags).json
+    assert result["failure"] is None
+    assert result["usage"]["output_tokens"] > 0
+    assert result["text"].strip()
