@@ -50,7 +50,7 @@ class Snapshot:
         with using_hub(repository):
             from huggingface_hub import HfApi
 
-            info = HfApi().dataset_info(
+            info = HfApi(endpoint=_endpoint()).dataset_info(
                 repository, revision=revision, files_metadata=True, timeout=_PATIENCE_SECONDS
             )
         listed = [
@@ -93,7 +93,11 @@ class Snapshot:
             from huggingface_hub import get_session, get_token, hf_hub_url, hf_raise_for_status
 
             url = hf_hub_url(
-                self.repository, remote.name, repo_type="dataset", revision=self.commit
+                self.repository,
+                remote.name,
+                repo_type="dataset",
+                revision=self.commit,
+                endpoint=_endpoint(),
             )
             headers = {"Accept-Encoding": "identity"}
             headers |= {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
@@ -120,6 +124,10 @@ def fetch_model_files(repository: str, folder: Path, required: str, *optional: s
             except RemoteEntryNotFoundError:
                 if name == required:
                     raise
+
+
+def _endpoint() -> str | None:
+    return os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
 
 
 @contextmanager

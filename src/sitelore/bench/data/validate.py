@@ -17,6 +17,8 @@ from sitelore.methods.method import Progress, unwatched
 from sitelore.models.images import read_screenshot
 from sitelore.trajectory import Trajectory, parse_id
 
+_Questions = dict[str, Question | None]  # None: it has an id, but cannot be read
+
 
 @dataclass(frozen=True)
 class _Known:
@@ -96,15 +98,14 @@ def _trajectories(
     return known
 
 
-def _questions(
-    dataset: Dataset, known: dict[str, _Known], found: Validation
-) -> dict[str, Question]:
-    questions: dict[str, Question] = {}
+def _questions(dataset: Dataset, known: dict[str, _Known], found: Validation) -> _Questions:
+    questions: _Questions = {}
     for place, row in _objects(dataset.questions_path, found):
         try:
             question = Question.from_row(row, place)
         except InvalidInput as error:
             found.faults.append(str(error))
+            questions.setdefault(str(row.get("id")), None)
             continue
         faults = list(_question_faults(question, dataset, known))
         if questions.setdefault(question.id, question) is not question:
@@ -145,13 +146,15 @@ def check_question(question: Question, image: Path | None) -> None:
 
 def _haystack_faults(
     haystacks: dict[str, list[str]],
-    questions: dict[str, Question],
+    questions: _Questions,
     known: dict[str, _Known],
     found: Validation,
 ) -> Iterator[str]:
     yield from (f"{key} is no question" for key in haystacks if key not in questions)
     unsupported = 0
     for key, question in questions.items():
+        if question is None:
+            continue
         if not (ids := haystacks.get(key)):
             yield f"question {key} has no haystack"
             continue

@@ -14,6 +14,7 @@ from sitelore.filters import EVERYTHING
 from sitelore.formats.files import Source
 from sitelore.memory.adding import add_all
 from sitelore.memory.engine import Engine
+from sitelore.memory.parallel import workers_for
 from sitelore.methods.method import Progress
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Store:
                 self._sources(missing, progress),
                 replace=False,
                 screenshots=True,
-                workers=1,
+                workers=workers_for([self.dataset.trajectories_path]),
             )
         if report.problems:
             raise InvalidInput(str(report.problems[0]))

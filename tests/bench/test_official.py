@@ -1,0 +1,99 @@
+"""`bench official`, against a stand-in that is written from the harness's documented interface."""
+
+import gzip
+import json
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from sitelore.bench.official.adapter import PORT
+from sitelore.bench.official.bridge import bridge
+from tests.bench.layout import MEDIUM, WORDS, bench_run, read, results
+from tests.chat_server import ChatServer, Say
+from tests.commands import Outcome, sitelore
+
+pytestmark = pytest.mark.usefixtures("data", "models")
+
+
+@pytest.fixture(autouse=True)
+def checkout() -> Path:
+    return shutil.copytree(Path(__file__).with_name("official_stand_in"), Path("checkout"))
+
+
+def official(*flags: str, data: str = "data", status: int = 0) -> Outcome:
+    command = ("bench", "official", "checkout", data, "--out=out", "--domain=web")
+    return sitelore(*command, *flags, status=status)
+
+
+def test_per_question_instances_share_one_store_and_give_our_own_packs() -> None:
+    bare_python = str(Path(sys.executable).resolve())  # outside the environment that has sitelore
+    assert official("--tier=medium", f"--python={bare_python}", "--json").json
+    bench_run("--tier=medium", "--no-reader", "--name=ours")
+    assert len(list(Path("out/stores").iterdir())) == 1
+    ours = results("ours_web_medium")
+    for key, result in results("fast_web_medium").items():
+        assert result["memory_context"] == ours[key]["memory_context"]
+        assert {run for run in WORDS if WORDS[run] in json.dumps(result)} == set(MEDIUM[key])
+    arguments = read("run_args.json", "fast_web_medium")
+    assert (arguments["method"], arguments["tier"]) == ("fast", "medium")
+    assert arguments["sitelore"]["harness"] == "official"
+
+
+def test_the_models_settings_pass_by_flag_and_their_key_by_the_environment(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    for name in ("OPENAI_API_KEY", "EXPECTED_KEY"):
+        monkeypatch.setenv(name, "sk-very-secret")
+    official("--preset=paper", "--workers=2", "--screenshots=1", "--", "--shuffle-questions-seed=3")
+    arguments = read("run_args.json")
+    wanted = {"model": "Qwen/Qwen3.5-9B", "top_k": 20, "evaluator_model": "gpt-5.2"}
+    assert arguments.items() >= (wanted | {"shuffle_questions_seed": 3}).items()
+    assert not [p for p in Path("out").rglob("*.json*") if "very-secret" in p.read_text()]
+    assert "would overwrite" in official(status=1).err
+    assert "official harness" in bench_run(status=1).err
+
+
+def test_a_methods_failure_is_noted_and_does_not_end_the_run(models: ChatServer) -> None:
+    models.default = Say(status=404)
+    official("--method=guided", "--limit=1")
+    (result,) = results("guided_web_small").values()
+    assert "404" in result["memory_post_query_metadata"]["failure"]
+    assert result["memory_context"]
+
+
+def test_packed_trajectories_are_unpacked_for_it(data: Path) -> None:
+    plain = data / "trajectories.jsonl"
+    (data / "trajectories.jsonl.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    plain.unlink()
+    official()
+    assert len(results()) == 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--python=no-such-python"], "there is no program"),
+        (["--method=oracle-slices"], "cannot go through the harness"),
+        (["--tier=medium", "--workers=2"], "only for a shared haystack"),
+        (["--", "--no-such-flag"], "the harness ended with status 2"),
+    ],
+)
+def test_what_cannot_work_is_explained(flags: list[str], said: str) -> None:
+    assert said in official(*flags, status=1).err
+
+
+def test_a_folder_that_is_no_checkout_is_refused(checkout: Path) -> None:
+    shutil.rmtree(checkout / "evaluation")
+    assert "name your clone" in official(status=1).err
+
+
+def test_the_bridge_answers_nobody_without_the_token() -> None:
+    with (
+        bridge(lambda ids, asked: pytest.fail("it was asked")) as variables,
+        socket.create_connection(("127.0.0.1", int(variables[PORT]))) as connection,
+    ):
+        connection.sendall(b"guess\n")
+        assert connection.recv(1) == b""
