@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -26,7 +27,7 @@ class ResponsesServer(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.script: deque[Call | str | int] = deque()
+        self.script: deque[Call | Callable[[], Call] | str | int] = deque()
         self.default: str | int = "Done."
         self.requests: list[dict[str, Any]] = []
         self.keys: set[str | None] = set()
@@ -54,6 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
         server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         server.keys.add(self.headers["Authorization"])
         reply = server.script.popleft() if server.script else server.default
+        reply = reply() if callable(reply) else reply
         if isinstance(reply, int):
             error = {"error": {"message": f"refused {self.headers['Authorization']}"}}
             return self._send(reply, "application/json", json.dumps(error))

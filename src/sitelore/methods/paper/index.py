@@ -84,8 +84,8 @@ class Index:
             listings = self._listings(haystack, source, runs)
             if missing := len(runs) - len(listings):
                 raise InvalidInput(
-                    f"{missing} of the {len(runs)} runs lack their {source.name} for these "
-                    f"options and models; {remedy}"
+                    f"{missing} of the {len(runs)} runs have no {source.name} yet; "
+                    f"{remedy} with the same options and models"
                 )
             listed = [(run, entry) for run, entries in listings.items() for entry in entries]
             members |= {pool: [m for m in listed if m[1].pool == pool] for pool in source.pools}

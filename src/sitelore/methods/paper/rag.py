@@ -59,7 +59,7 @@ class Pooled(Method[Settings]):
         return Usage(calls=int(bool(embedder and not embedder.is_local)))
 
     def pools(self, haystack: Haystack) -> Pools:
-        return self.index.open(haystack, f"run `sitelore reindex --method {self.name}` with them")
+        return self.index.open(haystack, f"run `sitelore reindex --method {self.name}`")
 
 
 class Rag(Pooled[Settings]):
@@ -68,11 +68,11 @@ class Rag(Pooled[Settings]):
         return {Pool.SLICES: self.options.top_slices}
 
     def query(self, haystack: Haystack, request: Request) -> Found:
-        pools = self.pools(haystack)
+        question, pools = words_of(request), self.pools(haystack)
         hits = [
             hit
             for pool, limit in self.limits().items()
-            for hit in pools.search(pool, [words_of(request)], limit)[0]
+            for hit in pools.search(pool, [question], limit)[0]
         ]
         return Found(with_screenshots(hit_items(Shelf(haystack), hits), request.screenshots))
 

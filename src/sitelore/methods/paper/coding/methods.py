@@ -31,6 +31,7 @@ from sitelore.methods.paper.coding.trace import Attempt, count_commands, last_wo
 from sitelore.methods.paper.coding.workspace import launch_prompt, prepare
 from sitelore.methods.paper.items import BUDGET, SCREENSHOTS, with_screenshots
 from sitelore.methods.paper.recorded import Shelf
+from sitelore.pack.markdown import count
 from sitelore.store.backend import Backend, Haystack
 from sitelore.store.records import Run
 
@@ -90,7 +91,7 @@ class CodingAgent(Method[Settings]):
         if output is None:
             return replace(found, failure=f"no attempt of the coding agent worked: {last.problem}")
         items = evidence(shelf, output.memory_markdown, last.spans, self.options.evidence_mode)
-        dropped = f"The agent cited {len(last.dropped_spans)} span(s) that do not exist."
+        dropped = f"Left out: {count(len(last.dropped_spans), 'span')} of states that do not exist."
         return replace(
             found,
             items=with_screenshots(items, request.screenshots),
