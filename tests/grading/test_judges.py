@@ -127,3 +127,24 @@ def test_a_copy_of_another_run_is_left_alone() -> None:
     write_run(RUN, rows("+"))
     write_run(COPY, rows("-"))
     assert "other answers" in sitelore("bench", "grade", RUN, "--out=copies", status=1).err
+
+
+def test_a_run_of_ours_is_mended_in_place(chat_server: ChatServer) -> None:
+    chat_server.default = lambda request: "hm" if request["model"] == "judge" else "\\boxed{None.}"
+    data = Path("data")
+    data.joinpath("haystacks").mkdir(parents=True)
+    data.joinpath("haystacks/lme_v2_small.json").write_text('{"q": ["t"]}')
+    state = {"url": "http://shop.test/", "accessibility_tree": "RootWebArea 'Shop'"}
+    trajectory = {"id": "t", "domain": "web", "goal": "Look", "states": [state]}
+    question = {"id": "q", "domain": "web", "question_type": "errors-gotchas", "question": "Why?"}
+    question |= {"answer": "No stock.", "eval_function": "llm_gotchas_checker"}
+    data.joinpath("trajectories.jsonl").write_text(json.dumps(trajectory))
+    data.joinpath("questions.jsonl").write_text(json.dumps(question))
+    sitelore("bench", "run", data, "--out=runs", "--judge-model=judge", status=1)
+
+    chat_server.script(PASS)
+    [run] = sitelore("bench", "grade", "runs", "--judge-model=better", "--json").json
+    assert run["metrics"]["overall"]["overall_full_set"] == 1
+    assert [each["model"] for each in chat_server.requests] == ["scripted", "judge", "better"]
+    sitelore("bench", "report", "runs")
+    assert PASS["reason"] in Path("report.html").read_text(encoding="utf-8")

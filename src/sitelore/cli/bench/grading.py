@@ -6,7 +6,15 @@ from pathlib import Path
 import click
 
 from sitelore.bench import files
-from sitelore.bench.folder import ARGUMENTS, INPUTS, JOURNAL, METRICS, RESULTS, RunFolder
+from sitelore.bench.folder import (
+    ARGUMENTS,
+    INPUTS,
+    JOURNAL,
+    METRICS,
+    RESULTS,
+    RunFolder,
+    read_journal,
+)
 from sitelore.bench.points import find_runs
 from sitelore.bench.prompts import Prompts
 from sitelore.bench.records import Result
@@ -53,7 +61,7 @@ def grade(
 
 def _in_place(run: RunFolder) -> RunFolder:
     """Our verdicts stay in the journal. Those of the official harness would be lost."""
-    if not (run.path / JOURNAL).is_file():
+    if next(read_journal(run.path / JOURNAL), None) is None:
         raise InvalidInput(
             f"{run.path} has no journal, so grading would replace its verdicts for good; "
             "pass --out DIR to grade a copy"

@@ -22,7 +22,7 @@ def say_runs(runs: Sequence[RunFolder], results: Sequence[Result], as_json: bool
     if as_json:
         say_json([{"run": each.path, "metrics": each.metrics()} for each in runs])
     else:
-        say(summary(runs))
+        say(as_text(figures(read_points(runs))))
         warn("\n".join(f"Wrote {each.path}" for each in runs))
     if causes := Counter(f"{each.error_stage}: {each.error}" for each in results if each.error):
         for cause, times in causes.most_common(_ERRORS_SHOWN):
@@ -30,10 +30,6 @@ def say_runs(runs: Sequence[RunFolder], results: Sequence[Result], as_json: bool
         failed = count(causes.total(), "question")
         warn(f"{failed} failed, and no score counts them. Repeat the command to try them again.")
         raise SystemExit(1)
-
-
-def summary(runs: Sequence[RunFolder]) -> str:
-    return as_text(figures(read_points(runs)))
 
 
 def as_text(report: Figures) -> str:
