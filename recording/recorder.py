@@ -1,21 +1,27 @@
-"""Play a task in the browser and keep what was seen."""
+"""Play a task in the browser, under sitelore's own recorder."""
 
 import difflib
 import json
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from playwright.sync_api import BrowserContext
+from playwright.sync_api import BrowserContext, Error, Page
 
-from recording import axtree
 from recording.apps.site import Site
-from recording.browser import Observation, Tab
 from recording.script import Step, Task
+from sitelore import State, Trajectory
+from sitelore.formats.screenshots import find_screenshot
+from sitelore.page.read import parse_tree
+from sitelore.page.tree import Node
+from sitelore.recording import record
+from sitelore.recording.pages import Recording
+from sitelore.recording.tabs import ATTRIBUTE
 
-_TEXT_ROLES = ("textbox", "searchbox", "combobox", "spinbutton", "Date")
+_ACTION_TIMEOUT_MS = 2_000
+_NAVIGATION_TIMEOUT_MS = 30_000
+_TEXT_ROLES = ("textbox", "searchbox", "combobox", "spinbutton", "date")
 _CLICKABLE_ROLES = ("link", "button", "checkbox", "radio", "menuitem", "tab", "option", "combobox")
 _ROLES_BY_VERB = {
     "fill": _TEXT_ROLES,
@@ -45,19 +51,25 @@ class Take:
     trajectory: dict[str, Any]
     screenshots: list[bytes]
 
-    def add(self, seen: Observation, action: str | None = None, error: str | None = None) -> None:
-        self.trajectory["states"].append(
+    @classmethod
+    def of(cls, run: Trajectory, environment: str) -> "Take":
+        states = [
             {
-                "state_index": len(self.screenshots),
-                "url": seen.url,
-                "action": action,
-                "thought": None,
-                "accessibility_tree": axtree.render(seen.nodes),
+                "state_index": index,
+                "url": state.url,
+                "action": state.action,
+                "thought": state.thought,
+                "accessibility_tree": state.text,
                 "screenshot": None,
-                "action_error": error,
+                "action_error": state.error,
             }
-        )
-        self.screenshots.append(seen.jpeg)
+            for index, state in enumerate(run.states)
+        ]
+        header = {"id": run.id, "domain": "web", "environment": environment, **run.to_dict()}
+        images = [find_screenshot(state.screenshot or "", None) for state in run.states]
+        if not all(isinstance(image, bytes) for image in images):
+            raise ScriptError("a screenshot could not be taken")
+        return cls(header | {"states": states}, cast(list[bytes], images))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -80,39 +92,32 @@ class Recorder:
 
     def record(self, task: Task) -> Take:
         self._become(task.user)
-        take = Take(self._header(task), [])
         with self._browser.new_page() as page:
-            tab = Tab(page)
+            page.set_default_timeout(_ACTION_TIMEOUT_MS)
+            page.set_default_navigation_timeout(_NAVIGATION_TIMEOUT_MS)
             page.goto(self._site.origin + task.start_path)
-            seen = tab.observe()
-            take.add(seen)
-            for number, step in enumerate(task.steps, start=1):
-                element = _find(step, seen, tab)
-                arguments = self._arguments(step, element)
-                take.trajectory["states"][-1]["thought"] = _thought(step, element)
-                error = tab.act(step.verb, *arguments)
-                if error and not step.may_raise:
-                    raise ScriptError(f"step {number} on {step.target!r} raised {error}")
-                seen = tab.observe()
-                take.add(seen, f"{step.verb}({', '.join(map(repr, arguments))})", error)
-        return take
+            with record(page, task.goal, None, id=task.id, outcome=task.outcome) as run:
+                for number, step in enumerate(task.steps, start=1):
+                    try:
+                        self._play(step, page, run)
+                    except Error as error:
+                        if not step.may_raise:
+                            where = f"step {number} on {step.target!r}"
+                            raise ScriptError(f"{where} raised {error.message}") from None
+        return Take.of(run.trajectory, self._site.name)
 
-    def _header(self, task: Task) -> dict[str, Any]:
-        return {
-            "id": task.id,
-            "domain": "web",
-            "environment": self._site.name,
-            "goal": task.goal,
-            "outcome": task.outcome,
-            "start_url": self._site.origin + task.start_path,
-            "time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "states": [],
-        }
-
-    def _arguments(self, step: Step, element: axtree.Node | None) -> tuple[str, ...]:
-        if step.verb == "goto":
-            return (self._site.origin + step.arguments[0],)
-        return (element.bid, *step.arguments) if element and element.bid else step.arguments
+    def _play(self, step: Step, page: Page, run: Recording) -> None:
+        """As in BrowserGym, nobody answers a native `confirm()`, so Playwright dismisses it."""
+        element = _find(step, run.observe(), page) if step.target else None
+        run.think(_thought(step, element))
+        if element:
+            getattr(run.locator(element[0]), step.verb)(*step.arguments)
+        elif step.verb == "goto":
+            page.goto(self._site.origin + step.arguments[0])
+        elif step.verb == "go_back":
+            page.go_back()
+        else:
+            run.reply(*step.arguments)
 
     def _become(self, user: str) -> None:
         """Sign in off the record, so that no trajectory holds the password."""
@@ -124,36 +129,37 @@ class Recorder:
         self._browser.add_cookies(self._cookies[user])
 
 
-def _find(step: Step, seen: Observation, tab: Tab) -> axtree.Node | None:
+def _find(step: Step, seen: State, page: Page) -> tuple[str, Node]:
     """Look the step's target up in the tree: an agent can act on nothing else."""
-    if step.target is None:
-        return None
-    nodes = {node.bid: node for node in seen.nodes if node.bid}
-    if step.target.startswith("$"):
-        matches = [nodes[bid] for bid in tab.bids_matching(step.target[1:]) if bid in nodes]
+    target, nodes = step.target or "", parse_tree(seen.text).elements
+    if target.startswith("$"):
+        ids = page.locator(target[1:]).evaluate_all(
+            "(elements, name) => elements.map(element => element.getAttribute(name))", ATTRIBUTE
+        )
+        matches = [each for each in ids if each in nodes]
     else:
         roles: tuple[str, ...] = _ROLES_BY_VERB.get(step.verb, _CLICKABLE_ROLES)
-        name = step.target
+        name = target
         if qualified := re.fullmatch(r"(\w+):(\S.*)", name):
             roles, name = (qualified[1],), qualified[2]
-        fitting = [node for node in nodes.values() if node.role in roles]
-        matches = [node for node in fitting if _label(node) == name]
-        matches += [node for node in fitting if _label(node).startswith(name)]
+        labels = {each: _label(node) for each, node in nodes.items() if node.role in roles}
+        matches = [each for each, label in labels.items() if label == name]
+        matches += [each for each, label in labels.items() if label.startswith(name)]
     if not matches:
-        labels = {f"{node.role}:{_label(node)}" for node in nodes.values()}
-        closest = difflib.get_close_matches(step.target, labels, n=4, cutoff=0.3)
-        raise ScriptError(f"no {step.target!r} to {step.verb} on {seen.url}; closest: {closest}")
-    return matches[0]
+        known = {f"{node.role}:{_label(node)}" for node in nodes.values()}
+        closest = difflib.get_close_matches(target, known, n=4, cutoff=0.3)
+        raise ScriptError(f"no {target!r} to {step.verb} on {seen.url}; closest: {closest}")
+    return matches[0], nodes[matches[0]]
 
 
-def _label(node: axtree.Node) -> str:
-    return " ".join(node.name.removesuffix("*").split())
+def _label(node: Node) -> str:
+    return node.name.removesuffix("*").strip()
 
 
-def _thought(step: Step, element: axtree.Node | None) -> str:
+def _thought(step: Step, element: tuple[str, Node] | None) -> str:
     described = ""
     if element:
-        label = _label(element)[:60]
-        described = f"the {label!r} {element.role}" if label else f"element {element.bid}"
+        label = _label(element[1])[:60]
+        described = f"the {label!r} {element[1].role}" if label else f"element {element[0]}"
     argument = step.arguments[0] if step.arguments else ""
     return step.thought or _THOUGHTS[step.verb].format(element=described, argument=argument)

@@ -13,6 +13,7 @@ from typing import Any
 from recording.apps.gitea_seed import seed
 from recording.apps.site import Site
 
+_INSTALLED = Path(__file__).parents[2] / ".tools/gitea/bin/gitea"
 _CONFIG = """\
 RUN_USER = {account}
 WORK_PATH = {folder}
@@ -44,18 +45,18 @@ EVENT_SOURCE_UPDATE_TIME = -1
 
 
 @contextmanager
-def running() -> Iterator[Site]:
-    program = shutil.which("gitea")
+def running(seeded: bool = True) -> Iterator[Site]:
+    """Unless `seeded`, it holds nothing but the user `maintainer`."""
+    program = shutil.which(_INSTALLED) or shutil.which("gitea")
     if program is None:
-        raise FileNotFoundError(
-            "gitea is not on PATH; try: micromamba install -c conda-forge gitea"
-        )
+        raise FileNotFoundError("gitea is not on PATH; run .ci/parts/gitea.sh")
     site = Site("gitea", login_path="/user/login", login_field="#user_name")
     with TemporaryDirectory() as folder:
         options: dict[str, Any] = {"cwd": folder, "env": {"PATH": os.defpath, "HOME": folder}}
         account = getpass.getuser()
         if os.geteuid() == 0:  # Gitea refuses to run as root.
             account = options["user"] = options["group"] = "www-data"
+            program = shutil.copy(program, folder)  # to where that user can read it
         options["env"]["USER"] = account
         config = Path(folder, "app.ini")
         config.write_text(_CONFIG.format(account=account, folder=folder, site=site))
@@ -70,5 +71,6 @@ def running() -> Iterator[Site]:
         for command in ("migrate", add_admin):
             subprocess.run([*gitea, *command.split()], check=True, capture_output=True, **options)
         with site.served_by([*gitea, "web"], **options):
-            seed(site)
+            if seeded:
+                seed(site)
             yield site

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from recording.apps.site import Site
 
@@ -29,7 +29,7 @@ def seed(site: Site) -> None:
             _Repository(api, owner, repository).create()
 
 
-def _add_team(api: httpx.Client, owner: str, team: Record) -> None:
+def _add_team(api: httpx2.Client, owner: str, team: Record) -> None:
     access = {
         "includes_all_repositories": True,
         "units_map": {f"repo.{unit}": "write" for unit in _TEAM_UNITS},
@@ -40,7 +40,7 @@ def _add_team(api: httpx.Client, owner: str, team: Record) -> None:
 
 
 class _Repository:
-    def __init__(self, api: httpx.Client, owner: str, content: Record) -> None:
+    def __init__(self, api: httpx2.Client, owner: str, content: Record) -> None:
         self._api = api
         self._owner = owner
         self._content = content
@@ -101,7 +101,7 @@ class _Repository:
         return _post(self._api, self._path + path, body, user)
 
 
-def _post(api: httpx.Client, path: str, body: Record, user: str | None = None) -> Record:
+def _post(api: httpx2.Client, path: str, body: Record, user: str | None = None) -> Record:
     headers = {"Sudo": user} if user else {}
     created: Record = api.post(f"/api/v1{path}", json=body, headers=headers).json()
     return created

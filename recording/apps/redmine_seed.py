@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from recording.apps.site import Site
 
@@ -45,7 +45,7 @@ def seed(site: Site) -> None:
 
 
 class _Seeder:
-    def __init__(self, api: httpx.Client) -> None:
+    def __init__(self, api: httpx2.Client) -> None:
         self._api = api
         self._roles: dict[str, str] = {}
         self.ids: dict[str, int] = {}  # The content's names are unique across kinds of record.
@@ -105,12 +105,12 @@ class _Seeder:
 
     def _send(
         self, method: str, path: str, body: Record, user: str = "maintainer"
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         headers = {"X-Redmine-Switch-User": user}
         return self._api.request(method, f"{path}.json", json=body, headers=headers)
 
 
-def _add_issue_field(forms: httpx.Client, field: Record, tracker_ids: list[int]) -> None:
+def _add_issue_field(forms: httpx2.Client, field: Record, tracker_ids: list[int]) -> None:
     """The REST API cannot create custom fields, so this posts the administrator's form."""
     values = field | {"is_for_all": 1, "is_filter": 1}
     data: Record = {f"custom_field[{key}]": values[key] for key in values.keys() - {"trackers"}}
@@ -118,6 +118,6 @@ def _add_issue_field(forms: httpx.Client, field: Record, tracker_ids: list[int])
     _submit(forms, "/custom_fields/new?type=IssueCustomField", "/custom_fields", data)
 
 
-def _submit(forms: httpx.Client, page: str, action: str, data: Record) -> None:
+def _submit(forms: httpx2.Client, page: str, action: str, data: Record) -> None:
     token = re.findall(r'name="csrf-token" content="([^"]+)"', forms.get(page).text)[0]
     forms.post(action, data=data | {"authenticity_token": token})

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import Any
 
-import httpx
+import httpx2
 from playwright.sync_api import Page
 
 _STARTUP_TIMEOUT_S = 90
@@ -38,9 +38,9 @@ class Site:
     def origin(self) -> str:
         return f"http://{self.host}"
 
-    def client(self, **options: Any) -> httpx.Client:
+    def client(self, **options: Any) -> httpx2.Client:
         """An HTTP client for seeding, which raises on any error status."""
-        return httpx.Client(
+        return httpx2.Client(
             base_url=f"http://127.0.0.1:{self.port}",
             event_hooks={"response": [_raise_on_error]},
             timeout=60,
@@ -80,7 +80,7 @@ class Site:
         return False
 
 
-def _raise_on_error(response: httpx.Response) -> None:
+def _raise_on_error(response: httpx2.Response) -> None:
     if response.is_error:
         response.read()
         raise RuntimeError(f"{response.request.url}: {response.status_code} {response.text[:300]}")

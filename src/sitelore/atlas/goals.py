@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from sitelore.atlas.facts import Blank
 from sitelore.page.actions import Action
 
+FILLER = {"a", "an", "the", "please", "new", "called", "named", "titled"}
+
 _MAX_BLANKS = 60
 _MAX_NAME = 40
 _ENTRIES = ("fill", "select", "type")
@@ -110,10 +112,20 @@ def _candidates(
             yield word.start, word.end, "name"
     for action in actions:
         if action.verb not in _ENTRIES and action.name and action.role != "button":
-            for start, end in _unquoted(goal, words, action.name):
-                if action.role in _CHOICES or is_name(goal[start:end]):
-                    yield start, end, "choice" if action.role in _CHOICES else "name"
+            yield from _clicked(goal, words, action)
     yield from _names(goal, words, addresses)
+
+
+def _clicked(goal: str, words: Sequence[Token], action: Action) -> Iterator[tuple[int, int, str]]:
+    """A link counts only if the goal has it as a name. A choice may run on into its description."""
+    if action.role not in _CHOICES:
+        spans = _unquoted(goal, words, action.name)
+        yield from ((start, end, "name") for start, end in spans if is_name(goal[start:end]))
+        return
+    parts = action.name.split()
+    for opening in (" ".join(parts[:length]) for length in range(len(parts), 0, -1)):
+        if opening.casefold() not in FILLER:
+            yield from ((*span, "choice") for span in _unquoted(goal, words, opening))
 
 
 def _names(goal: str, words: Sequence[Token], addresses: str) -> Iterator[tuple[int, int, str]]:

@@ -35,6 +35,7 @@ class Move:
     before: Sight
     after: Sight
     source: str = ""  # the action as it was recorded
+    texts: tuple[str, str] = ("", "")  # and the two pages
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.actions))
@@ -50,6 +51,29 @@ class Move:
     @property
     def has_effect(self) -> bool:
         return self.before.view.key != self.after.view.key
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether the pages could not have shown an effect, so that they prove none missing."""
+        if not self.before.page.sections or not self.after.page.sections:
+            return True  # the trace has titles, but no text
+        if self.action.verb == "select":
+            field = (line for line in self.after.lines if line.label == self.action.name)
+            return not self.error and not any(" = " in line.text for line in field)
+        return self.picks and not self.error  # many lists mark a choice with an icon alone
+
+    @cached_property
+    def picks(self) -> bool:
+        """Whether it clicked an entry of a list of choices, whatever role the site gave that."""
+        if self.action.verb != "click" or not self.action.name:
+            return False
+        pending = [node for node in self.before.page.elements.values() if node.role == "listbox"]
+        while pending:
+            node = pending.pop()
+            if node.role == self.action.role and node.name.startswith(self.action.name.rstrip("…")):
+                return True
+            pending += node.children
+        return False
 
     @cached_property
     def difference(self) -> Difference:
@@ -105,7 +129,8 @@ def read_moves(states: Sequence[State], sights: Sequence[Sight], settled: list[i
         if actions:
             end = settled[index]
             before, after = sights[index - 1], sights[end]
-            moves.append(Move(end, actions, state.error, before, after, state.action or ""))
+            texts = states[index - 1].text, states[end].text
+            moves.append(Move(end, actions, state.error, before, after, state.action or "", texts))
     return moves
 
 

@@ -56,10 +56,12 @@ def _trouble(move: Move, later: Sequence[Move]) -> str:
     if move.complaints:
         return "the page objected: " + " / ".join(move.complaints)
     if move.error:
+        if not move.has_effect and move.is_unseen:
+            return f"failed: {error_cause(move.error)}"
         if not move.has_effect:
             return f"failed, and the page did not change: {error_cause(move.error)}"
         return f"reported {error_cause(move.error)}\nyet {_result(move)}"
-    if not move.has_effect and not move.action.verb.startswith(_QUIET_VERBS):
+    if not (move.has_effect or move.action.verb.startswith(_QUIET_VERBS) or move.is_unseen):
         return "did nothing: no error, and the page did not change"
     back = later[0] if later else None
     returns = back and back.after.place == move.before.place and not back.commits
@@ -73,7 +75,7 @@ def _remedy(failed: Move, later: Sequence[Move]) -> str:
     tried = [move for move in later if not move.action.only_speaks]
     steps: list[Move] = []
     for move in tried:
-        is_unseen = move.action.verb in ("focus", "fill") and not move.error
+        is_unseen = (move.action.verb in ("focus", "fill") or move.is_unseen) and not move.error
         if move.complaints or not (move.has_effect or is_unseen):
             continue
         steps.append(move)

@@ -18,6 +18,11 @@ _MARKS_PER_STEP = 5  # of what appeared, and again of what vanished
 _MAX_MARK = 240
 _MAX_NAME = 80
 _DIGIT = re.compile(r"\d")
+_FOCUSED = re.compile(
+    r"^[\t -]*+(?:\[\S+\] )?(?!RootWebArea)(?=.*(?:, focused|\[active\]))"
+    r"""(\w+) ?(?:'([^'\n]*)'|"([^"\n]*)")?""",
+    re.MULTILINE,
+)
 _LIST_NAME = re.compile(r"^[a-z ]+: ")
 
 
@@ -25,9 +30,14 @@ def recipe(goal: str, path: Sequence[Move], first: Sight) -> Recipe:
     steps = [(move, action) for move in path for action in move.actions if _can_follow(action)]
     sights = [*(move.before for move, _ in steps), path[-1].after if path else first]
     addresses = (f"{sight.title} {sight.place.path}" for sight in sights)
-    blanks = find_blanks(goal, [action for _, action in steps], addresses)
+    blanks = find_blanks(goal, [_as_meant(move, action) for move, action in steps], addresses)
     values = [goal[blank.start : blank.end] for blank in blanks]
     marks = _telling_marks(sights, values)
+    for index, (move, _) in enumerate(steps):
+        if not move.has_effect and move.picks:  # only the focus can tell that it was done
+            before, after = map(focus_of, move.texts)
+            marks[index] += (before,)
+            marks[index + 1] += (after,)
     stops = [
         _stop(goal, blanks, move, action, seen)
         for (move, action), seen in zip(steps, marks, strict=False)
@@ -45,6 +55,12 @@ def marks_of(lines: Iterable[Line]) -> dict[str, None]:
     return dict.fromkeys(piece.casefold() for piece in pieces if 0 < len(piece) <= _MAX_MARK)
 
 
+def focus_of(page: str) -> str:
+    """A mark for the element that has the focus."""
+    focused = _FOCUSED.findall(page)
+    return f"focus: {' '.join(filter(None, focused[-1])) if focused else ''}"[:_MAX_MARK].casefold()
+
+
 def name_of(node: Node) -> str:
     """As an action gives it."""
     return clip(node.name or text_within(node), _MAX_NAME)
@@ -54,6 +70,11 @@ def is_ticked(nodes: Iterable[Node], name: str) -> bool | None:
     """The state of the checkbox or radio button with this name; None if there is none."""
     boxes = (node for node in nodes if node.role in TICK_FIELDS and name_of(node) == name)
     return next(("checked" in box.states for box in boxes), None) if name else None
+
+
+def _as_meant(move: Move, action: Action) -> Action:
+    is_pick = action is move.action and move.picks
+    return Action(action.verb, "option", action.name) if is_pick else action
 
 
 def _can_follow(action: Action) -> bool:
@@ -71,7 +92,7 @@ def _stop(
         action,
         nth=_position(move, action),
         typed=typed_blank(goal, blanks, action),
-        named=named_blank(goal, blanks, action),
+        named=named_blank(goal, blanks, _as_meant(move, action)),
         ticks=now if was is not None and was != now else None,
     )
 

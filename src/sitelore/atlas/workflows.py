@@ -95,6 +95,8 @@ def _is_a_step(move: Move, following: Move | None) -> bool:
         return True
     if move.error or move.action.verb == UNREADABLE:
         return False
+    if move.is_unseen:
+        return True
     # Some steps leave no trace in the tree: a password, or the focus for the next key press.
     return move.action.verb == "fill" or (
         move.action.verb == "focus" and following is not None and following.action.verb == "press"

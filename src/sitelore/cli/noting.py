@@ -75,7 +75,9 @@ def _screen(service: Service, screen: str, title: str | None) -> tuple[str, str]
 
 def _note(url: str, title: str, text: str, author: str) -> Note:
     if not text.strip() or len(text) > _MAX_CHARS:
-        raise InvalidInput(f"a note must be 1 to {_MAX_CHARS:,} characters; give it after the screen")
+        raise InvalidInput(
+            f"a note must be 1 to {_MAX_CHARS:,} characters; give it after the screen"
+        )
     text, author = well_formed(text.strip()), well_formed(author)
     return Note(secrets.token_hex(4), url, title, text, author, datetime.now(UTC))
 

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from sitelore.atlas.facts import Recipe
-from sitelore.atlas.goals import Token, is_name, phrase, tokens
+from sitelore.atlas.goals import FILLER, Token, is_name, phrase, tokens
 from sitelore.models.words import terms
 
-_FILLER = {"a", "an", "the", "please", "new", "called", "named", "titled"}
 _SYNONYMS = {
     word: group[0]
     for group in map(terms, ("create add make", "delete remove", "change edit update modify"))
@@ -164,7 +163,7 @@ def _is_like(value: str, known: str) -> bool:
         return len(words) == 1 and any(map(str.isdigit, value))
     if is_name(known):
         return is_name(value) and (len(words) == 1 or " " in known or all(map(is_name, words)))
-    return " " in known or len(words) == 1 or all(map(is_name, words))
+    return " " in known or len(words) <= 2 or all(map(is_name, words))
 
 
 def _sense(word: Token) -> list[str]:
@@ -178,7 +177,7 @@ def _past_marks(words: Sequence[Token], at: int) -> int:
 
 
 def _is_filler(word: Token) -> bool:
-    return not word.is_quoted and word.text.casefold() in _FILLER
+    return not word.is_quoted and word.text.casefold() in FILLER
 
 
 def _is_joint(word: Token) -> bool:

@@ -1,5 +1,6 @@
 """Where on a known route a page is, and the steps that are left from there."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -118,12 +119,18 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
         return replace(step, value=fit.values[stop.typed], placeholder=blanks[stop.typed].name)
     if stop.named is not None:
         old, new = fit.recipe.values[stop.named], fit.values[stop.named]
-        name = phrase(old).sub(lambda _: new, action.name) if old != new else action.name
+        name = action.name if old == new else _renamed(action.name, old, new)
         return replace(step, name=name, placeholder=blanks[stop.named].name)
     if action.verb in ("fill", "type") and action.value:
         # The goal did not say it, so it was the agent's own choice, or a masked secret.
         return replace(step, value="", placeholder=placeholder_for(action), example=action.value)
     return replace(step, value=fit.adapt(action.value)) if action.verb == "go to" else step
+
+
+def _renamed(name: str, old: str, new: str) -> str:
+    """What is joined to the value stays, as in shop/orders. Other words described the old one."""
+    found = re.search(rf"(\S*){phrase(old).pattern}(\S*)", name, re.IGNORECASE)
+    return f"{found[1]}{new}{found[2]}" if found else new
 
 
 def _element(stop: Stop, step: Step, fit: Fit, look: Look) -> Element | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sitelore.atlas.goals import phrase
-from sitelore.atlas.recipes import is_ticked, marks_of, name_of
+from sitelore.atlas.recipes import focus_of, is_ticked, marks_of, name_of
 from sitelore.atlas.screens import see
 from sitelore.page.address import without_numbers
 from sitelore.page.controls import FIELDS, option_name, options_of, shown_value
@@ -51,7 +51,7 @@ class Look:
 
     @cached_property
     def marks(self) -> dict[str, None]:
-        return marks_of(self._sight.lines)
+        return marks_of(self._sight.lines) | {focus_of(self._text): None}
 
     def shows(self, value: str) -> bool:
         return any(map(phrase(tidy(value)).search, (self.title, *self.marks)))
@@ -75,7 +75,12 @@ class Look:
         """The element with this name, or else the one that says least besides the value."""
         says_it = phrase(tidy(value)).search
         found = [each for each in self._elements if each.node.role == role and says_it(each.name)]
-        return min(found, key=lambda each: (each.name != name, len(each.name)), default=None)
+
+        def rank(element: Element) -> tuple[bool, bool, int]:
+            opens_with_it = element.name.casefold().startswith(value.casefold())
+            return element.name != name, not opens_with_it, len(element.name)
+
+        return min(found, key=rank, default=None)
 
     @cached_property
     def _elements(self) -> list[Element]:

@@ -1,0 +1,160 @@
+"""Watches Playwright's pages: waits until one is still, reads it, and numbers its elements."""
+
+import logging
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from sitelore.errors import InvalidInput, NotFound
+from sitelore.formats.axtree import render
+from sitelore.formats.screenshots import data_uri
+from sitelore.page.actions import write_call
+from sitelore.recording.devtools import read_stamped
+from sitelore.recording.either import result
+from sitelore.trajectory import State
+
+log = logging.getLogger(__name__)
+
+ATTRIBUTE = "data-sitelore"
+_QUIET_SECONDS = 0.12
+_SETTLE_SECONDS = 3  # a request that takes longer is a stream, or was abandoned
+_POLL_MS = 40
+_SCREENSHOT_MS = 5000
+_STREAMS = ("eventsource", "websocket", "media")
+_IS_STILL = """() => document.readyState === "complete"
+    && !window.jQuery?.timers?.length
+    && !document.getAnimations().some(animation =>
+        animation.playState === "running" && animation.effect?.getTiming().iterations < Infinity)"""
+
+
+def script(name: str) -> str:
+    return files("sitelore.recording").joinpath(f"{name}.js").read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Target:
+    """An element as the page's script describes it. `ids` are its own and its ancestors'."""
+
+    ids: list[str] = field(default_factory=list)
+    role: str = "element"
+    name: str = ""
+    is_secret: bool = False
+
+
+class Tabs:
+    """A page and those that it opens. Works on either of Playwright's interfaces."""
+
+    def __init__(self, page: Any, screenshots: bool) -> None:
+        self.pages: list[Any] = []
+        self.current = page
+        self._screenshots = screenshots
+        self._sessions: dict[Any, Any] = {}
+        self._requests: dict[Any, float] = {}
+        self._listeners: list[tuple[Any, str, Any]] = []
+        self._token = secrets.token_hex(4)  # tells our numbers from an earlier recording's
+        self._next_id = 1
+        self._frames: list[tuple[range, Any]] = []
+        self._shown: set[str | None] = set()
+
+    async def open(self) -> None:
+        browser = self.current.context.browser
+        if browser and browser.browser_type.name != "chromium":
+            raise InvalidInput(f"cannot record in {browser.browser_type.name}; launch Chromium")
+        self._adopt(self.current)
+
+    async def close(self) -> None:
+        for page, event, listener in self._listeners:
+            page.remove_listener(event, listener)
+        for session in self._sessions.values():
+            with suppress(Exception):  # the browser may have gone
+                await result(session.detach())
+
+    async def observe(self) -> State | None:
+        """None if no page is left. A page that cannot be read has its address alone."""
+        open_pages = [page for page in self.pages if not page.is_closed()]
+        if not open_pages:
+            return None
+        page = self.current = self.current if self.current in open_pages else open_pages[-1]
+        for is_last_try in (False, True):
+            try:
+                await self._settle(page)
+                return await self._read(page)
+            except Exception as error:  # most often, the page moved on as it was read
+                if page.is_closed():
+                    return None
+                if is_last_try:
+                    log.warning("A page is recorded without its text: %s", error)
+        return State(url=page.url)
+
+    def call(self, verb: str, target: Target, *arguments: object) -> str:
+        """The action as text. An element that the last page did not show is given by its name."""
+        if shown := self.id_of(target):
+            return write_call(verb, shown, *arguments)
+        return write_call(verb, "", *arguments, role=target.role, name=target.name)
+
+    def id_of(self, target: Target) -> str | None:
+        return next((each for each in target.ids if each in self._shown), None)
+
+    def locator(self, element: str | None) -> Any:
+        if element is None or element not in self._shown:
+            raise NotFound(f"the page last observed has no element {element}; observe it again")
+        frame = next(frame for ids, frame in self._frames if int(element) in ids)
+        return frame.locator(f'[{ATTRIBUTE}="{element}"]')
+
+    def _adopt(self, page: Any) -> None:
+        self.pages.append(page)
+        self.current = page
+        listeners = {
+            "popup": lambda popup: self._adopt(popup),
+            "request": lambda request: self._requests.update({request: time.monotonic()}),
+            "requestfinished": lambda request: self._requests.pop(request, None),
+            "requestfailed": lambda request: self._requests.pop(request, None),
+        }
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            self._listeners.append((page, event, listener))
+
+    async def _read(self, page: Any) -> State:
+        if page not in self._sessions:
+            self._sessions[page] = await result(page.context.new_cdp_session(page))
+        for frame in page.frames:
+            with suppress(Exception):  # it has just gone, or runs no scripts
+                await self._stamp(frame)
+        send = self._sessions[page].send
+        nodes = await read_stamped(lambda *call: result(send(*call)), ATTRIBUTE)
+        self._shown = {node.bid for node in nodes}
+        screenshot = None
+        if self._screenshots:
+            with suppress(Exception):  # the text is worth keeping without it
+                options = {"type": "jpeg", "caret": "initial", "timeout": _SCREENSHOT_MS}
+                screenshot = data_uri(await result(page.screenshot(**options)))
+        return State(render(nodes), page.url, screenshot=screenshot)
+
+    async def _stamp(self, frame: Any) -> None:
+        """No number is used twice in a run, so an action cannot be read against the wrong page."""
+        if frame.url or frame.parent_frame is None:  # a frame that has not loaded would not answer
+            given = [ATTRIBUTE, self._token, first := self._next_id]
+            self._next_id = await result(frame.evaluate(script("stamp"), given))
+            self._frames.append((range(first, self._next_id), frame))
+
+    async def _settle(self, page: Any) -> None:
+        started = last_busy = time.monotonic()
+        while time.monotonic() - last_busy < _QUIET_SECONDS:
+            await result(page.wait_for_timeout(_POLL_MS))
+            if await self._is_busy(page):
+                last_busy = time.monotonic()
+            if last_busy - started > _SETTLE_SECONDS:
+                return
+
+    async def _is_busy(self, page: Any) -> bool:
+        recent = time.monotonic() - _SETTLE_SECONDS
+        self._requests = {request: at for request, at in self._requests.items() if at > recent}
+        if any(request.resource_type not in _STREAMS for request in self._requests):
+            return True
+        try:
+            return not await result(page.evaluate(_IS_STILL))
+        except Exception:  # the document was replaced under the script
+            return True
