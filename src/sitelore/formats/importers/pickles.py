@@ -18,18 +18,18 @@ from sitelore.limits import MAX_PICKLE_BYTES, MAX_PICKLE_OPERATIONS
 
 _NAMES = {ord(opcode.code): opcode.name for opcode in opcodes}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
-_NUMBERS = {"BININT1": "B", "BININT2": "<H", "BININT": "<i", "BINFLOAT": ">d"}
+_NUMBERS = {"BININT2": "<H", "BININT": "<i", "BINFLOAT": ">d"}
 # The rest of the operations that carry bytes, and the width of the number that comes first.
 _WIDTHS = {
     **dict.fromkeys(
         ("PROTO", "BINGET", "BINPUT", "LONG1", "SHORT_BINUNICODE", "SHORT_BINBYTES"), 1
     ),
-    **dict.fromkeys(("LONG_BINGET", "LONG_BINPUT", "LONG4", "BINUNICODE", "BINBYTES"), 4),
+    **dict.fromkeys(("LONG_BINPUT", "LONG4", "BINUNICODE", "BINBYTES"), 4),
     **dict.fromkeys(("FRAME", "BINUNICODE8", "BINBYTES8", "BYTEARRAY8"), 8),
 }
 _TAKEN = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 _CALLS = {"REDUCE": 2, "NEWOBJ": 2, "NEWOBJ_EX": 3, "STACK_GLOBAL": 2}
-_BINGET, _MEMOIZE, _MARK, _STOP = b"h\x94(."
+_MEMOIZE, _LONG_BINGET, _BININT1, _MARK, _STOP = b"\x94jK(."
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -84,11 +84,14 @@ class _Machine:
         for _ in range(MAX_PICKLE_OPERATIONS):
             code = content[at]
             at += 1
-            if code == _BINGET:  # the commonest are done in line, which halves the time
-                stack.append(memo[content[at]])
-                at += 1
-            elif code == _MEMOIZE:
+            if code == _MEMOIZE:  # the commonest are done in line, for speed
                 memo[len(memo)] = stack[-1]
+            elif code == _LONG_BINGET:
+                stack.append(memo[int.from_bytes(content[at : at + 4], "little")])
+                at += 4
+            elif code == _BININT1:
+                stack.append(content[at])
+                at += 1
             elif code == _MARK:
                 self.marks.append(len(stack))
             elif code == _STOP:
@@ -108,7 +111,7 @@ class _Machine:
     def _read(self, name: str, at: int) -> int:
         start = at + _WIDTHS[name]
         number = int.from_bytes(self.content[at:start], "little")
-        if name.endswith("GET"):
+        if name == "BINGET":
             self.stack.append(self.memo[number])
         elif name.endswith("PUT"):
             self.memo[number] = self.stack[-1]

@@ -1,0 +1,1 @@
+"""Seeded fuzzing of every parser: `python -m tests.fuzzing --help`."""
