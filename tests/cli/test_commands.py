@@ -61,7 +61,7 @@ def test_only_add_makes_a_store(command: str, store: Path) -> None:
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["query", " "], "the question is empty; ask"),
+        (["query", " "], "the question is empty; put"),
         (["query", "x", "--budget", "0"], "the budget is 0; give"),
         (["query", "x", "--image", "runs.jsonl"], "not a whole PNG"),
         (["query", "x", "--since", "yesterday"], "write it as 2026-01-31"),
@@ -118,7 +118,7 @@ def test_one_id_twice_in_a_file() -> None:
 
 def test_add_with_nothing_to_add_makes_no_store(store: Path) -> None:
     Path("empty").mkdir()
-    assert "no JSON file" in sitelore("add", "empty", "missing.json", status=1).err
+    assert "no run in a known format" in sitelore("add", "empty", "missing.json", status=1).err
     assert not store.exists()
 
 

@@ -15,10 +15,21 @@ from tests.runs import pictured, png, run
 def test_the_public_surface_is_what_was_promised() -> None:
     assert set(sitelore.__all__) == {
         *("Memory", "Trajectory", "State", "Pack", "Item", "Citation"),
+        *("Advice", "Answer", "Models", "Usage", "ModelUnavailable"),
         *("SiteloreError", "InvalidInput", "Conflict", "NotFound", "StoreError"),
     }
     methods = {name for name in vars(Memory) if not name.startswith("_")}
-    assert methods == {"insert", "query", "get", "label", "forget", "stats", "close"}
+    assert methods == {
+        "insert",
+        "query",
+        "ask",
+        "advise",
+        "get",
+        "label",
+        "forget",
+        "stats",
+        "close",
+    }
 
 
 def test_importing_prints_nothing_and_makes_no_file(tmp_path: Path) -> None:

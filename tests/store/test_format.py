@@ -20,7 +20,7 @@ def filled(isolated: None) -> None:
 
 
 def add_a_table(db: sqlite3.Connection) -> None:
-    db.execute("CREATE TABLE note AS SELECT id FROM run")
+    db.execute("CREATE TABLE later AS SELECT id FROM run")
 
 
 def fail(db: sqlite3.Connection) -> None:
@@ -30,7 +30,7 @@ def fail(db: sqlite3.Connection) -> None:
 def test_an_older_store_is_migrated_once(store: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, add_a_table])
     assert stored_ids() == stored_ids() == ["a"]
-    assert sql(store, "SELECT * FROM note") == [("a",)]
+    assert sql(store, "SELECT * FROM later") == [("a",)]
     assert sql(store, "PRAGMA user_version") == [(CURRENT + 1,)]
 
 
