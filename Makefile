@@ -6,7 +6,7 @@ BIN := .venv/bin
 SYNC := $(UV) sync --locked --inexact --quiet
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-heavy parts lint bench recall dev
+.PHONY: demo test test-heavy parts faults lint bench recall dev
 
 demo: $(UV)
 	$(SYNC) --no-dev
@@ -21,6 +21,10 @@ test-heavy: parts
 
 parts: dev
 	for part in .ci/parts/*.sh; do sh $$part || exit 1; done
+
+# Kills, a crowd, a full disk and rot. Needs Linux, to mount a small disk that nothing else sees.
+faults: dev
+	unshare --map-root-user --mount $(BIN)/pytest -m soak -rP $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check

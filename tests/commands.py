@@ -32,8 +32,11 @@ class Outcome:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-def sitelore(*arguments: object, status: int = 0) -> Outcome:
-    """Calls the command's entry point. Starting an interpreter would take far longer."""
+def sitelore(*arguments: object, status: int | None = 0) -> Outcome:
+    """Calls the command's entry point. Starting an interpreter would take far longer.
+
+    With no `status`, any will do.
+    """
     out, err, code = io.StringIO(), io.StringIO(), 0
     argv = ["sitelore", *map(str, arguments)]
     with patch.object(sys, "argv", argv), redirect_stdout(out), redirect_stderr(err):
@@ -41,8 +44,8 @@ def sitelore(*arguments: object, status: int = 0) -> Outcome:
             main()
         except SystemExit as end:
             code = end.code or 0
-    assert code == status, err.getvalue()
-    return Outcome(status, out.getvalue(), err.getvalue())
+    assert status in (None, code), err.getvalue()
+    return Outcome(code, out.getvalue(), err.getvalue())
 
 
 def process(

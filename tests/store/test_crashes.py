@@ -94,7 +94,8 @@ def test_no_worker_outlives_add(store: Path, signal_number: int) -> None:
     records = many_runs("r", 40)
     file = write_lines("f.jsonl", records)
     code = (
-        "from sitelore.cli import adding, main; adding._workers = lambda files: 2\n"
+        "from sitelore.cli import main\n"
+        "import sitelore.memory.parallel as p; p.workers_for = lambda files: 2\n"
         "import sitelore.memory.adding as m; m._BATCH_SECONDS = 0\n"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); main()"
     )
