@@ -95,7 +95,7 @@ def test_no_text_or_count_comes_from_outside_the_haystack(
     copies = [trajectory("w0", id=key) for key in ("copy1", "copy2")]
     crowded = MEDIUM | {"premise": ["w1", "copy1", "copy2"]}
     alone = dict.fromkeys(MEDIUM, MEDIUM["plain"])
-    models.default = {"queries": ["order form"], "keep": [1]}
+    models.default = {"screens": [1], "searches": ["order form"], "verdict": "not found"}
     shown = []
     for name, medium in (("crowded", crowded), ("alone", alone)):
         write_data(trajectories=[*map(trajectory, WORDS), *copies], medium=medium)

@@ -21,7 +21,8 @@ def test_a_run_is_answered_graded_and_reported(llama: Llama) -> None:
     as_json = {"response_format": {"type": "json_schema", "json_schema": {"schema": verdict}}}
     command = (
         *("bench", "run", "sample", "--out=out", "--embedder=none", *llama.flags),
-        *("--question=sample01", "--question=sample13", "--budget=600", "--max-context-tokens=400"),
+        *("--question=sample01", "--question=sample13", "--budget=300"),
+        "--model-option=max_tokens=24",
         f"--model-option=reader.tokenizer={MODEL_FOLDER}",
         f"--model-option=judge.extra_body={json.dumps(as_json)}",
     )
@@ -30,13 +31,13 @@ def test_a_run_is_answered_graded_and_reported(llama: Llama) -> None:
     for result in (by_rule, judged):
         assert result["response_raw"] and result["score"] in (0, 1)
         assert 0 < result["memory_context_token_count"] <= 400
+        assert not result["memory_context_tokens_estimated"]
         assert result["usage"]["prompt_tokens"] > result["memory_context_token_count"]
-    assert by_rule["memory_context_was_truncated"]
     assert judged["judge_usage"]["completion_tokens"] > 0
     journal = read("journal.jsonl")
     sitelore(*command)
     assert read("journal.jsonl") == journal
-    sitelore("bench", "report", "out/fast_web_small", "--html=report.html")
+    sitelore("bench", "report", "out/fast_web_small", "--out=report.html")
     assert "Which priorities" in Path("report.html").read_text()
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants
 
 from sitelore.bench.data.screenshots import prepare_screenshots
 from sitelore.errors import InvalidInput
@@ -52,7 +51,9 @@ def hub(monkeypatch: pytest.MonkeyPatch) -> Iterator[Hub]:
     with Hub(files) as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_TOKEN", "")
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)  # read once, on import
+        monkeypatch.setattr(
+            "huggingface_hub.constants.HF_HUB_OFFLINE", False
+        )  # read once, on import
         yield server
 
 

@@ -10,7 +10,8 @@ from tests.bench.layout import bench_run, read, results
 from tests.chat_server import ChatServer
 from tests.runs import png
 
-TEMPLATE = """{% for message in messages %}open {{ message.role }} {% for part in message.content %}\
+TEMPLATE = """\
+{% for message in messages %}open {{ message.role }} {% for part in message.content %}\
 {{ part.text if part.type == "text" else "before pad after" }} {% endfor %}{{ eos_token }}\
 {% endfor %}{% if add_generation_prompt %} open assistant{% endif %}"""
 AROUND = 3  # open, user, end

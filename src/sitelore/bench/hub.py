@@ -116,14 +116,21 @@ def fetch_model_files(repository: str, folder: Path, required: str, *optional: s
     """`required` comes last, so that it marks the folder as complete."""
     with using_hub(repository):
         from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import RemoteEntryNotFoundError
+        from huggingface_hub.errors import EntryNotFoundError
 
         for name in (*optional, required):
             try:
                 hf_hub_download(repository, name, local_dir=folder)
-            except RemoteEntryNotFoundError:
-                if name == required:
+            except EntryNotFoundError as error:
+                if name == required or _status(error) != HTTPStatus.NOT_FOUND:
                     raise
+
+
+def _status(error: BaseException | None) -> int | None:
+    """The client wraps the answers of a mirror in errors of its own."""
+    while error and not hasattr(error, "response"):
+        error = error.__cause__
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 def _endpoint() -> str | None:
@@ -142,7 +149,7 @@ def using_hub(repository: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the client lets its HTTP library's errors through
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        status = _status(error)
         if status in (401, 403, 404):
             remedy = "check the name and the revision, and set HF_TOKEN if it is private"
             raise HubError(f"the hub answered {status} for {repository}; {remedy}") from None
