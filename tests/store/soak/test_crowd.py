@@ -4,7 +4,6 @@ import multiprocessing
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count
 
 import pytest
 
@@ -18,11 +17,10 @@ SECONDS = 180
 
 def write(store, number, until):
     """Returns the runs that it was told are stored, and how many changes it made."""
-    chance, mine = random.Random(number), {}
+    chance, mine, step = random.Random(number), {}, 0
     with Memory(store) as memory:
-        for step in count():
-            if time.time() > until:
-                return mine, step
+        while time.time() < until:
+            step += 1
             luck = chance.random()
             if luck < 0.1 and mine:
                 gone = mine.pop(chance.choice(sorted(mine)))
@@ -35,14 +33,14 @@ def write(store, number, until):
                 mine[id] = made_up(id, chance)
                 memory.insert(mine[id], replace=True)
                 assert word_of(mine[id]) in str(memory.query(word_of(mine[id])))
+    return mine, step
 
 
 def read(store, number, until):
-    chance = random.Random(number)
+    chance, step = random.Random(number), 0
     with Memory(store) as memory:
-        for step in count():
-            if time.time() > until:
-                return step
+        while time.time() < until:
+            step += 1
             assert word_for("steady") in str(memory.query(word_for("steady")))
             assert memory.query("How do I save an order?", png(step % 40), screenshots=2).items
             try:
@@ -50,6 +48,7 @@ def read(store, number, until):
             except NotFound:
                 continue
             assert other.goal.split()[-1] in other.states[1].text
+    return step
 
 
 @pytest.mark.soak
