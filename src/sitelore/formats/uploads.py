@@ -65,7 +65,7 @@ def _save(root: Path, name: str, content: bytes) -> list[Path]:
 
 def _check(members: list[zipfile.ZipInfo]) -> None:
     if len(members) > MAX_ARCHIVE_FILES or sum(m.file_size for m in members) > MAX_ARCHIVE_BYTES:
-        limit = f"{MAX_ARCHIVE_FILES:,} files or {MAX_ARCHIVE_BYTES >> 20:,} MB"
+        limit = f"{MAX_ARCHIVE_FILES:,} files or {MAX_ARCHIVE_BYTES:,} bytes"
         raise InvalidInput(f"the zip file holds over {limit}; add it with `sitelore add`")
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise InvalidInput("the zip file has an unusual compression; zip it again with deflate")

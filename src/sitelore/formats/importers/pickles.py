@@ -57,7 +57,7 @@ def read_pickle(path: Path) -> Any:
             while len(content) <= MAX_PICKLE_BYTES and (piece := stream.read(1 << 20)):
                 content += piece
         if len(content) > MAX_PICKLE_BYTES:
-            raise InvalidInput(f"it is over {MAX_PICKLE_BYTES >> 20} MB")
+            raise InvalidInput(f"it is over {MAX_PICKLE_BYTES:,} bytes")
         return load(bytes(content))
     except (OSError, EOFError, zlib.error, InvalidInput) as error:
         cause = getattr(error, "strerror", None) or error
@@ -68,6 +68,8 @@ def load(content: bytes) -> Any:
     """Protocols 2 to 5. Tuples and sets come back as lists, and only string keys are kept."""
     try:
         return _Machine(content).run()
+    except InvalidInput:
+        raise
     except (LookupError, ValueError, struct.error):
         raise InvalidInput("it is not a whole pickle") from None
 
@@ -106,7 +108,7 @@ class _Machine:
                 stack.append(Instance())
             else:
                 self._build(name)
-        raise ValueError
+        raise InvalidInput(f"it takes over {MAX_PICKLE_OPERATIONS:,} operations")
 
     def _read(self, name: str, at: int) -> int:
         start = at + _WIDTHS[name]

@@ -28,7 +28,7 @@ from sitelore.trajectory import State
 SESSION_FOLDER = re.compile(r"session-(\d{13})")
 
 _ENTRY = re.compile(r"^### (?:Tool call|User action): ([A-Za-z]\w*+).*+\n", re.MULTILINE)
-_PART = re.compile(r"^- (Args|Result|Error)\n```\w*+\n((?:(?!```$).*+\n)*+)```$", re.MULTILINE)
+_PART = re.compile(r"^- (Args|Result|Error)\n```\w*+\n((?:(?!```).*+\n)*+)```", re.MULTILINE)
 _FENCED = re.compile(r"^```yaml\n((?:(?!```).*+\n?)*+)", re.MULTILINE)
 _SNAPSHOT_FILE = re.compile(r"^- (?:Snapshot: (.++)|\[Snapshot\]\((.+)\))", re.MULTILINE)
 _IMAGE_FILE = re.compile(r"(?<![\w.-])[\w.-]{1,200}\.(?:png|jpe?g)\b")
@@ -149,9 +149,7 @@ def _read_entry(tool: str, body: str, folder: Path) -> _Entry:
         page=texts.get("page", "" if result else told),
         snapshot=snapshot,
         error=error.strip() if isinstance(error, str) else None,
-        screenshot=_screenshot(result, texts.get("result", told), folder)
-        if "screenshot" in tool
-        else None,
+        screenshot=_screenshot(result, body, folder) if "screenshot" in tool else None,
         is_lost=snapshot is None and bool(_SNAPSHOT_FILE.search(source)),
     )
 
@@ -164,9 +162,11 @@ def _snapshot_in(text: str, folder: Path) -> str | None:
     return read_text(folder / name) if name else None
 
 
-def _screenshot(result: Mapping[str, Any], told: str, folder: Path) -> str | None:
+def _screenshot(result: Mapping[str, Any], body: str, folder: Path) -> str | None:
     """The file is sharper than the copy that the model was sent."""
-    if (named := _IMAGE_FILE.search(told)) and (name := _nearby(named[0], folder, ("",))):
+    if (named := _IMAGE_FILE.search(body)) and (
+        name := _nearby(named[0], folder, (".png", ".jpg", ".jpeg"))
+    ):
         return name
     match result.get("attachments"):
         case [{"type": "image", "data": str(data)}, *_]:

@@ -26,11 +26,10 @@ def whole_snapshot(snapshot: str, previous: str) -> str:
         return snapshot
     old = previous.split("\n")
     subtrees = _subtrees(old)
-    whole, *changes = (
-        _expand(part, old, subtrees) for part in _CHANGED.sub("\0- ", snapshot).split("\0")
-    )
-    if not changes:
-        return "\n".join(whole)
+    whole, *parts = _CHANGED.split(_expand(snapshot, old, subtrees))
+    if not parts:
+        return whole
+    changes = [f"- {part}".rstrip("\n").split("\n") for part in parts]
     placed = [(subtrees.get(_ref(change[0])), change) for change in changes]
     by_start = {subtree.start: (subtree, change) for subtree, change in placed if subtree}
     lines: list[str] = []
@@ -42,10 +41,10 @@ def whole_snapshot(snapshot: str, previous: str) -> str:
     return "\n".join(lines + [line for subtree, change in placed if not subtree for line in change])
 
 
-def _expand(part: str, old: list[str], subtrees: dict[str, _Subtree]) -> list[str]:
+def _expand(snapshot: str, old: list[str], subtrees: dict[str, _Subtree]) -> str:
     lines: list[str] = []
     size = 0
-    for line in part.rstrip("\n").split("\n"):
+    for line in snapshot.split("\n"):
         match = _UNCHANGED.fullmatch(line)
         if not match:
             lines.append(line)
@@ -54,7 +53,7 @@ def _expand(part: str, old: list[str], subtrees: dict[str, _Subtree]) -> list[st
             lines += kept
             if (size := size + sum(map(len, kept))) > MAX_PAGE_CHARS:
                 raise InvalidInput(f"a page is over {MAX_PAGE_CHARS:,} characters; shorten it")
-    return lines
+    return "\n".join(lines)
 
 
 def _subtrees(lines: list[str]) -> dict[str, _Subtree]:

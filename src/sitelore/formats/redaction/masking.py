@@ -17,6 +17,7 @@ from sitelore.errors import InvalidInput
 from sitelore.formats.redaction.passwords import shown_passwords, stated_passwords, typed_passwords
 from sitelore.formats.redaction.shapes import SHAPES
 from sitelore.limits import check_nesting
+from sitelore.sites import host_of
 from sitelore.trajectory import State, Trajectory
 
 Patterns: TypeAlias = Iterable[str | re.Pattern[str]] | str
@@ -58,11 +59,13 @@ def redact(
     masked. `secrets` are values known to be secret, as those that a recorder saw typed.
     """
     check_nesting(trajectory.to_dict())
+    secrets = set(secrets)
     typed = list(typed_passwords(trajectory.states))
     known = {*secrets, *(value for _, value in typed), *_given_away(trajectory)} - {"", MASK}
-    ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in _COMMON}
+    words = _COMMON.union(*(re.split("[.:]", host_of(state.url)) for state in trajectory.states))
+    ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in words}
     if ordinary:
-        trajectory = _mask_ordinary(trajectory, ordinary, typed, set(secrets))
+        trajectory = _mask_ordinary(trajectory, ordinary, typed, secrets)
     finders = (*SHAPES, *compile_patterns(patterns), *map(_finder, sorted(known - ordinary)))
     record = trajectory.to_dict()
     labels = {key: record[key] for key in _UNTOUCHED_LABELS if key in record}

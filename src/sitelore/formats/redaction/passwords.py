@@ -24,7 +24,7 @@ _ONLY_ABOUT_SECRETS = re.compile(
 )
 _DOTS = re.compile(r"[•●∙·*]+")
 _STATED = re.compile(
-    rf"(?:{_PASSWORD})(?: is| to| of)?(?: ?[:=] ?| )"
+    rf"(?:{_PASSWORD})(?: is| to)?(?: ?[:=] ?| )"
     r"""(?:"([^"\n]{4,200})"|'([^'\n]{4,200})'|`([^`\n]{4,200})`|(?=\S{0,200}\d)(\S{6,200}))""",
     re.IGNORECASE,
 )
@@ -65,7 +65,7 @@ def typed_passwords(states: Sequence[State]) -> Iterator[tuple[int, str]]:
         for call in read_calls(state.action or ""):
             if call.arguments and not call.name.startswith(("keyboard", "scroll", "noop")):
                 focus = index, call
-            if typed := _typed(call):
+            if (typed := _typed(call)) and not _DOTS.fullmatch(typed):
                 before = states[max(focus[0] - 1, 0)] if focus else state
                 is_focused = call.name in _INTO_FOCUS and _secret_has_focus(states[index - 1].text)
                 if is_focused or (focus and _is_on_secret(focus[1], before.text, state.text)):

@@ -40,7 +40,7 @@ _ALWAYS_SECRET = (
 _SECRET_IF_LONG = "key|code|sig|sid|auth|session|ticket"  # these also name ordinary things
 _LONG = r"(?=[\w.~%+/=-]{0,200}\d)(?=[\w.~%+/=-]{16})"
 _NAME = rf"(?:(?:{_ALWAYS_SECRET})EQUALS|(?:{_SECRET_IF_LONG})EQUALS{_LONG})"
-_VALUE_CHAR = r"[^\s&#;'\"<>\\()\[\]`,|]"
+_VALUE_CHAR = r"[^\s?&#;'\"<>\\()\[\]`,|]"
 _PARAMETER = re.compile(rf"[?&#;]{_NAME.replace('EQUALS', '=')}({_VALUE_CHAR}++)", re.IGNORECASE)
 # The same in an address that is itself a parameter, as after a redirect to a sign-in page.
 _NESTED_PARAMETER = re.compile(

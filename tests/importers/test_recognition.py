@@ -1,0 +1,95 @@
+"""`sitelore add` tells formats by their content, and says what it found."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.commands import SITELORE, process, sitelore, stored_ids
+from tests.importers import traces
+from tests.runs import run, write_lines
+
+FILES = {
+    "WebArena": traces.render(),
+    "browser-use": traces.LATEST_HISTORY.read_text(),
+    "Playwright MCP": next(traces.SESSIONS[-1].glob("*/session.md")).read_text(),
+    "ARIA snapshot": '- heading "Café" [level=1]\n- button "Pay"',
+}
+
+
+@pytest.fixture
+def mixed() -> Path:
+    shutil.copytree(traces.SESSIONS[-1], "mixed/mcp")
+    shutil.copy(traces.LATEST_HISTORY, "mixed")
+    traces.write_episode(f"mixed/study/{traces.EPISODE}", traces.order_steps())
+    write_lines("mixed/runs.jsonl", [run("a")])
+    Path("mixed/README.md").write_text("# Runs\n- link them here")
+    Path("mixed/ci.yml").write_text('- name: "Test"\n- text: more')
+    return Path("mixed")
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: gzip.compress(text.encode()),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+    ],
+    ids=["gzip", "windows", "utf-16"],
+)
+def test_neither_the_name_nor_the_encoding_matters(name, saved):
+    Path("trace").write_text(FILES[name])
+    plain = traces.read_one("trace")
+    Path("trace").write_bytes(saved(FILES[name]))
+    assert plain.format == name
+    assert traces.read_one("trace") == plain
+
+
+def test_a_dry_run_lists_the_runs_and_makes_no_store(mixed, store):
+    said = sitelore("add", mixed, "--dry-run").out
+    assert "Found 4 runs (1 browser-use, 1 LongMemEval-V2, 1 Playwright MCP, 1 BrowserGym)" in said
+    last = sitelore("add", mixed, "--dry-run", "--json").json["runs"][-1]
+    assert (last["id"], last["states"], last["outcome"]) == (traces.EPISODE, 3, "success")
+    assert not store.exists()
+
+
+def test_a_mixed_folder_is_added_once_wherever_it_lies(mixed):
+    assert sitelore("add", mixed).out == "Added 4 runs.\n"
+    assert sitelore("add", mixed.rename("moved")).out == "Added 0 runs, 4 unchanged.\n"
+    assert sitelore("check").status == 0
+
+
+def test_an_export_of_imported_runs_is_known_as_the_same_runs(mixed):
+    sitelore("add", mixed)
+    sitelore("export", "--folder", "exported")
+    assert sitelore("add", "exported", "--redact").out == "Added 0 runs, 4 unchanged.\n"
+
+
+def test_standard_input_may_hold_any_format():
+    process(*SITELORE, "add", "-", stdin=traces.render().encode())
+    assert stored_ids()[0].startswith("webarena-7-")
+
+
+@pytest.mark.parametrize(
+    "content", [b"a,b\n1,2\n", b'{"log": {"entries": []}}', b"PK\x03\x04\xff", b"<html>"]
+)
+def test_an_unknown_format_is_told_the_known_ones(content, store):
+    Path("trace").write_bytes(content)
+    (line,) = sitelore("add", "trace", status=1).err.splitlines()
+    assert all(
+        name in line for name in ("LongMemEval", "BrowserGym", "WebArena", "browser-use", "MCP")
+    )
+    assert not store.exists()
+
+
+def test_a_folder_with_no_runs_is_told_them_too():
+    Path("notes").mkdir()
+    Path("notes/a.md").write_text("# Notes")
+    assert "WebArena" in traces.problem_with("notes")
+
+
+def test_one_file_of_an_episode_points_to_its_folder():
+    folder = traces.write_episode("episode", traces.order_steps())
+    assert "name its folder" in traces.problem_with(folder / "step_0.pkl.gz")
