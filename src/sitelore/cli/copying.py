@@ -26,7 +26,10 @@ def copy(source: str, target: str, replace: bool, where: Filter, as_json: bool) 
         raise InvalidInput("FROM or TO is empty; name a folder or a cluster's store")
     with closing(open_backend(source, create=False)) as backend:
         runs = copying.runs_to_copy(backend, where)
-        with options.opened_locally(target, create=True) as engine, embedding_progress() as progress:
+        with (
+            options.opened_locally(target, create=True) as engine,
+            embedding_progress() as progress,
+        ):
             report = copying.copy(
                 backend,
                 engine,
@@ -41,7 +44,9 @@ def copy(source: str, target: str, replace: bool, where: Filter, as_json: bool) 
         say_json(asdict(report))
     else:
         there = f", {report.already_there} there already" * bool(report.already_there)
-        ending = f"Found {count(len(report.problems), 'problem')}" if report.problems else "Verified"
+        ending = (
+            f"Found {count(len(report.problems), 'problem')}" if report.problems else "Verified"
+        )
         say(f"Copied {count(report.copied, 'run')}{there}. {ending}.")
     if report.problems:
         raise SystemExit(1)

@@ -90,7 +90,7 @@ class Connection:
             ) from None
         except opensearchpy.ConnectionError as error:
             if self._has_connected:
-                raise Trouble("no node answers") from None
+                raise Trouble(f"no node answers: {type(error.info).__name__}") from None
             raise StoreError(
                 f"cannot reach {self.address} ({type(error.info).__name__}); check the host and "
                 "port, and that the URL starts with opensearch+https:// if the cluster uses TLS"

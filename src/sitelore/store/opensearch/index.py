@@ -109,7 +109,7 @@ class Index:
         """A bulk request can fail in part. Only that part is sent again."""
         outcomes: dict[int, Outcome] = {}
         # With require_alias, a deleted index is an error, and is not made anew with no mapping.
-        params = {"refresh": refresh, "require_alias": True, "timeout": "20s"}
+        params = {"refresh": refresh, "require_alias": True}
 
         def attempt() -> None:
             waiting = [n for n in range(len(writes)) if n not in outcomes]
