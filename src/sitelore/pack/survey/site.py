@@ -85,7 +85,8 @@ class Site:
 
     @cached_property
     def _brand(self) -> str:
-        titles = {place.title: title_parts(place.title) for place in self.screens}
+        places = (each.place for screen in self.screens.values() for each in screen.siblings)
+        titles = {place.title: title_parts(place.title) for place in places}
         endings = Counter(t[-len(p[-1]) - len(" - ") :] for t, p in titles.items() if p[1:])
         ending = max(sorted(endings), key=endings.__getitem__, default="")
         return ending if endings[ending] >= max(_BRANDED, len(titles) / 2) else ""

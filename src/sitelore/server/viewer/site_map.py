@@ -1,19 +1,19 @@
-"""Lays a site out as trees that grow to the right from where runs begin.
+"""Draws a site's trees, growing to the right.
 
-Each screen hangs from a shortest way to it, so boxes keep their size and never overlap however
-many there are. The other ways are curves, which the page brings forward for one screen at a time.
+Boxes keep their size and never overlap, however many there are, and a large site starts folded.
+Ways that are no branch are curves, which the page brings forward for one screen at a time.
 """
 
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
-from sitelore.atlas.facts import Change, Place
-from sitelore.pack.survey.findings import Finding
+from sitelore.atlas.facts import Place
 from sitelore.pack.survey.site import Site
+from sitelore.server.viewer.site_tree import SiteTree
 
-MAX_SCREENS = 500
+_DRAWN_WHOLE = 80  # screens; a larger site starts with its busiest
+_BUSIEST = 16
+_MOST = 600
 
 _WIDTH, _HEIGHT = 220, 62  # of a box with the caption above it
 _MIDDLE = 40  # of the box itself, where lines meet it
@@ -21,8 +21,6 @@ _COLUMN, _ROW = _WIDTH + 52, _HEIGHT + 8
 _MARGIN = 20
 _BEND = 10
 _LOOSE_COLUMNS = 5
-
-Ways = Mapping[Place, Mapping[Place, Finding[Change]]]  # the best from each screen to each
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,7 @@ class Box:
     x: int
     y: int
     action: str  # that leads here from its parent
+    folded: int  # screens beyond it that are not drawn
 
 
 @dataclass(frozen=True)
@@ -54,76 +53,43 @@ class Drawing:
     box_height: int = _HEIGHT
 
 
-def draw(site: Site) -> Drawing:
-    places = list(islice(site.screens, MAX_SCREENS))
-    ways = _best_ways(site, places)
-    linked = {place for start, ends in ways.items() for end in ends for place in (start, end)}
+def at_first(site: Site) -> list[Place]:
+    return list(site.screens)[: _BUSIEST if len(site.screens) > _DRAWN_WHOLE else None]
+
+
+def draw(site: Site, wanted: Sequence[Place], unfolded: Collection[Place] = ()) -> Drawing:
+    """The wanted screens, the children of the unfolded ones, and the ways to them all."""
+    tree = SiteTree(site)
+    shown = tree.with_ancestors([*wanted[:_MOST], *tree.children(unfolded)[:_MOST]])
+    hidden = tree.hidden_below(shown)
     boxes: dict[Place, Box] = {}
 
-    def put(place: Place, column: int, row: int, action: str = "") -> None:
+    def put(place: Place, column: int, row: int) -> None:
+        parent = tree.parents.get(place)
+        action = tree.ways[parent][place].action if parent else ""
         x, y = _MARGIN + column * _COLUMN, _MARGIN + row * _ROW
-        boxes[place] = Box(len(boxes), place, x, y, action)
+        boxes[place] = Box(len(boxes), place, x, y, action, hidden[place])
 
-    parents = _parents(site, [place for place in places if place in linked], ways)
     rows = 0
-    for place, column, row in _cells(parents):
-        parent = parents[place]
-        put(place, column, row, ways[parent][place].fact.action if parent else "")
-        rows = row + 1
-    loose = [place for place in places if place not in linked]
-    loose_from = _MARGIN + (rows + 1) * _ROW if loose and rows else None
+    for place, column, row in tree.cells(shown):
+        put(place, column, row)
+        rows = row + 2  # one stays empty, for the heading of the loose screens
+    loose = [place for place in site.screens if place in shown and place not in boxes]
     for index, place in enumerate(loose):
-        row, column = divmod(index, _LOOSE_COLUMNS)
-        put(place, column, rows + bool(rows) + row)
+        put(place, index % _LOOSE_COLUMNS, rows + index // _LOOSE_COLUMNS)
     arrows = [
-        _arrow(boxes[start], boxes[end], way.fact.action, parents[end] == start)
-        for start, ends in ways.items()
-        for end, way in ends.items()
+        _arrow(box, boxes[end], way.action, tree.parents[end] == start)
+        for start, box in boxes.items()
+        for end, way in tree.ways[start].items()
+        if end in boxes
     ]
     return Drawing(
         list(boxes.values()),
         sorted(arrows, key=lambda arrow: arrow.is_branch),
-        width=max((box.x for box in boxes.values()), default=0) + _COLUMN + _MARGIN,
+        width=max((box.x for box in boxes.values()), default=0) + _COLUMN,
         height=max((box.y for box in boxes.values()), default=0) + _ROW + _MARGIN,
-        loose_from=loose_from,
+        loose_from=rows * _ROW + _BEND if loose and rows else None,
     )
-
-
-def _best_ways(site: Site, places: list[Place]) -> Ways:
-    ways: dict[Place, dict[Place, Finding[Change]]] = {place: {} for place in places}
-    for way in sorted(site.ways, key=lambda way: way.is_superseded):
-        if way.fact.place in ways and way.fact.destination in ways:
-            ways[way.fact.place].setdefault(way.fact.destination, way)
-    return ways
-
-
-def _parents(site: Site, places: list[Place], ways: Ways) -> dict[Place, Place | None]:
-    """Breadth first, from the commonest start and then from whatever that did not reach."""
-    parents: dict[Place, Place | None] = {}
-    entered = {end for ends in ways.values() for end in ends}
-    for root in sorted(places, key=lambda p: (-site.screens[p].visits.starts, p in entered)):
-        queue = deque([] if root in parents else [root])
-        parents.setdefault(root, None)
-        while queue:
-            place = queue.popleft()
-            unreached = [end for end in ways[place] if end not in parents]
-            parents |= dict.fromkeys(unreached, place)
-            queue += unreached
-    return parents
-
-
-def _cells(parents: Mapping[Place, Place | None]) -> Iterator[tuple[Place, int, int]]:
-    """Each screen's column and row, depth first. A parent shares the row of its first child."""
-    children: dict[Place | None, list[Place]] = {}
-    for place, parent in parents.items():
-        children.setdefault(parent, []).append(place)
-    stack = [(root, 0) for root in reversed(children.get(None, []))]
-    row = 0
-    while stack:
-        place, column = stack.pop()
-        yield place, column, row
-        stack += ((child, column + 1) for child in reversed(children.get(place, [])))
-        row += place not in children
 
 
 def _arrow(start: Box, end: Box, action: str, is_branch: bool) -> Arrow:

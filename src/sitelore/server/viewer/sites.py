@@ -18,7 +18,7 @@ from sitelore.server.viewer.paging import having, paged
 from sitelore.server.viewer.pictures import Picture, picture_of
 from sitelore.server.viewer.recent import Recent
 from sitelore.server.viewer.rendering import render
-from sitelore.server.viewer.site_map import draw
+from sitelore.server.viewer.site_map import at_first, draw
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, key_of
 
@@ -39,9 +39,20 @@ def routes(engine: Engine) -> APIRouter:
             yield haystack, surveys.get(key_of(name, state), lambda: _survey(haystack, name))
 
     @router.get("/map")
-    def site_map(site: str) -> Response:
+    def site_map(site: str, q: str = "", unfold: str = "") -> Response:
         with surveyed(site) as (_, known):
-            return render("map.html", site=known, drawing=draw(known))
+            found = [screen.place for screen in having(q, known.screens.values(), _names)]
+        keys = unfold.split()
+        unfolded = {place for place in known.screens if screen_key(place) in keys}
+        wanted = found if q.strip() or "all" in keys else at_first(known)
+        return render(
+            "map.html",
+            site=known,
+            drawing=draw(known, wanted, unfolded),
+            q=q.strip(),
+            found=set(found if q.strip() else ()),
+            unfold=keys,
+        )
 
     @router.get("/screens")
     def screens(request: Request, site: str, q: str = "", page: int = 1) -> Response:

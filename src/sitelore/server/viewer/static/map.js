@@ -1,4 +1,4 @@
-// The map's conveniences: one screen's ways, finding, zooming and dragging.
+// The map's conveniences: one screen's ways, zooming and dragging.
 
 const frame = document.querySelector(".map");
 const picture = frame.querySelector("svg");
@@ -24,32 +24,9 @@ function bringForward(chosen) {
 }
 
 nodes.forEach((node, number) => {
-  const link = node.querySelector("a");
+  const link = node.querySelector(".box");
   for (const type of ["pointerenter", "focus"]) link.addEventListener(type, () => bringForward(number));
   for (const type of ["pointerleave", "blur"]) link.addEventListener(type, () => bringForward(null));
-});
-
-const finder = document.querySelector("#find");
-let found = [];
-
-function showFirstFound() {
-  found[0]?.scrollIntoView({ block: "center", inline: "center" });
-}
-
-finder.addEventListener("input", () => {
-  const words = finder.value.toLowerCase().match(/\S+/g);
-  const nameOf = (node) => node.querySelector("a").title.split("\n", 2).join(" ").toLowerCase();
-  found = words ? nodes.filter((node) => words.every((word) => nameOf(node).includes(word))) : [];
-  for (const node of nodes) node.classList.toggle("found", found.includes(node));
-  const hint = found.length > 1 ? "; Enter for the next" : "";
-  document.querySelector("#found").textContent = words ? `${found.length} found${hint}.` : "";
-  showFirstFound();
-});
-
-finder.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !found.length) return;
-  found.push(found.shift());
-  showFirstFound();
 });
 
 const whole = picture.viewBox.baseVal;
@@ -59,12 +36,11 @@ for (const button of document.querySelectorAll("[data-zoom]")) {
   button.addEventListener("click", () => {
     const fitting = Math.min(frame.clientWidth / whole.width, frame.clientHeight / whole.height, 1);
     const wanted = button.dataset.zoom === "fit" ? (scale === fitting ? 1 : fitting) : scale * button.dataset.zoom;
-    const growth = Math.min(Math.max(wanted, fitting), 2) / scale;
-    const [left, top] = [frame.scrollLeft * growth, frame.scrollTop * growth];
+    const [left, top] = [frame.scrollLeft / scale, frame.scrollTop / scale];
     scale = Math.min(Math.max(wanted, fitting), 2);
     picture.setAttribute("width", Math.floor(whole.width * scale));
     picture.setAttribute("height", Math.floor(whole.height * scale));
-    frame.scrollTo(left, top);
+    frame.scrollTo(left * scale, top * scale);
   });
 }
 

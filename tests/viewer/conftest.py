@@ -1,0 +1,10 @@
+import pytest
+
+from tests.commands import sitelore
+from tests.runs import write_lines
+
+
+@pytest.fixture
+def add(tmp_path):
+    """Adds runs to the test's store, all at one time."""
+    return lambda runs, *flags: sitelore("add", write_lines(tmp_path / "runs.jsonl", runs), *flags)
