@@ -125,6 +125,6 @@ def test_store_wide_statistics_are_recorded_and_isolate_rules_them_out(
     runs = ("shared_web_medium", "apart_web_medium", "fast_web_small")
     recorded = [read("run_args.json", run)["sitelore"]["store_wide_statistics"] for run in runs]
     assert recorded == [True, False, False]
-    assert not list(Path("out/stores/isolated").iterdir())
+    assert not list(Path("out/apart_web_medium/memory_workspace").iterdir())
     context = results("apart_web_medium")["plain"]["memory_context"]
     assert [Path(item["value"]).is_file() for item in context if item["type"] == "image"] == [True]

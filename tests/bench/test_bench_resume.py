@@ -1,5 +1,6 @@
 """A run goes on after a kill or an error, pays for nothing twice, and mixes no settings."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,15 @@ def test_a_trial_can_grow_into_a_whole_run(models: ChatServer) -> None:
     assert results()["plain"]["memory_query_duration_seconds"] == first
     assert [each["score"] for each in results().values()] == [1, 1, 1]
     assert read("run_args.json")["model"] == "scripted"
+
+
+def test_a_run_goes_on_after_its_folder_has_moved(models: ChatServer) -> None:
+    bench_run("--no-reader", "--screenshots=1", "--out=elsewhere")
+    Path("elsewhere").rename("out")
+    shutil.rmtree("out/stores")
+    bench_run("--screenshots=1")
+    assert all(request.images for request in models.requests if is_for_reader(request))
+    assert not Path("out/stores").exists()
 
 
 def test_grading_again_repeats_no_answer_and_becomes_the_runs_setting(models: ChatServer) -> None:

@@ -153,6 +153,7 @@ def test_a_dry_run_calls_no_model_and_counts_what_is_left(models: ChatServer) ->
     assert not Path("out").exists()
     assert calls("--method=guided")["queries"] == 6
     assert calls("--method=oracle-slices")["indexing"] == 3
+    assert calls("--embedder=openai:any").items() >= {"indexing": 1, "queries": 3}.items()
     assert "tokens in" in bench_run("--dry-run").out
     assert not models.requests
     bench_run("--limit=2")

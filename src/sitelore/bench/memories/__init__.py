@@ -1,5 +1,7 @@
 """The memories that can be benchmarked: our methods, the oracles, and anyone's class."""
 
+from pathlib import Path
+
 from sitelore.bench.dataset import Dataset, Selection
 from sitelore.bench.memories.contender import Contender, Entrant
 from sitelore.bench.memories.foreign import Foreign, find_class, plugin_names
@@ -9,12 +11,15 @@ from sitelore.errors import InvalidInput
 from sitelore.methods.registry import METHODS
 
 
-def make_contender(entrant: Entrant, dataset: Dataset, selection: Selection) -> Contender:
+def make_contender(
+    entrant: Entrant, dataset: Dataset, selection: Selection, workspace: Path
+) -> Contender:
+    """`workspace` is for what no other run may share."""
     name = entrant.choice.name
     if name in METHODS or name in ORACLES:
-        return Native(entrant, dataset, selection)
+        return Native(entrant, dataset, selection, workspace)
     if memory_class := find_class(name):
-        return Foreign(memory_class, entrant, dataset)
+        return Foreign(memory_class, entrant, dataset, workspace)
     raise InvalidInput(
         f"there is no method {name!r:.80}; name package.module:Class, or choose from "
         + ", ".join([*METHODS, *ORACLES, *plugin_names()])

@@ -59,7 +59,9 @@ def find_class(name: str) -> type | None:
 
 
 class Foreign:
-    def __init__(self, memory_class: type, entrant: Entrant, dataset: Dataset) -> None:
+    def __init__(
+        self, memory_class: type, entrant: Entrant, dataset: Dataset, workspace: Path
+    ) -> None:
         self._name = entrant.choice.name
         if entrant.budget is not None or entrant.screenshots is not None:
             raise InvalidInput(
@@ -69,7 +71,7 @@ class Foreign:
         given = entrant.choice.options
         self._class = memory_class
         self._dataset = dataset
-        self._scratch = entrant.stores
+        self._workspace = workspace
         self._options = {key.replace("-", "_"): _typed(value) for key, value in given.items()}
         self._secrets = [str(v) for key, v in given.items() if _SECRET_NAME.search(key) and v]
         self.traits = Traits({key: self._public(key, v) for key, v in self._options.items()})
@@ -81,9 +83,9 @@ class Foreign:
     def prepared(
         self, haystacks: Sequence[Ids], watch: Watch, on_built: OnBuilt
     ) -> Iterator[Callable[[Ids], AbstractContextManager[Ask]]]:
-        self._scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=self._scratch) as file:
-            spool = Spool(file)
+        self._workspace.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=self._workspace) as file:
+            spool = Spool(file, self._workspace)
             with watch("Reading", " runs") as progress:
                 spool.fill(self._dataset, set().union(*haystacks), progress)
             yield partial(self._filled, spool)

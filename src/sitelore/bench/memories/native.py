@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 import msgspec
 
 from sitelore.bench.dataset import Dataset, Selection
 from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
-from sitelore.bench.memories.stores import Store
+from sitelore.bench.memories.stores import Store, embedding_cost
 from sitelore.bench.oracles import ORACLES, Oracle, make_oracle
 from sitelore.bench.records import ContextItem
 from sitelore.bench.work import Watch, unseen
@@ -23,19 +24,22 @@ from sitelore.memory.answering import answer
 from sitelore.memory.engine import Engine
 from sitelore.methods import paper
 from sitelore.methods.method import Method
-from sitelore.models.embedding import DEFAULT_EMBEDDER, NO_EMBEDDER
+from sitelore.models.embedding import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER
 
 _WARM_UP = "Which page is this?"
 _METHOD_ROLES = ("controller", "embedder")
 
 
 class Native:
-    def __init__(self, entrant: Entrant, dataset: Dataset, selection: Selection) -> None:
+    def __init__(
+        self, entrant: Entrant, dataset: Dataset, selection: Selection, workspace: Path
+    ) -> None:
         choice, is_oracle = entrant.choice, entrant.choice.name in ORACLES
         method: Method[Any] = make_oracle(choice) if is_oracle else choice.make()
         embedder = _store_embedder(entrant, method)
         shares_one = set(selection.shared_haystack or ()) == selection.tier_ids and not is_oracle
         self._method = method
+        self._workspace = workspace
         self._isolate = entrant.isolate and not shares_one
         self._store = Store(entrant.stores, dataset, selection.tier_ids, embedder)
         self._budget = entrant.budget or method.default_budget
@@ -51,13 +55,18 @@ class Native:
         )
 
     def estimate(self, haystacks: Sequence[Ids], queries: int) -> tuple[Usage, Usage]:
-        indexing = Usage()
-        if haystacks and _overrides(self._method, "estimate"):
+        indexing, query = Usage(), self._method.estimate_query(self._budget)
+        pays_to_embed = self._store.embedder.startswith(ENDPOINT_PREFIX)
+        if haystacks and (pays_to_embed or _overrides(self._method, "estimate")):
             with self._store.open() as engine:
                 self._store.fill(engine, unseen)
                 for ids in haystacks if self._isolate else [_union(haystacks)]:
                     indexing += self._method.estimate(engine.backend, Filter.of(ids))
-        return indexing, sum([self._method.estimate_query(self._budget)] * queries, Usage())
+                if pays_to_embed:
+                    stores = len(haystacks) if self._isolate else 1  # none is larger than this one
+                    indexing = sum([embedding_cost(engine)] * stores, indexing)
+                    query += Usage(calls=1)
+        return indexing, sum([query] * queries, Usage())
 
     @contextmanager
     def prepared(
@@ -72,7 +81,7 @@ class Native:
     @contextmanager
     def _alone(self, ids: Ids, on_built: OnBuilt) -> Iterator[Ask]:
         """The store goes once it has served. Until then it keeps what its index has cost."""
-        store = replace(self._store, parent=self._store.parent / "isolated", ids=frozenset(ids))
+        store = replace(self._store, parent=self._workspace, ids=frozenset(ids))
         has_served: list[bool] = []
 
         def ask(asked: Asked) -> Context:

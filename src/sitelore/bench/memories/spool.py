@@ -19,7 +19,8 @@ from sitelore.trajectory import State
 class Spool:
     """The data is read once, however many haystacks hold a trajectory. Threads may share it."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], folder: Path) -> None:
+        self._folder = folder
         self._file = file
         self._spans: dict[str, tuple[int, int]] = {}
         self._mutex = threading.Lock()
@@ -30,7 +31,7 @@ class Spool:
             states = [_located(state, dataset.root) for state in trajectory.states]
             record = replace(trajectory, states=states).to_dict()
             packed = zstandard.compress(json.dumps(record).encode())
-            with writing(Path("a temporary file")):
+            with writing(self._folder):
                 self._spans[raw.id] = self._file.tell(), self._file.write(packed)
             progress(1, len(ids) - len(self._spans))
 

@@ -1,6 +1,7 @@
 """The stores that runs make, each named by all that it holds, so that other runs can share it."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,14 +11,18 @@ from sitelore.bench.dataset import Dataset
 from sitelore.bench.files import value_hash
 from sitelore.bench.work import Watch
 from sitelore.errors import InvalidInput, ModelUnavailable
+from sitelore.evidence import Usage
 from sitelore.filters import EVERYTHING
 from sitelore.formats.files import Source
 from sitelore.memory.adding import add_all
 from sitelore.memory.engine import Engine
 from sitelore.memory.parallel import workers_for
 from sitelore.methods.method import Progress
+from sitelore.models.tokens import text_tokens
 
 log = logging.getLogger(__name__)
+
+_TEXTS_A_CALL = 64  # as the endpoint's client sends them
 
 
 @dataclass(frozen=True)
@@ -74,3 +79,10 @@ class Store:
         for done, raw in enumerate(self.dataset.records_of(ids), 1):
             yield Source(raw.parse(), raw.place, self.dataset.root)
             progress(1, len(ids) - done)
+
+
+def embedding_cost(engine: Engine) -> Usage:
+    """Of the texts that wait for their vectors."""
+    with engine.backend.read(EVERYTHING) as haystack:
+        gists = haystack.unembedded(haystack.lag())
+    return Usage(math.ceil(len(gists) / _TEXTS_A_CALL), sum(map(text_tokens, gists)))

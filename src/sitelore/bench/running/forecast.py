@@ -6,9 +6,10 @@ from sitelore.bench.folder import JOURNAL, read_journal
 from sitelore.bench.records import ContextItem, Result
 from sitelore.bench.running.ledger import is_graded, replayed
 from sitelore.bench.running.plan import Plan
-from sitelore.bench.running.reader import system_prompt, truncated
+from sitelore.bench.running.reader import system_prompt
 from sitelore.bench.running.resuming import resumed
 from sitelore.bench.running.retrieval import by_haystack
+from sitelore.bench.running.run import with_prompt
 from sitelore.evidence import Usage
 
 _TYPICAL_ANSWER_TOKENS = 1000
@@ -47,7 +48,7 @@ def _reading(plan: Plan, result: Result) -> Usage:
     """A pack that is still to be made is taken to fill its budget."""
     limit = plan.max_context_tokens
     if result.has_pack:
-        context = truncated(result, plan.counter, limit).memory_context_token_count
+        context = with_prompt(plan, result).memory_context_token_count
     else:
         context = min(plan.contender.traits.budget or limit, limit)
     instructions = system_prompt(plan.prompts, plan.questions[result.question_id])

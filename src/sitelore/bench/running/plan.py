@@ -22,6 +22,7 @@ from sitelore.bench.running.reader import MAX_CONTEXT_TOKENS
 from sitelore.bench.running.tokenizer import Estimate, counter_for
 from sitelore.errors import InvalidInput
 from sitelore.models.roles import Models, public_url
+from sitelore.store.screenshots import ScreenshotFolder
 
 _PACKAGES = ("sitelore", "tantivy", "onnxruntime", "tokenizers", "numpy", "openai")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9._-]+")
@@ -54,8 +55,13 @@ class Plan:
         return RunFolder(self.out.absolute() / f"{self.run_name}_{domain}_{self.selection.tier}")
 
     @cached_property
+    def images(self) -> ScreenshotFolder:
+        return ScreenshotFolder(self.folder.path / "images")
+
+    @cached_property
     def contender(self) -> Contender:
-        return make_contender(self.entrant, self.dataset, self.selection)
+        workspace = self.folder.path / "memory_workspace"
+        return make_contender(self.entrant, self.dataset, self.selection, workspace)
 
     @cached_property
     def grader(self) -> Grader:

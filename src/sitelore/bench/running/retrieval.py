@@ -70,18 +70,17 @@ def read_build(folder: RunFolder) -> Built:
 
 
 def _query(plan: Plan, ask: Ask, question: Question) -> Retrieved | Failure:
-    images = ScreenshotFolder(plan.folder.path / "images")
     try:
         image = plan.dataset.image(question)
         sources = question.sources if plan.contender.traits.oracle else ()
-        asked = Asked(question.question, image and _kept(image, images), sources)
+        asked = Asked(question.question, image and _kept(image, plan.images), sources)
         started = time.perf_counter()
         context = ask(asked)
         seconds = time.perf_counter() - started
         if context.failure:
             spent = {"usage": asdict(context.usage)} | _details(context)
             return _failure(question, context.failure, **spent)
-        items = [_with_image_kept(item, images) for item in context.items]
+        items = [_with_image_kept(item, plan.images) for item in context.items]
     except SiteloreError as error:
         return _failure(question, str(error))
     return Retrieved(

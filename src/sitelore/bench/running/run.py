@@ -1,13 +1,14 @@
 """Takes a plan through its stages, doing only what its journal lacks."""
 
 from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
 from sitelore.bench import files
 from sitelore.bench.folder import ARGUMENTS, METRICS, RESULTS
 from sitelore.bench.recall import recalled, text_of
-from sitelore.bench.records import Result
+from sitelore.bench.records import ContextItem, Result
 from sitelore.bench.running import outputs
 from sitelore.bench.running.ledger import Ledger, is_graded
 from sitelore.bench.running.plan import Plan
@@ -51,13 +52,22 @@ def run(plan: Plan, watch: Watch = unseen) -> list[Result]:
 def with_prompt(plan: Plan, result: Result) -> Result:
     """The result as the reader is to see it, and whether that holds the labelled evidence."""
     question = plan.questions[result.question_id]
-    result = truncated(result, plan.counter, plan.max_context_tokens)
+    result = structs.replace(result, memory_context=[_here(plan, i) for i in result.memory_context])
+    with files.reading(plan.folder.path / "images"):
+        result = truncated(result, plan.counter, plan.max_context_tokens)
     text = text_of(result.memory_context)[: outputs.recall_window(plan)]
     return structs.replace(
         result,
         prompt_messages=logged_messages(system_prompt(plan.prompts, question), result),
         evidence_recalled=recalled(question.evidence, text) if question.evidence else None,
     )
+
+
+def _here(plan: Plan, item: ContextItem) -> ContextItem:
+    """The folder may have been moved since the pack was saved."""
+    if item["type"] == "text":
+        return item
+    return {"type": "image", "value": str(plan.images.path(Path(item["value"]).name))}
 
 
 def _begin(plan: Plan) -> None:

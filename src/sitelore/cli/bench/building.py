@@ -1,6 +1,6 @@
 """`sitelore bench build`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from sitelore.models.roles import Models
 from sitelore.pack.markdown import count
 
 
-def _size(tier: str, default: int, help: str) -> Any:
+def _size(tier: str, default: int, help: str) -> Callable[[options.Command], options.Command]:
     return click.option(
         tier, metavar="N", type=click.IntRange(1), default=default, show_default=True, help=help
     )
