@@ -14,6 +14,7 @@ _ENTRIES = ("fill", "select", "type")
 _CHOICES = {"option", "radio", "checkbox", "label", "menuitemradio", "menuitemcheckbox"}
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # a character counts as a word
 _LETTER = rf"[^\W{_UNSPACED}]"
+_SPACED = "[0-9A-Z_a-zÀ-ӿ]"  # the commonest letters: `_LETTER` is slow to compile
 _TOKEN = re.compile(
     rf"""(?<!{_LETTER})(?:"(?P<double>[^"]+"?)"|'(?P<single>(?:[^']|(?<=\w)'(?=\w))+)'(?!\w))"""
     r"|[“‘«「`](?P<curly>(?:[^”’»」`]|(?<=\w)’(?=\w))+)[”’»」`]"
@@ -47,7 +48,7 @@ def is_name(text: str) -> bool:
 def phrase(*texts: str) -> re.Pattern[str]:
     """Finds any of the texts as whole words, whatever their case; the longest first."""
     choices = "|".join(re.escape(text) for text in sorted(texts, key=len, reverse=True))
-    return re.compile(rf"(?<!{_LETTER})(?:{choices or '(?!)'})(?!{_LETTER})", re.IGNORECASE)
+    return re.compile(rf"(?<!{_SPACED})(?i:{choices or '(?!)'})(?!{_SPACED})")
 
 
 def find_blanks(goal: str, actions: Sequence[Action], addresses: Iterable[str]) -> list[Blank]:

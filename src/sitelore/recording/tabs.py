@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 
 ATTRIBUTE = "data-sitelore"
 _QUIET_SECONDS = 0.12
-_SETTLE_SECONDS = 3  # a request that takes longer is a stream, or was abandoned
+_TRIES = 3
+_SETTLE_SECONDS = 5  # a request that takes longer is a stream, or was abandoned
 _POLL_MS = 40
 _SCREENSHOT_MS = 5000
 _STREAMS = ("eventsource", "websocket", "media")
@@ -78,16 +79,21 @@ class Tabs:
         if not open_pages:
             return None
         page = self.current = self.current if self.current in open_pages else open_pages[-1]
-        for is_last_try in (False, True):
+        seen, trouble = None, None
+        for _ in range(_TRIES):
             try:
                 await self._settle(page)
-                return await self._read(page)
+                seen = await self._read(page)
             except Exception as error:  # most often, the page moved on as it was read
                 if page.is_closed():
                     return None
-                if is_last_try:
-                    log.warning("A page is recorded without its text: %s", error)
-        return State(url=page.url)
+                trouble = error
+            else:
+                if seen.url == page.url and not any(map(_replaces_page, self._requests)):
+                    break
+        if seen is None:
+            log.warning("A page is recorded without its text: %s", trouble)
+        return seen or State(url=page.url)
 
     def call(self, verb: str, target: Target, *arguments: object) -> str:
         """The action as text. An element that the last page did not show is given by its name."""
@@ -120,6 +126,7 @@ class Tabs:
     async def _read(self, page: Any) -> State:
         if page not in self._sessions:
             self._sessions[page] = await result(page.context.new_cdp_session(page))
+        url = page.url
         for frame in page.frames:
             with suppress(Exception):  # it has just gone, or runs no scripts
                 await self._stamp(frame)
@@ -131,7 +138,7 @@ class Tabs:
             with suppress(Exception):  # the text is worth keeping without it
                 options = {"type": "jpeg", "caret": "initial", "timeout": _SCREENSHOT_MS}
                 screenshot = data_uri(await result(page.screenshot(**options)))
-        return State(render(nodes), page.url, screenshot=screenshot)
+        return State(render(nodes), url, screenshot=screenshot)
 
     async def _stamp(self, frame: Any) -> None:
         """No number is used twice in a run, so an action cannot be read against the wrong page."""
@@ -158,3 +165,9 @@ class Tabs:
             return not await result(page.evaluate(_IS_STILL))
         except Exception:  # the document was replaced under the script
             return True
+
+
+def _replaces_page(request: Any) -> bool:
+    with suppress(Exception):  # a request that opens a tab has no frame yet
+        return bool(request.is_navigation_request() and request.frame.parent_frame is None)
+    return False

@@ -129,7 +129,7 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
 
 def _renamed(name: str, old: str, new: str) -> str:
     """What is joined to the value stays, as in shop/orders. Other words described the old one."""
-    found = re.search(rf"(\S*){phrase(old).pattern}(\S*)", name, re.IGNORECASE)
+    found = re.search(rf"(\S*){phrase(old).pattern}(\S*)", name)
     return f"{found[1]}{new}{found[2]}" if found else new
 
 
