@@ -3,9 +3,8 @@
 import pytest
 
 from sitelore import Memory
-from sitelore.methods.assisted.brief import WriteBrief
+from sitelore.methods.assisted.brief import BRIEF_SCHEMA
 from sitelore.methods.assisted.controller import Controller
-from sitelore.methods.tools.tool import schema_of
 from sitelore.models.messages import user
 from tests.assisted.tracker import PRIORITIES
 from tests.commands import sitelore
@@ -13,12 +12,14 @@ from tests.commands import sitelore
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("llama")]
 
 QUESTION = "Which priorities can a new issue have?"
+PATIENCE = 1800  # seconds; the server has one thread
+PATIENT = {"seconds": PATIENCE}
 
 
-@pytest.mark.parametrize("method", ["guided", "deep"])
-def test_a_method_gives_evidence_whatever_the_model_says(tracker, store, llama, method):
-    with Memory(store, models=llama.models()) as memory:
-        pack = memory.query(QUESTION, method=method, ids=["r1"], options={"seconds": 280})
+@pytest.mark.parametrize(("method", "options"), [("guided", {}), ("deep", {"turns": 2})])
+def test_a_method_gives_evidence_whatever_the_model_says(tracker, store, llama, method, options):
+    with Memory(store, models=llama.models(max_tokens=24, timeout=PATIENCE)) as memory:
+        pack = memory.query(QUESTION, method=method, ids=["r1"], options=options | PATIENT)
     assert pack.usage.calls >= 1
     assert pack.usage.input_tokens > 200
     assert pack.failure is None or "the controller's" in pack.failure  # no fault of the server's
@@ -26,14 +27,12 @@ def test_a_method_gives_evidence_whatever_the_model_says(tracker, store, llama, 
 
 
 def test_the_server_enforces_the_schema_of_a_brief(llama):
-    reply = Controller(llama.models(max_tokens=8), 280).ask(
-        [user("Hi")], schema=schema_of(WriteBrief)
-    )
-    assert reply.text.lstrip("{ \n").startswith(('"claims"', '"correction"', '"verdict"'))
+    reply = Controller(llama.models(max_tokens=12), PATIENCE).ask([user("Hi")], schema=BRIEF_SCHEMA)
+    assert reply.text.lstrip("{ \n").startswith('"claims"')
 
 
 def test_ask(tracker, llama):
-    result = sitelore("ask", QUESTION, "--budget", 300, "--json", *llama.flags).json
+    result = sitelore("ask", QUESTION, "--budget", 200, "--json", *llama.flags).json
     assert result["failure"] is None
     assert result["usage"]["output_tokens"] > 0
     assert result["text"].strip()

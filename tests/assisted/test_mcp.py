@@ -200,6 +200,16 @@ def test_the_longest_untouched_run_is_saved_to_make_room(in_process, tracker, mo
     in_process(talk)
 
 
+def test_a_playwright_mcp_log_is_added_with_its_goal(in_process, tracker):
+    log = Path(__file__).parents[1] / "importers" / "fixtures" / "playwright-mcp-0.0.86"
+
+    async def talk(server):
+        assert "Added 1 run" in await server.call("add_runs", path=str(log), goal="Open a ticket")
+        assert "goal: Open a ticket" in await server.call("query", question="How to open a ticket?")
+
+    in_process(talk)
+
+
 def test_advice_that_there_is_none_says_why(in_process):
     async def talk(server):
         assert (await server.call("advise", goal="Fly", page="Sky")).startswith("No advice: ")

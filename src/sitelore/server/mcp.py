@@ -100,9 +100,9 @@ def over_stdio(server: Server[None]) -> None:
         async with stdio_server() as (reading, writing):
             with serving:
                 await server.run(reading, writing, server.create_initialization_options())
-            for number in signals:  # open runs are saved, and the read of stdin cannot be cancelled
-                signal.signal(number, signal.SIG_DFL)
-                signal.raise_signal(number)
+            if signals:  # open runs are saved by now, and the read of stdin cannot be cancelled
+                signal.signal(signals[0], signal.SIG_DFL)
+                signal.raise_signal(signals[0])
 
     asyncio.run(serve())
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ from sitelore.errors import InvalidInput, NotFound, SiteloreError
 from sitelore.formats.files import read_paths
 from sitelore.formats.redaction import Redaction
 from sitelore.formats.screenshots import data_uri
+from sitelore.formats.sources import Problem, Source
 from sitelore.limits import MAX_RECORD_CHARS, MAX_STATES
 from sitelore.memory.checks import checked, checked_run
 from sitelore.memory.service import Service
@@ -36,12 +37,21 @@ class Saver:
         self._open: dict[str, Trajectory] = {}  # the longest untouched first
         self._lock = RLock()
 
-    def add(self, path: str, goal: str) -> "AddReport":
+    def add(self, path: str, goal: str) -> tuple["AddReport", list[str]]:
+        """Also gives what the traces did not hold, such as a goal."""
         if "\0" in path:
             raise InvalidInput("the path holds a null character; name a file or a folder")
         # An absolute path is never "-", which would read the client's own messages.
         absolute = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's may raise)
-        return self._service.add(read_paths([absolute], self._redaction, goal))
+        gaps: dict[str, None] = {}
+
+        def sources() -> Iterator[Source | Problem]:
+            for source in read_paths([absolute], self._redaction, goal):
+                gaps.update(dict.fromkeys(source.gaps if isinstance(source, Source) else ()))
+                yield source
+
+        report = self._service.add(sources())
+        return report, list(gaps)
 
     def start(self, goal: str, tags: Sequence[str]) -> str:
         run = Trajectory(

@@ -165,13 +165,16 @@ class AddRuns(Errand, frozen=True):
     goal: Annotated[str, Meta(description="The task, for runs whose files do not say it.")] = ""
 
     def run(self, desk: Desk) -> list[Item]:
-        report = desk.saver.add(self.path, self.goal)
+        report, gaps = desk.saver.add(self.path, self.goal)
         added, unchanged = (report.verdicts[v] for v in (Verdict.ADDED, Verdict.UNCHANGED))
         problems = [str(problem) for problem in report.problems[:_PROBLEMS_TOLD]]
         if problems and not added and not unchanged:
             raise InvalidInput("\n".join(problems))
         summary = f"Added {count(added, 'run')}, {unchanged} unchanged"
-        return [notice(f"{summary}, {len(report.problems)} not added."), *map(notice, problems)]
+        return [
+            notice(f"{summary}, {len(report.problems)} not added."),
+            *map(notice, [*problems, *gaps]),
+        ]
 
 
 ASKING: dict[str, Tool[Errand]] = by_name(Query, Advise)

@@ -11,6 +11,7 @@ from sitelore.methods.assisted.controller import Nonsense
 from sitelore.methods.assisted.dossier import Dossier
 from sitelore.methods.assisted.premise import doubt_about_absence, doubt_about_conflict
 from sitelore.methods.assisted.quotes import Verified, verify
+from sitelore.methods.tools.tool import schema_of
 from sitelore.pack.markdown import count, item_text
 from sitelore.page.actions import clip
 from sitelore.page.tree import tidy
@@ -64,6 +65,10 @@ class WriteBrief(Struct, frozen=True, kw_only=True):
     claims: Annotated[list[Claim], Meta(description="The answer first.")] = []
     correction: Correction | None = None
     verdict: Verdict
+
+
+# A server that enforces a schema writes required fields first, and the verdict should come last.
+BRIEF_SCHEMA = schema_of(WriteBrief) | {"required": list(WriteBrief.__struct_fields__)}
 
 
 @dataclass

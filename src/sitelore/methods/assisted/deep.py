@@ -8,7 +8,7 @@ from msgspec import Meta
 from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.evidence import Item, Usage
 from sitelore.methods.assisted import prompts
-from sitelore.methods.assisted.brief import Brief, WriteBrief
+from sitelore.methods.assisted.brief import BRIEF_SCHEMA, Brief, WriteBrief
 from sitelore.methods.assisted.controller import Nonsense, OutOfTime, without_images
 from sitelore.methods.assisted.dossier import shown_tokens
 from sitelore.methods.assisted.method import (
@@ -30,7 +30,10 @@ from sitelore.pack.markdown import fenced
 from sitelore.page.actions import clip
 
 _FINISH = Tool(WriteBrief)
-_OFFERED = [chat.Tool(t.name, t.description, t.schema) for t in (*TOOLS.values(), _FINISH)]
+_OFFERED = [
+    *(chat.Tool(tool.name, tool.description, tool.schema) for tool in TOOLS.values()),
+    chat.Tool(_FINISH.name, _FINISH.description, BRIEF_SCHEMA),
+]
 _OFFERED_TOKENS = text_tokens(json.dumps([vars(tool) for tool in _OFFERED]))
 _BROWSING = {"search", "list_screens"}  # their results are the tool's choice, not the model's
 

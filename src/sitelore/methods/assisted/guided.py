@@ -11,7 +11,14 @@ from sitelore.methods.assisted import prompts
 from sitelore.methods.assisted.brief import Brief
 from sitelore.methods.assisted.dossier import fitting, shown_tokens
 from sitelore.methods.assisted.looking import look_at
-from sitelore.methods.assisted.method import Assisted, Inquiry, Limits, read_reply, turn
+from sitelore.methods.assisted.method import (
+    Assisted,
+    Inquiry,
+    Limits,
+    fast_beside,
+    read_reply,
+    turn,
+)
 from sitelore.methods.tools.outline import Known, known_screens
 from sitelore.methods.tools.ranked import rank_for
 from sitelore.methods.tools.scope import Scope
@@ -100,5 +107,6 @@ def _gather(inquiry: Inquiry, screens: list[Known], searches: list[str], tokens:
     found += [inquiry.search(search, share) for search in searches]
     planned = fitting(filter(None, chain.from_iterable(zip_longest(*found))), tokens)
     inquiry.leads += planned
-    own = inquiry.search(inquiry.request.question, tokens - shown_tokens(planned), with_image=True)
+    rest = replace(inquiry.request, budget=tokens - shown_tokens(planned), screenshots=0)
+    own = fast_beside(inquiry.haystack, rest, planned)
     return [*own[:1], *planned, *own[1:]]

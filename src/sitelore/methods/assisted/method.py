@@ -12,13 +12,12 @@ from PIL import Image
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.evidence import Item, preface
 from sitelore.methods.assisted import prompts
-from sitelore.methods.assisted.brief import Brief, WriteBrief, check
+from sitelore.methods.assisted.brief import BRIEF_SCHEMA, Brief, WriteBrief, check
 from sitelore.methods.assisted.controller import Controller, Nonsense
 from sitelore.methods.assisted.dossier import Dossier, fitting, shown_tokens
 from sitelore.methods.assisted.looking import look_alike
 from sitelore.methods.fast import fast
 from sitelore.methods.method import Found, Method, Request
-from sitelore.methods.tools.tool import schema_of
 from sitelore.models.messages import Message, Part, Reply, system, user
 from sitelore.models.tokens import image_tokens, text_tokens
 from sitelore.pack.markdown import fenced, inert
@@ -28,7 +27,7 @@ Shape = TypeVar("Shape", bound=Struct)
 InputTokens = Annotated[int, Meta(ge=3000, le=10_000_000)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
-_UNCITED_SHARE = 0.5  # of the room that the brief and its sources leave
+_UNCITED_SHARE = 0.3  # of the room that the brief and its sources leave
 _FRAMING_TOKENS = 80  # the roles of the messages, and the captions between their parts
 
 
@@ -78,7 +77,7 @@ class Inquiry:
 
     def write_brief(self, items: Sequence[Item], tokens: int) -> Brief:
         evidence = self.present(items, self.room(tokens, prompts.BRIEF))
-        reply = self.controller.ask([system(prompts.BRIEF), evidence], schema=schema_of(WriteBrief))
+        reply = self.controller.ask([system(prompts.BRIEF), evidence], schema=BRIEF_SCHEMA)
         return self.check(read_reply(reply, WriteBrief, "brief"))
 
     def check(self, draft: WriteBrief) -> Brief:
@@ -141,5 +140,14 @@ def _pack(
     room = int(_UNCITED_SHARE * (request.budget - shown_tokens(items)))
     items += fitting((lead for lead in leads if not lead.screenshot), room, beside=items)
     room = request.budget - shown_tokens(items)
-    rest = replace(request, budget=max(room, 1), screenshots=request.screenshots - len(pictures))
-    return [*items, *fitting(fast(haystack, rest), request.budget, beside=items)]
+    rest = replace(request, budget=room, screenshots=request.screenshots - len(pictures))
+    return [*items, *fast_beside(haystack, rest, items)]
+
+
+def fast_beside(haystack: Haystack, request: Request, chosen: Sequence[Item]) -> list[Item]:
+    """The fast pack less what repeats the items chosen. A second pass uses the room so freed."""
+    room = max(request.budget, 1)
+    whole = fast(haystack, replace(request, budget=room))
+    freed = shown_tokens(whole) - shown_tokens(fitting(whole, 2 * room, beside=chosen))
+    larger = fast(haystack, replace(request, budget=room + freed)) if freed else whole
+    return fitting(larger, room, beside=chosen)
