@@ -74,6 +74,13 @@ def test_reindex_mends_the_atlas(store: Path, pack: str, harm: str) -> None:
     assert ask() == pack
 
 
+def test_a_query_that_stumbles_on_rot_names_it(store: Path, pack: str) -> None:
+    sql(store, "UPDATE sighting SET view = 9999")
+    assert "run `sitelore reindex`" in sitelore("query", "coupon", status=1).err
+    sitelore("reindex")
+    assert ask() == pack
+
+
 def test_a_damaged_run_is_named_and_the_others_are_rescued(store: Path, pack: str) -> None:
     sql(store, "UPDATE run_record SET body = substr(body, 1, 50) WHERE run = 1")
     assert "trajectory a is damaged" in sitelore("check", status=1).out

@@ -8,6 +8,7 @@ import click
 from sitelore.cli import options
 from sitelore.cli.model_options import model_options
 from sitelore.cli.output import say, say_json, warn
+from sitelore.errors import SiteloreError
 from sitelore.evidence import DEFAULT_BUDGET, preface
 from sitelore.filters import Filter
 from sitelore.methods.registry import Choice, method_named
@@ -54,6 +55,8 @@ def query(
     choice = Choice(method, method_options, models)
     with options.opened(store, embedder) as service:
         pack = service.query(question, image, budget, screenshots, where, choice)
+        if not pack.items and pack.failure:
+            raise SiteloreError(pack.failure)
         if not pack.items:
             remedy = "try other words or a larger --budget"
             if not service.runs(where):

@@ -62,4 +62,5 @@ def _bar(doing: str, unit: str, **options: Any) -> Any:
     from tqdm import tqdm
 
     interval = 0.2 if sys.stderr.isatty() else 5
-    return tqdm(desc=doing, unit=unit, delay=_QUIET_SECONDS, mininterval=interval, **options)
+    options |= {"unit": unit, "unit_scale": unit == "B"}
+    return tqdm(desc=doing, delay=_QUIET_SECONDS, mininterval=interval, **options)

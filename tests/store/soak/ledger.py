@@ -23,7 +23,7 @@ def word_of(record: dict[str, Any]) -> str:
 
 def audit(store: Path) -> Runs:
     """The store's runs, once it has passed `check` and each is whole and can be found."""
-    assert sitelore("check", "--store", store, "--json").json["ok"]
+    assert sitelore("check", "--store", store, "--json", status=None).json["faults"] == []
     runs = {record["id"]: record for record in sitelore("export", "--store", store).lines}
     with Memory(store) as memory:
         for id, record in runs.items():

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace as changed
 
-from sitelore.errors import StoreError
+from sitelore.errors import Damaged, SiteloreError, StoreError
 from sitelore.filters import Filter
 from sitelore.store.backend import Haystack
 from sitelore.store.embedded import rows
-from sitelore.store.embedded.check import find_faults
+from sitelore.store.embedded.check import find_faults, first_fault
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, set_setting, setting
 from sitelore.store.embedded.haystack import EmbeddedHaystack
 from sitelore.store.embedded.parts import Parts
@@ -37,7 +37,15 @@ class EmbeddedBackend:
     @contextmanager
     def read(self, where: Filter) -> Iterator[Haystack]:
         with self._database.reading() as db:
-            yield EmbeddedHaystack(self._parts, db, where)
+            try:
+                yield EmbeddedHaystack(self._parts, db, where)
+            except SiteloreError:
+                raise
+            except (LookupError, TypeError, ValueError) as error:
+                # SQLite keeps no checksums, so rot shows first as rows that make no sense.
+                if fault := first_fault(db):
+                    raise Damaged(f"the store is damaged: {fault}") from error
+                raise
 
     def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
         with self._database.locked():

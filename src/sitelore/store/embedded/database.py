@@ -142,6 +142,9 @@ class Database:
         except sqlite3.Error:
             db.close()
             raise
+        except UnicodeError:  # in SQLite's own message, which quotes the broken schema
+            db.close()
+            raise sqlite3.DatabaseError("its schema cannot be read") from None
         return db
 
     def _create(self) -> None:

@@ -109,7 +109,13 @@ class WordIndex:
         """Whether each file matches its checksum. A missing index is only one not yet built."""
         if not (self._root / _CURRENT).exists():
             return True
-        return self.snapshot() is not None and all(map(_is_intact, self._folder().glob("[!.]*")))
+        if self.snapshot() is None:
+            return False
+        # A writer that was stopped leaves half-written files, of segments that are not listed.
+        folder = self._folder()
+        listed = json.loads((folder / "meta.json").read_bytes())["segments"]
+        stems = (uuid.UUID(segment["segment_id"]).hex for segment in listed)
+        return all(_is_intact(path) for stem in stems for path in folder.glob(f"{stem}.*"))
 
     def _folder(self) -> Path:
         return self._root / uuid.UUID((self._root / _CURRENT).read_text()).hex
@@ -200,8 +206,6 @@ def search(
 
 def _is_intact(path: Path) -> bool:
     """A segment file ends in a JSON footer with its CRC, the footer's length and a magic number."""
-    if path.suffix == ".json":
-        return True
     content = path.read_bytes()
     footer_start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
     try:
