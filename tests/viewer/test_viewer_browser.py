@@ -137,8 +137,8 @@ def test_hostile_text_stays_text_in_every_view_and_fits_a_narrow_window(tab, add
         assert "1337" not in tab.inner_text("body").split(), path
         assert not tab.evaluate(f"window.escaped || {OVERFLOWS}"), path
         found = tab.eval_on_selector_all("a[href]", "all => all.map(a => a.getAttribute('href'))")
-        assert all(href == "#main" or href.startswith("/") for href in found), path
-        waiting += (href for href in found if href != "#main")
+        assert all(href.startswith(("#", "/")) for href in found), path
+        waiting += (href for href in found if href.startswith("/"))
     assert {"/screen", "/pitfalls", "/run", "/forget"} < {path for path, _ in seen}
 
 

@@ -98,9 +98,9 @@ def _notes(haystack: Haystack, screen: ScreenCandidate) -> list[Note]:
 
 
 def _one_of_each_family(parts: list[tuple[Unit, Tally]]) -> list[tuple[Unit, Tally]]:
-    """Dialogs and messages first, then the most often seen."""
+    """Dialogs and messages first, then the commonest. Earlier states lie nearer the cause."""
     families: dict[int, tuple[Unit, Tally]] = {}
-    for unit, seen in sorted(parts, key=lambda pair: (-pair[1].runs, pair[0].key)):
+    for unit, seen in sorted(parts, key=lambda pair: (-pair[1].runs, pair[1].state, pair[0].key)):
         families.setdefault(unit.family, (unit, seen))
     ranked = sorted(families.values(), key=lambda pair: _section(pair[0]).zone not in _PASSING)
     return ranked[:_WEIGHED_SECTIONS]

@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from sitelore.pack.markdown import count
+from sitelore.page.actions import clip
 from sitelore.page.controls import OPTIONS, SEPARATOR
 from sitelore.page.lines import Kind, Line
 
 _MAX_LINES = 200
+_MAX_CHARS = 20_000
 _MAX_CHOICES = 60
 _TABULAR = (Kind.HEADER, Kind.ROW)
 _QUOTE = re.compile(r'(?<= )"(.{0,300}?)"(?=$|[;,\n]| (?:in|with|on) )')  # a name may hold a quote
@@ -29,7 +33,8 @@ class Block:
 
 
 def blocks(lines: Sequence[Line]) -> Iterator[Block]:
-    for is_table, group in groupby(lines[:_MAX_LINES], lambda line: line.kind in _TABULAR):
+    shown = (replace(line, text=clip(line.text, _MAX_CHARS)) for line in lines[:_MAX_LINES])
+    for is_table, group in groupby(shown, lambda line: line.kind in _TABULAR):
         if is_table:
             rows = [(row.kind is Kind.HEADER, row.text[2:-2].split(SEPARATOR)) for row in group]
             yield Block("table", rows=rows)

@@ -2,7 +2,7 @@
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input, select, textarea");
-  const isScrolling = event.target.matches(".scroller");
+  const isScrolling = event.target.matches(".scroller, .sections");
   if (isTyping || isScrolling || event.altKey || event.ctrlKey || event.metaKey) return;
   const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find((element) =>
     element.ariaKeyShortcuts.split(" ").includes(event.key),
