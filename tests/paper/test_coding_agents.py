@@ -213,12 +213,19 @@ def test_placeholders_are_filled_and_no_shell_is_involved(filled: Memory) -> Non
         (["codex=true", "base_url=localhost:1"], "begin it with http"),
         (["command=true", "traces=/dev/null/x"], "choose another folder"),
         (["command='"], "correct it"),
+        (["codex=false", "base_url=http://127.0.0.1:1"], "sandbox does not start"),
     ],
 )
 def test_what_is_missing_gets_one_line(filled: Memory, options: list[str], remedy: str) -> None:
     flags = [word for option in options for word in ("--option", option)]
     [line] = sitelore("query", "Where?", "--method", "codex", *flags, status=1).err.splitlines()
     assert remedy in line
+
+
+def test_an_agent_may_be_named_by_a_relative_path(filled: Memory) -> None:
+    Path("agent").write_text(f"#!/bin/sh\necho '{output()}' > {OUTPUT}\n")
+    Path("agent").chmod(0o755)
+    assert filled.query("Where?", method="codex", options={"command": "./agent"}).items
 
 
 def test_a_wrong_mode_is_refused(filled: Memory) -> None:

@@ -160,8 +160,9 @@ class CodexAgent(Agent):
             raise KeyboardInterrupt
         if ended.code:
             raise ModelUnavailable(
-                f"Codex's sandbox does not start here ({last_words(err):.300}); update Codex, "
-                "allow user namespaces, or in a container of your own add --option sandbox=false"
+                f"Codex's sandbox does not start here ({last_words(err):.300}); use a recent "
+                "Codex, and no wrapper of it, with user namespaces allowed, or in a container "
+                "of your own add --option sandbox=false"
             )
 
 
@@ -203,13 +204,16 @@ def _python_folders() -> set[Path]:
 
 
 def _installation(program: Path) -> Path:
-    """Codex starts itself again inside the sandbox. npm keeps the binary in a sibling package."""
+    """Codex runs itself and its own `rg` inside the sandbox. npm has them in a sibling package."""
     program = program.resolve()
-    return next((folder for folder in program.parents if folder.name == "@openai"), program)
+    for folder in program.parents:
+        if folder.name == "@openai" or (folder / "codex-package.json").is_file():
+            return folder
+    return program
 
 
 def _find(program: str, remedy: str) -> Path:
-    if found := shutil.which(Path(program).expanduser()):
+    if found := shutil.which(os.path.expanduser(program)):  # noqa: PTH111 (Path drops "./")
         return Path(found).absolute()
     raise ModelUnavailable(f"there is no program {program!r:.200}; {remedy}")
 
