@@ -145,7 +145,7 @@ class _Copier:
         self._target.relabel([trajectory_id], lambda _: labels)
 
     def _complete_and_verify(self, sent: _Parcel) -> str | None:
-        """Adds the memos that the target's run lacks. Returns what is wrong with it, if anything."""
+        """Adds the memos that the target lacks. Returns what is wrong there, if anything."""
         found = _parcel(self._target, sent.run.id)
         if found is None:
             return "is missing from the target; copy again"
