@@ -1,4 +1,4 @@
-"""A short round of the fuzzer, and the inputs that longer rounds have found."""
+"""A short round of the fuzzer, and proof that it can fail."""
 
 import sys
 from pathlib import Path

@@ -61,6 +61,16 @@ def test_missing_snapshot_files_are_reported():
     assert "keep its .yml files beside it" in problem_with("output")
 
 
+def test_trailing_spaces_do_no_harm_and_a_damaged_call_is_reported():
+    path = session(("snapshot", {}, {"snapshot": SNAPSHOT}), ("click", {"ref": "e2"}, {}))
+    sound = read_one(path)
+    path.write_text(path.read_text().replace("\n", "  \n"))
+    assert read_one(path) == sound
+    assert not any("damaged" in gap for gap in sound.gaps)
+    path.write_text(path.read_text().replace('"ref":', '"ref"'))
+    assert "damaged" in read_one(path).gaps[-1]
+
+
 def test_a_log_leads_to_no_file_outside_its_folders(tmp_path):
     Path("elsewhere").mkdir()
     Path("elsewhere/page.yml").write_text(SNAPSHOT)

@@ -50,7 +50,14 @@ def test_one_form_reads_the_same_in_every_grammar(grammar):
         ('- checkbox "All" [checked=mixed]', "All (checkbox, partly checked)"),
         ('- heading "A" [level=1]\n- text: "caf\\xe9\\nau lait"', "# A\ncafé au lait"),
         ('- link "a"\n- link /docs/ [ref=e2]', "links: a | /docs/"),
-        ('- iframe [ref=e1]:\n  - button "In [a] frame" [ref=f1e2]', "button: In [a] frame"),
+        (
+            '- iframe [ref=e1]:\n  - /baseURI: about:blank\n  - button "In [a] frame" [ref=f1e2]',
+            "button: In [a] frame",
+        ),
+        (
+            '---\n# Checked\n- link "Bug #1" # the first\n- list:\n\t- text: "a #2"',
+            "link: Bug #1\na #2",
+        ),
         ('- button "Whole"\n- button "Cut sh', 'button: Whole\nbutton "Cut sh'),
     ],
 )

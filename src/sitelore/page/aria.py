@@ -21,21 +21,22 @@ from sitelore.page.tree import Builder, Node, Tree, tidy, titled
 TITLE = "- Page Title: "
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
-_ITEM = re.compile(r"( *+)- (.*)")
+_ITEM = re.compile(r"([ \t]*+)- (.*)")
 _QUOTED_KEY = re.compile(r"'((?:[^']++|'')*+)'(.*)")
 _NODE = re.compile(
-    rf"(/?[a-z]++)(?: ({_QUOTED}|/.*?/(?= \[|:|$)))?((?: \[[^\][]*+\])*+)(?::(?: (.*))?)?"
+    rf"(/[\w-]++|[a-z]++)(?: ({_QUOTED}|/.*?/(?= \[|:|$)))?((?: \[[^\][]*+\])*+)(?::(?: (.*))?)?"
 )
+_UNCOMMENTED = re.compile(rf'^((?:{_QUOTED}|[^" ]++| (?!#))*+) #.*')
 _ATTRIBUTE = re.compile(r"\[([\w-]++)(?:=([^\]]*+))?\]")
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)")
-_PREAMBLE = re.compile(r"### |```|- Page (?:URL|Title|Snapshot)")
+_PREAMBLE = re.compile(r"#|---|```|- Page (?:URL|Title|Snapshot)")
 _COMMON_ROLES = (
     "alert|article|banner|button|cell|checkbox|combobox|complementary|contentinfo|dialog|document"
     "|form|generic|group|heading|iframe|img|link|list|listitem|main|menu|menuitem|navigation"
     "|option|paragraph|radio|region|row|searchbox|tab|table|tablist|text|textbox"
 )
 # Other YAML has lists of mappings too, but no role followed by a quoted name or an attribute.
-_SIGNATURE = re.compile(rf"^ *+- '?(?:{_COMMON_ROLES}) (?:\"|\[[a-z]++[=\]])", re.MULTILINE)
+_SIGNATURE = re.compile(rf"^[ \t]*+- '?(?:{_COMMON_ROLES}) (?:\"|\[[a-z]++[=\]])", re.MULTILINE)
 
 
 def recognises(text: str) -> bool:
@@ -53,7 +54,7 @@ def parse(text: str) -> Tree:
             title = tidy(line.removeprefix(TITLE)) if line.startswith(TITLE) else title
             continue
         item = _ITEM.match(line)
-        depth = len(item[1]) // 2 if item else 0
+        depth = len(item[1].expandtabs(2)) // 2 if item else 0
         node, ref = _read_node(item[2].rstrip() if item else line)
         if node.role == "/placeholder" and depth:
             field = builder.parent_at(depth)
@@ -70,7 +71,7 @@ def parse(text: str) -> Tree:
 def _read_node(item: str) -> tuple[Node, str]:
     if quoted := _QUOTED_KEY.match(item):
         item = quoted[1].replace("''", "'") + quoted[2]
-    match = _NODE.fullmatch(item)
+    match = _NODE.fullmatch(_UNCOMMENTED.sub(r"\1", item) if " #" in item else item)
     if not match:
         return Node("paragraph", tidy(item)), ""
     role, name, content = match[1], _unquote(match[2] or ""), _unquote(match[4] or "")

@@ -110,7 +110,7 @@ def read_history(
     states = [_state(step, folder) for step in steps]
     goal = goal or next(filter(None, (_tagged(step.message, "user_request") for step in steps)), "")
     started = (steps[0].metadata or {}).get("step_start_time")
-    time = time_of(started) if isinstance(started, int | float) else None
+    time = time_of(started) if isinstance(started, int | float | str) else None
     name = id or "browser-use" + (f"-{time:%Y%m%d-%H%M%S-%f}" if time else "")
     outcome = _outcome(steps[-1])
     trajectory = assemble(name, on_next_state(states), goal=goal, outcome=outcome, time=time)

@@ -116,7 +116,7 @@ def _states(steps: Sequence[_Step]) -> list[State]:
     """Some forks store an action and its reasoning on the step that it led to."""
     calls = [_split(step.reply)[0] for step in steps]
     taken = [step.state.action for step in steps]
-    is_late = any(calls) and calls == taken and (len(steps) > 1 or bool(calls[0]))
+    is_late = any(calls) and calls == taken
     states = []
     for index, step in enumerate(steps):
         action = (taken[index] or calls[index - 1] or None) if index else None

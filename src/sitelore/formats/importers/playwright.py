@@ -29,6 +29,7 @@ SESSION_FOLDER = re.compile(r"session-(\d{13})")
 
 _ENTRY = re.compile(r"^### (?:Tool call|User action): ([A-Za-z]\w*+).*+\n", re.MULTILINE)
 _PART = re.compile(r"^- (Args|Result|Error)\n```\w*+\n((?:(?!```).*+\n)*+)```", re.MULTILINE)
+_JSON = re.compile(r"^```json\n((?:(?!```).*+\n?)++)", re.MULTILINE)
 _FENCED = re.compile(r"^```yaml\n((?:(?!```).*+\n?)*+)", re.MULTILINE)
 _SNAPSHOT_FILE = re.compile(r"^- (?:Snapshot: (.++)|\[Snapshot\]\((.+)\))", re.MULTILINE)
 _IMAGE_FILE = re.compile(r"(?<![\w.-])[\w.-]{1,200}\.(?:png|jpe?g)\b")
@@ -46,6 +47,7 @@ class _Entry:
     error: str | None
     screenshot: str | None
     is_lost: bool  # its snapshot is in a file that is not there
+    is_damaged: bool
 
 
 def is_session(opening: str) -> bool:
@@ -73,7 +75,7 @@ def read_snapshot(text: str, path: Path) -> Imported:
 
 
 def read_session(text: str, path: Path) -> Imported:
-    _, *parts = _ENTRY.split(text)
+    _, *parts = _ENTRY.split("\n".join(line.rstrip() for line in text.split("\n")))
     entries = [
         _read_entry(*entry, path.parent) for entry in zip(parts[::2], parts[1::2], strict=True)
     ]
@@ -88,6 +90,8 @@ def read_session(text: str, path: Path) -> Imported:
         gaps.append("this release logs no titles or addresses; they are inferred from its links")
     if any(entry.is_lost for entry in entries):
         gaps.append("some of its snapshot files are missing")
+    if any(entry.is_damaged for entry in entries):
+        gaps.append("some of its calls are damaged, and lack their arguments or their page")
     return Imported(trajectory if stamp else with_fingerprint(trajectory), gaps=tuple(gaps))
 
 
@@ -150,6 +154,7 @@ def _read_entry(tool: str, body: str, folder: Path) -> _Entry:
         snapshot=snapshot,
         error=error.strip() if isinstance(error, str) else None,
         screenshot=_screenshot(result, body, folder) if "screenshot" in tool else None,
+        is_damaged="Args" not in parts or not all(map(_is_sound, _JSON.findall(body))),
         is_lost=snapshot is None and bool(_SNAPSHOT_FILE.search(source)),
     )
 
@@ -190,6 +195,10 @@ def _json_object(text: str) -> Mapping[str, Any]:
             check_nesting(value)
             return value
     return {}
+
+
+def _is_sound(block: str) -> bool:
+    return block.strip() == "{}" or bool(_json_object(block))
 
 
 def _titled(title: str, snapshot: str) -> str:

@@ -68,6 +68,8 @@ def _read_step(step: str, after: str) -> State:
     image = _between(rest, "<img src='data:", "'")
     reply = _between(chosen, "<pre>", "</pre></div><div class='action_object'")
     action = _between(chosen.rpartition("<div class='parsed_action'")[2], "<pre>", "</pre></div>")
+    if not chosen.startswith("<div"):  # with the playwright action set, there is only its code
+        action = chosen.partition("</div>")[0]
     state = State(
         text=page,
         url=_between(seen, ">URL: ", "</a></h3>"),

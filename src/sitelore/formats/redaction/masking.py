@@ -21,11 +21,12 @@ from sitelore.sites import host_of
 from sitelore.trajectory import State, Trajectory
 
 Patterns: TypeAlias = Iterable[str | re.Pattern[str]] | str
+_Finder: TypeAlias = str | re.Pattern[str]  # a string is sought as it stands
 
 MASK = "REDACTED"
 
-_MASKED = re.compile(MASK)
 _UNTOUCHED_LABELS = ("id", "time", "timestamp", "outcome", "site")
+_MAX_SOUGHT_TOKENS = 200  # each costs a pass over the run, and some sites sign every address
 _SHORTEST = 4
 _DISTINCTIVE = 8  # from this length on, a secret is also masked inside a longer word
 # Default passwords that are also the site's own words. Masking /admin would hide nothing.
@@ -66,7 +67,8 @@ def redact(
     ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in words}
     if ordinary:
         trajectory = _mask_ordinary(trajectory, ordinary, typed, secrets)
-    finders = (*SHAPES, *compile_patterns(patterns), *map(_finder, sorted(known - ordinary)))
+    literals = (finder for secret in known - ordinary for finder in _finders(secret))
+    finders = (*SHAPES, *compile_patterns(patterns), *literals)
     record = trajectory.to_dict()
     labels = {key: record[key] for key in _UNTOUCHED_LABELS if key in record}
     return Trajectory.from_dict(_mask_all(record, cache(lambda t: _mask(t, finders))) | labels)
@@ -89,18 +91,19 @@ def _given_away(trajectory: Trajectory) -> Iterator[str]:
     yield from stated_passwords(trajectory.goal)
     for page in {state.text for state in trajectory.states}:
         yield from shown_passwords(page)
-    for url in {state.url for state in trajectory.states}:
-        tokens = (unquote(url[start:end]) for start, end in _spans(url, SHAPES))
-        yield from (token for token in tokens if len(token) >= _DISTINCTIVE and not token.isalpha())
+    urls = (state.url for state in trajectory.states)
+    tokens = (unquote(url[start:end]) for url in urls for start, end in _spans(url, SHAPES))
+    distinctive = (token for token in tokens if len(token) >= _DISTINCTIVE and not token.isalpha())
+    yield from list(dict.fromkeys(distinctive))[:_MAX_SOUGHT_TOKENS]
 
 
-def _finder(secret: str) -> re.Pattern[str]:
-    spellings = "|".join(map(re.escape, _spellings(secret)))
+def _finders(secret: str) -> Sequence[_Finder]:
     if len(secret) >= _DISTINCTIVE:
-        return re.compile(spellings)
+        return _spellings(secret)
+    spellings = "|".join(map(re.escape, _spellings(secret)))
     start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[0-9A-F]{2}))" if secret[0].isalnum() else ""
     end = r"(?![A-Za-z0-9])" if secret[-1].isalnum() else ""
-    return re.compile(f"{start}(?:{spellings}){end}")
+    return [re.compile(f"{start}(?:{spellings}){end}")]
 
 
 def _spellings(secret: str) -> list[str]:
@@ -147,19 +150,24 @@ def _mask_all(value: Any, mask: Callable[[str], str]) -> Any:
     return mask(value) if isinstance(value, str) else value
 
 
-def _mask(text: str, finders: Sequence[re.Pattern[str]]) -> str:
+def _mask(text: str, finders: Sequence[_Finder]) -> str:
     """All are found before any is replaced, so that secrets that overlap leave no part behind."""
     pieces: list[str] = []
     passed = 0
-    for start, end in sorted(_spans(text, (*finders, _MASKED))):
+    for start, end in sorted(_spans(text, (*finders, MASK))):
         if start >= passed:
             pieces += text[passed:start], MASK
         passed = max(passed, end)
     return "".join((*pieces, text[passed:]))
 
 
-def _spans(text: str, finders: Iterable[re.Pattern[str]]) -> Iterator[tuple[int, int]]:
+def _spans(text: str, finders: Iterable[_Finder]) -> Iterator[tuple[int, int]]:
     for finder in finders:
+        if isinstance(finder, str):
+            end = 0
+            while (start := text.find(finder, end)) >= 0:
+                yield start, (end := start + len(finder))
+            continue
         for match in finder.finditer(text):
             spans = [match.span(group) for group in range(1, finder.groups + 1)] or [match.span()]
             yield from ((start, end) for start, end in spans if start < end)

@@ -1,12 +1,13 @@
 """Finds what a run typed into password fields, what such fields show, and what its goal gives."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from sitelore.page.actions import Call, read_calls
 from sitelore.page.controls import shown_value
 from sitelore.page.read import parse_tree
-from sitelore.page.tree import Node
+from sitelore.page.tree import Node, Tree
 from sitelore.trajectory import State
 
 _PASSWORD = (
@@ -60,6 +61,7 @@ def shown_passwords(page: str) -> Iterator[str]:
 
 def typed_passwords(states: Sequence[State]) -> Iterator[tuple[int, str]]:
     """Each with the index of the state whose action typed it."""
+    parse = lru_cache(maxsize=4)(parse_tree)  # one action may hold many calls
     focus: tuple[int, Call] | None = None
     for index, state in enumerate(states):
         for call in read_calls(state.action or ""):
@@ -68,7 +70,9 @@ def typed_passwords(states: Sequence[State]) -> Iterator[tuple[int, str]]:
             if (typed := _typed(call)) and not _DOTS.fullmatch(typed):
                 before = states[max(focus[0] - 1, 0)] if focus else state
                 is_focused = call.name in _INTO_FOCUS and _secret_has_focus(states[index - 1].text)
-                if is_focused or (focus and _is_on_secret(focus[1], before.text, state.text)):
+                if is_focused or (
+                    focus and _is_on_secret(focus[1], before.text, state.text, parse)
+                ):
                     yield index, typed
 
 
@@ -83,15 +87,15 @@ def _typed(call: Call) -> str:
     return "" if call.name.endswith("press") and len(text) > 1 else text.strip()
 
 
-def _is_on_secret(call: Call, before: str, after: str) -> bool:
+def _is_on_secret(call: Call, before: str, after: str, parse: Callable[[str], Tree]) -> bool:
     """By the field's name, or in any language by the dots that it shows afterwards."""
     target = call.arguments[0]
-    field = parse_tree(before).elements.get(target)
+    field = parse(before).elements.get(target)
     if field is None:  # the action may name its element, or give a selector
         return is_secret_field(call.element_name or target)
     if is_secret_field(field.name or call.element_name) or "password" in field.states:
         return True
-    return _shows_dots(parse_tree(after).elements, target)
+    return _shows_dots(parse(after).elements, target)
 
 
 def _shows_dots(elements: Mapping[str, Node], target: str) -> bool:
