@@ -134,6 +134,7 @@ class Recipe(Fact, frozen=True):
     blanks: tuple[Blank, ...]
     stops: tuple[Stop, ...]
     proof: tuple[int, ...]  # the blanks whose values the last page showed
+    refusals: tuple[tuple[Place, Place], ...] = ()  # where a refused form came back, and its own
 
     @property
     def values(self) -> list[str]:

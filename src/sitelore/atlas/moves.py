@@ -90,8 +90,7 @@ class Move:
     @cached_property
     def complaints(self) -> list[str]:
         """New words of refusal: in an alert, or anywhere on a page that otherwise stayed."""
-        stayed = self.before.place.title == self.after.place.title or self._keeps_its_fields
-        candidates = self._new_prose if stayed and self._submits else self.messages
+        candidates = self._new_prose if self.keeps_its_form and self._submits else self.messages
         if COMPLAINT.search(self.after.title) and not COMPLAINT.search(self.before.title):
             candidates = [self.after.title, *candidates]
         return [t for t in candidates if len(t) <= _MAX_MESSAGE + 1 and COMPLAINT.search(t)][:4]
@@ -100,6 +99,10 @@ class Move:
     def commits(self) -> bool:
         """Whether it may have changed the site, and so is no detour even if the run comes back."""
         return self._submits and not self.complaints and bool(self.leaves or self.messages)
+
+    @property
+    def keeps_its_form(self) -> bool:
+        return self.before.place.title == self.after.place.title or self._keeps_its_fields
 
     @property
     def _submits(self) -> bool:

@@ -17,6 +17,7 @@ from sitelore.page.tree import Node
 _MARKS_PER_STEP = 5  # of what appeared, and again of what vanished
 _MAX_MARK = 240
 _MAX_NAME = 80
+_FOCUS_WORDS = 8
 _DIGIT = re.compile(r"\d")
 _FOCUSED = re.compile(
     r"^[\t -]*+(?:\[\S+\] )?(?!RootWebArea)(?=.*(?:, focused|\[active\]))"
@@ -26,27 +27,30 @@ _FOCUSED = re.compile(
 _LIST_NAME = re.compile(r"^[a-z ]+: ")
 
 
-def recipe(goal: str, path: Sequence[Move], first: Sight) -> Recipe:
+def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move], first: Sight) -> Recipe:
+    """`path` is the part of the run's moves that is worth repeating."""
     steps = [(move, action) for move in path for action in move.actions if _can_follow(action)]
     sights = [*(move.before for move, _ in steps), path[-1].after if path else first]
     addresses = (f"{sight.title} {sight.place.path}" for sight in sights)
     blanks = find_blanks(goal, [_as_meant(move, action) for move, action in steps], addresses)
     values = [goal[blank.start : blank.end] for blank in blanks]
-    marks = _telling_marks(sights, values)
+    forms = _refused_forms(moves)
+    places = [forms.get(sight.place, sight.place) for sight in sights[:-1]] + [sights[-1].place]
+    marks = _telling_marks(places, sights, values)
     for index, (move, _) in enumerate(steps):
         if not move.has_effect and move.picks:  # only the focus can tell that it was done
-            before, after = map(focus_of, move.texts)
+            before, after = (_focus(text, values) for text in move.texts)
             marks[index] += (before,)
             marks[index + 1] += (after,)
     stops = [
-        _stop(goal, blanks, move, action, seen)
-        for (move, action), seen in zip(steps, marks, strict=False)
+        _stop(goal, blanks, move, action, place, seen)
+        for (move, action), place, seen in zip(steps, places, marks, strict=False)
     ]
     end = sights[-1]
     stops.append(Stop(end.place, end.title, marks[-1]))
     shown = "\n".join([end.title, *marks_of(end.lines)])
     proof = tuple(number for number, value in enumerate(values) if phrase(value).search(shown))
-    return Recipe(goal, tuple(blanks), tuple(stops), proof)
+    return Recipe(goal, tuple(blanks), tuple(stops), proof, tuple(forms.items()))
 
 
 def marks_of(lines: Iterable[Line]) -> dict[str, None]:
@@ -55,10 +59,10 @@ def marks_of(lines: Iterable[Line]) -> dict[str, None]:
     return dict.fromkeys(piece.casefold() for piece in pieces if 0 < len(piece) <= _MAX_MARK)
 
 
-def focus_of(page: str) -> str:
-    """A mark for the element that has the focus."""
-    focused = _FOCUSED.findall(page)
-    return f"focus: {' '.join(filter(None, focused[-1])) if focused else ''}"[:_MAX_MARK].casefold()
+def focus_marks(page: str) -> list[str]:
+    """For the element that has the focus: its role, with more and more of its name."""
+    words = " ".join([("",), *_FOCUSED.findall(page)][-1]).casefold().split()[:_FOCUS_WORDS]
+    return [" ".join(["focus:", *words[:length]]) for length in range(bool(words), len(words) + 1)]
 
 
 def name_of(node: Node) -> str:
@@ -72,6 +76,18 @@ def is_ticked(nodes: Iterable[Node], name: str) -> bool | None:
     return next(("checked" in box.states for box in boxes), None) if name else None
 
 
+def _refused_forms(moves: Sequence[Move]) -> dict[Place, Place]:
+    """A form that is refused often comes back under the address that it was sent to."""
+    refused = (move for move in moves if move.complaints and move.leaves and move.keeps_its_form)
+    return {move.after.place: move.before.place for move in refused}
+
+
+def _focus(page: str, values: Sequence[str]) -> str:
+    """The name up to the goal's value. What follows would describe this value alone."""
+    marks = focus_marks(page)
+    return next(filter(phrase(*values).search, marks), marks[-1])
+
+
 def _as_meant(move: Move, action: Action) -> Action:
     is_pick = action is move.action and move.picks
     return Action(action.verb, "option", action.name) if is_pick else action
@@ -82,11 +98,16 @@ def _can_follow(action: Action) -> bool:
 
 
 def _stop(
-    goal: str, blanks: Sequence[Blank], move: Move, action: Action, marks: tuple[str, ...]
+    goal: str,
+    blanks: Sequence[Blank],
+    move: Move,
+    action: Action,
+    place: Place,
+    marks: tuple[str, ...],
 ) -> Stop:
     was, now = (is_ticked(s.page.elements.values(), action.name) for s in (move.before, move.after))
     return Stop(
-        move.before.place,
+        place,
         move.before.title,
         marks,
         action,
@@ -115,11 +136,13 @@ def _pieces(line: Line) -> list[str]:
     return _LIST_NAME.sub("", line.text).split(SEPARATOR)
 
 
-def _telling_marks(sights: Sequence[Sight], values: Sequence[str]) -> list[tuple[str, ...]]:
+def _telling_marks(
+    places: Sequence[Place], sights: Sequence[Sight], values: Sequence[str]
+) -> list[tuple[str, ...]]:
     """For each page, the few marks that tell it from the route's other pages of that screen."""
     visits: dict[Place, list[int]] = defaultdict(list)
-    for index, sight in enumerate(sights):
-        visits[sight.place].append(index)
+    for index, place in enumerate(places):
+        visits[place].append(index)
     holds_value = phrase(*values)
     telling: list[tuple[str, ...]] = [()] * len(sights)
     for indexes in (indexes for indexes in visits.values() if len(indexes) > 1):

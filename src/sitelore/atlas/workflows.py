@@ -27,7 +27,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     path = whole[:_MAX_STEPS]
     if not goal and not path:
         return []
-    followed = recipe(goal, path, first)
+    followed = recipe(goal, moves, path, first)
     route = to_unit(_route(followed, path))
     last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])

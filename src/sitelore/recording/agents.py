@@ -44,8 +44,9 @@ def advice_hook(
                 ask = memory.advise
                 advice = await asyncio.to_thread(ask, agent.task, page, budget=budget, **conditions)
             if advice:
+                # The prompt is made of tags, which recorded text must not close.
                 told = import_module("browser_use").ActionResult(
-                    extracted_content=f"{_PREFACE}\n\n{advice}",
+                    extracted_content=f"{_PREFACE}\n\n{advice}".replace("</", "< /"),
                     include_extracted_content_only_once=True,
                 )
                 # A new list, since the agent's history holds the old one.

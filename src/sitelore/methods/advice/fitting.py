@@ -17,6 +17,7 @@ _SYNONYMS = {
     for group in map(terms, ("create add make", "delete remove", "change edit update modify"))
     for word in group
 }
+_NAMING = {"called", "named", "titled"}
 _JOINTS = {"and", "then", "with"}
 _FURTHER_STEP = {"and", "then", ".", ";", "!", "?", "。"}
 _NEGATIONS = {"not", "no", "never", "don't", "don’t", "without", "except", "unless", "if"}
@@ -44,8 +45,7 @@ class Fit:
 class Goal:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._words = [word for word in tokens(text) if not _is_filler(word)]
-        self._every_word = tokens(text)
+        self._words = tokens(text)
 
     def fit(self, recipe: Recipe) -> Fit | None:
         pieces = _pieces(recipe)
@@ -57,6 +57,7 @@ class Goal:
     def _fit_clauses(self, recipe: Recipe, pieces: list[Piece]) -> Fit | None:
         """The first clauses must agree. Either goal may then add details that the other lacks."""
         known, wanted = _clauses(pieces), _clauses(self._words)
+        wanted = wanted[1:] if wanted and _is_polite(wanted[0][1]) else wanted
         if not wanted or (values := self._bind(known[0][1], wanted[0][1], recipe.values)) is None:
             return None
         spare, unmet = known[1:], []
@@ -67,7 +68,7 @@ class Goal:
                 each, more = max(found, key=lambda pair: _unchanged(recipe, pair[1]))
                 spare.remove(each)
                 values |= more
-            else:
+            elif not _is_polite(clause):
                 unmet.append([word for word in clause if isinstance(word, Token)])
         # Nothing shows which steps a further task took, so they could not be left out.
         if any(is_further or not _has_detail(clause) for is_further, clause in spare):
@@ -87,35 +88,48 @@ class Goal:
         for piece in pieces:
             onward: dict[int, Values] = {}
             for reached, values in ways.items():
-                at = _past_marks(words, reached)
                 if isinstance(piece, int):
-                    for end, value in self._values(words, at, known[piece]):
+                    for end, value in self._values(words, reached, known[piece]):
                         onward.setdefault(end, values | {piece: value})
-                elif at < len(words) and _sense(words[at]) == _sense(piece):
+                    continue
+                at = _past_idle(words, reached)
+                if at < len(words) and _sense(words[at]) == _sense(piece):
                     onward.setdefault(at + 1, values)
             if not (ways := onward):
                 return None
-        return next((v for at, v in ways.items() if _past_marks(words, at) == len(words)), None)
+        return next((v for at, v in ways.items() if _past_idle(words, at) == len(words)), None)
 
     def _values(self, words: Sequence[Token], at: int, known: str) -> Iterator[tuple[int, str]]:
         """What could stand from here in place of a known value, and where it would end."""
-        if at < len(words) and words[at].is_quoted:
-            yield at + 1, words[at].text
-            return
         parts = tokens(known)
         may_join = any(map(_is_joint, parts))
-        for end in range(at, min(len(words), at + len(parts) + _SPARE_WORDS)):
-            if words[end].is_quoted or (_is_joint(words[end]) and not may_join):
-                return
-            value = self.text[self._start_of(words[at]) : words[end].end]
-            if not words[end].is_mark and _is_like(value, known):
-                yield end + 1, value
+        for start in _starts(words, at, opens_with_filler=any(map(_is_filler, parts[:1]))):
+            if words[start].is_quoted:
+                yield start + 1, words[start].text
+            for end in range(start, min(len(words), start + len(parts) + _SPARE_WORDS)):
+                value = self.text[words[start].outer[0] : words[end].outer[1]]
+                is_same = value.casefold() == known.casefold()
+                if words[end].is_quoted and not any(part.is_quoted for part in parts):
+                    break
+                if _is_joint(words[end]) and not may_join:
+                    break
+                if is_same or (not words[end].is_mark and _is_like(value, known)):
+                    yield end + 1, value
 
-    def _start_of(self, word: Token) -> int:
-        """A capital makes a filler part of the value, as in: called New Horizons."""
-        earlier = [each for each in self._every_word if each.end < word.start]
-        is_part = len(earlier) > 1 and _is_filler(earlier[-1]) and earlier[-1].text.istitle()
-        return earlier[-1].start if is_part else word.start
+
+def _starts(words: Sequence[Token], at: int, opens_with_filler: bool) -> Iterator[int]:
+    """An article belongs to the value if it has a capital, or if the known value has one too."""
+    for start in range(at, len(words)):
+        word = words[start]
+        if not _is_idle(word):
+            yield start
+            return
+        if (
+            _is_filler(word)
+            and word.text not in _NAMING
+            and (opens_with_filler or word.text.istitle())
+        ):
+            yield start
 
 
 def _pieces(recipe: Recipe) -> list[Piece]:
@@ -145,6 +159,10 @@ def _clauses(pieces: Sequence[Piece]) -> list[tuple[bool, list[Piece]]]:
     return [clause for clause in clauses if clause[1]]
 
 
+def _is_polite(clause: Sequence[Piece]) -> bool:
+    return all(isinstance(piece, Token) and _is_filler(piece) for piece in clause)
+
+
 def _has_detail(clause: Sequence[Piece]) -> bool:
     """A lone word, as in "with options {…}", only introduces details."""
     return len(clause) == 1 or any(isinstance(piece, int) or piece.is_quoted for piece in clause)
@@ -156,8 +174,6 @@ def _unchanged(recipe: Recipe, values: Values) -> int:
 
 def _is_like(value: str, known: str) -> bool:
     """A number stands for a number, and a name for a name."""
-    if value.casefold() == known.casefold():
-        return True
     words = value.split()
     if known[0].isdigit() and " " not in known:
         return len(words) == 1 and any(map(str.isdigit, value))
@@ -170,10 +186,14 @@ def _sense(word: Token) -> list[str]:
     return [_SYNONYMS.get(term, term) for term in terms(word.text)]
 
 
-def _past_marks(words: Sequence[Token], at: int) -> int:
-    while at < len(words) and words[at].is_mark:
+def _past_idle(words: Sequence[Token], at: int) -> int:
+    while at < len(words) and _is_idle(words[at]):
         at += 1
     return at
+
+
+def _is_idle(word: Token) -> bool:
+    return word.is_mark or _is_filler(word)
 
 
 def _is_filler(word: Token) -> bool:

@@ -52,6 +52,11 @@ def follow(fit: Fit, look: Look) -> Way | None:
 
 
 def likeness_of(known: Place, fit: Fit, look: Look) -> Likeness:
+    refused = (again for again, form in fit.recipe.refusals if form == known)
+    return max(_likeness(place, fit, look) for place in (known, *refused))
+
+
+def _likeness(known: Place, fit: Fit, look: Look) -> Likeness:
     page = look.place
     adapted = Place(path_pattern(fit.adapt(known.path)), title_pattern(fit.adapt(known.title)))
     is_other_value = adapted.title.casefold() != known.title.casefold()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sitelore.atlas.goals import phrase
-from sitelore.atlas.recipes import focus_of, is_ticked, marks_of, name_of
+from sitelore.atlas.recipes import focus_marks, is_ticked, marks_of, name_of
 from sitelore.atlas.screens import see
 from sitelore.page.address import without_numbers
 from sitelore.page.controls import FIELDS, option_name, options_of, shown_value
@@ -51,7 +51,7 @@ class Look:
 
     @cached_property
     def marks(self) -> dict[str, None]:
-        return marks_of(self._sight.lines) | {focus_of(self._text): None}
+        return marks_of(self._sight.lines) | dict.fromkeys(focus_marks(self._text))
 
     def shows(self, value: str) -> bool:
         return any(map(phrase(tidy(value)).search, (self.title, *self.marks)))
