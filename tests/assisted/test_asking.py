@@ -8,6 +8,7 @@ from tests.assisted.tracker import PRIORITIES, supported
 from tests.chat_server import Say
 from tests.commands import sitelore
 from tests.runs import png
+from tests.serving import serving
 
 QUESTION = "Which priorities can a new issue have?"
 REPLY = "Low, Normal and High [r1:1]."
@@ -81,6 +82,14 @@ def test_a_failing_reader_gives_the_pack(tracker, chat_server, reply):
     result = sitelore("ask", QUESTION, "--json").json
     assert result["failure"]
     assert not result["known"]
+
+
+def test_it_reads_a_remote_store_with_its_screenshots(tracker, store, chat_server):
+    chat_server.script(REPLY)
+    with serving(store) as url:
+        printed = sitelore("ask", QUESTION, "--store", url, "--screenshots", 1)
+    assert printed.out == f"{REPLY}\n"
+    assert len(chat_server.requests[0].images) == 1
 
 
 def test_the_command(tracker, chat_server):

@@ -1,6 +1,7 @@
 import json
 from itertools import count
 
+from sitelore.methods.assisted.controller import Controller
 from sitelore.methods.tools import TOOLS
 from sitelore.models.tokens import text_tokens
 from tests.assisted.tracker import PRIORITIES, supported
@@ -98,9 +99,11 @@ def test_the_limit_on_tokens_holds(tracker, chat_server):
     assert (pack.details["limit"], pack.details["verdict"]) == ("input_tokens", "supported")
 
 
-def test_at_the_limit_on_time_it_gives_what_it_has(tracker, chat_server):
+def test_at_the_limit_on_time_it_gives_what_it_has(tracker, chat_server, monkeypatch):
+    left = property(lambda controller: 0.01 if chat_server.requests else 180)
+    monkeypatch.setattr(Controller, "seconds_left", left)
     chat_server.script(OPEN_GANTT, Say("too late", delay=200))
-    pack = tracker.query(QUESTION, method="deep", options={"seconds": 3})
+    pack = tracker.query(QUESTION, method="deep")
     assert MONTHS in pack.items[0].text
     assert (pack.details["limit"], pack.failure) == ("seconds", None)
     assert "Time ran out" in pack.warnings[0]

@@ -42,6 +42,14 @@ def test_the_plan_finds_what_the_question_has_no_word_for(tracker, chat_server):
     assert "Voucher" in str(pack)
 
 
+def test_what_one_search_did_not_see_is_not_called_unseen(tracker, chat_server):
+    question = 'Has the Gantt page a "Voucher"?'
+    chat_server.script({"screens": [1, 2, 3, 4], "searches": ["voucher"]}, NOT_FOUND)
+    pack = tracker.query(question, method="guided")
+    assert "Voucher (textbox" in chat_server.requests[-1].text
+    assert "Not seen" not in chat_server.requests[-1].text + str(pack)
+
+
 def test_the_model_sees_nothing_outside_the_filter(tracker, chat_server):
     chat_server.script({"screens": [1, 2, 3], "searches": ["subject", "voucher"]}, NOT_FOUND)
     tracker.query(QUESTION, method="guided", ids=["r2"])
@@ -86,7 +94,7 @@ def test_page_text_cannot_leave_its_fence(tracker, chat_server):
 
 def test_a_gotcha_shows_both_screenshots_and_the_pitfalls(tracker, chat_server):
     chat_server.script(NO_PLAN, supported("Fill in the subject.", "Subject cannot be blank"))
-    pack = tracker.query("I am stuck.", png(1, (320, 200)), method="guided")
+    pack = tracker.query("", png(1, (320, 200)), method="guided")
     plan, brief = chat_server.requests
     assert (len(plan.images), len(brief.images)) == (1, 2)
     assert '-- pitfalls:\nclick button "Create" → the page objected' in brief.text

@@ -84,7 +84,15 @@ class Brief:
 
     @property
     def details(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("verdict", "drafted_verdict", "dropped")}
+        return {
+            "verdict": self.verdict,
+            "drafted_verdict": self.drafted_verdict,
+            "dropped": self.dropped,
+            "fallbacks": {  # a benchmark's report adds these up
+                "dropped claims": len(self.dropped),
+                "lowered verdicts": int(self.verdict != self.drafted_verdict),
+            },
+        }
 
     def item(self) -> Item:
         body = [_MEANINGS[self.verdict]] if _MEANINGS[self.verdict] else []

@@ -34,10 +34,13 @@ def shown_tokens(items: Sequence[Item]) -> int:
 
 
 def fitting(items: Iterable[Item], tokens: int, beside: Sequence[Item] = ()) -> list[Item]:
-    """In order, those that fit, and that add to each other and to the items `beside` them."""
+    """In order, those that fit, and that add to each other and to the items `beside` them.
+
+    A note that a label is on none of the screens shown holds only in the pack that it came from.
+    """
     kept = []
     known = {line for item in beside for line in _body(item)}
-    for item in items:
+    for item in (item for item in items if item.kind != "absence"):
         lines = _body(item)
         news = sum(len(line) for line in lines if line not in known)
         is_news = news > _NEWS * sum(map(len, lines)) or bool(item.screenshot)

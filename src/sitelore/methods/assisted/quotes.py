@@ -9,7 +9,6 @@ from sitelore.evidence import Citation, Item
 _FOLDED = str.maketrans("‘’“”–—\u00a0", "''\"\"-- ")
 _WORD = re.compile(r"\w")
 _GAP = re.compile(r"\[…[^\]]*\]?")
-_UNRECORDED = {"absence"}  # kinds of item whose words come from the question
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,7 @@ class Verified:
 def verify(quote: str, item: Item | None) -> Verified | None:
     """Only case, spacing and the style of quotation marks and dashes may differ."""
     words = quote.translate(_FOLDED).split()
-    if item is None or item.kind in _UNRECORDED:
-        return None
-    if not _WORD.search(_GAP.sub("", quote)):
+    if item is None or not _WORD.search(_GAP.sub("", quote)):
         return None
     # Half a word is no quote: "3" is not in "30", nor "checked" in "unchecked".
     opening = r"(?<!\w)" if _WORD.match(words[0]) else ""
