@@ -68,12 +68,11 @@ def test_screenshots_are_found_in_a_copy_of_the_agents_folder():
         for step in steps:
             step["state"]["screenshot_path"] = "C:\\Temp\\agent_1\\screenshots\\step_1.png"
 
-    assert "temporary folder" in read_one(changed(move)).gaps[0]
+    assert "screenshots could not be read" in sitelore("add", changed(move)).err
     Path("agent_1/screenshots").mkdir(parents=True)
     Path("agent_1/screenshots/step_1.png").write_bytes(png(1))
-    source = read_one("history.json")
-    assert source.trajectory.states[0].screenshot == "agent_1/screenshots/step_1.png"
-    assert not source.gaps
+    assert sitelore("add", "history.json", "--replace").err == ""
+    assert sitelore("stats", "--json").json["screenshots"] == 1
 
 
 @pytest.mark.parametrize(

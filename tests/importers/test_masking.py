@@ -134,6 +134,16 @@ def test_a_password_that_is_also_an_ordinary_word_does_not_wreck_the_site(passwo
     assert (masked.states[1].text, masked.states[1].url) == (after.text, after.url)
 
 
+@pytest.mark.parametrize("password", ["admin", "swordfish"])
+def test_the_nested_shape_is_masked_in_place(password):
+    def nested(word):
+        seen = {"observation": {"text": page("Sign in", "Password")}, "thoughts": f"Type {word}."}
+        content = [seen, seen | {"action": f"fill('10', '{word}')"}]
+        return {"id": 7, "metadata": {"original_goal": [f"Use {word}"]}, "content": content}
+
+    assert redact(Trajectory.from_dict(nested(password))).to_dict() == nested(MASK)
+
+
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
 def test_keys_are_known_by_their_shapes(key):
     assert masked_text(f"Your key: {key} (copy it)") == f"Your key: {MASK} (copy it)"

@@ -28,12 +28,12 @@ from sitelore.trajectory import Outcome, State
 _ELEMENTS = re.compile(r"^Interactive elements[^\n]*+\n", re.MULTILINE)
 _CAPTION = re.compile(r"Clicked button with index \d+: (.+)")
 _STALE_INDEX = re.compile(r"Element (?:with )?index \d+ (?:not available|does not exist)")
+_IN_AGENT_FOLDER = re.compile(r"\w[\w.-]*+/screenshots/\w[\w.-]*+")
 _NAMING = ("aria-label", "placeholder", "title", "alt")
 _NO_PAGES = (
     "it has no page text, which browser-use saves from 0.7.11 on; "
     "its steps, addresses and titles are kept"
 )
-_NO_SCREENSHOTS = "its screenshots were in a temporary folder that is gone"
 
 
 class _Element(Struct):
@@ -92,13 +92,7 @@ def recognises(record: Any) -> bool:
     )
 
 
-def read_history(
-    history: Mapping[str, Any],
-    *,
-    id: str | None = None,
-    goal: str | None = None,
-    folder: Path | None = None,
-) -> Imported:
+def read_history(history: Mapping[str, Any], folder: Path) -> Imported:
     """`history` is what `save_to_file` writes. `folder` may hold a copy of its screenshots."""
     check_nesting(history)
     try:
@@ -108,25 +102,23 @@ def read_history(
     if not steps:
         raise InvalidInput("the browser-use history has no steps; it has nothing to add")
     states = [_state(step, folder) for step in steps]
-    goal = goal or next(filter(None, (_tagged(step.message, "user_request") for step in steps)), "")
+    goal = next(filter(None, (_tagged(step.message, "user_request") for step in steps)), "")
     started = (steps[0].metadata or {}).get("step_start_time")
     time = time_of(started) if isinstance(started, int | float | str) else None
-    name = id or "browser-use" + (f"-{time:%Y%m%d-%H%M%S-%f}" if time else "")
+    name = "browser-use" + (f"-{time:%Y%m%d-%H%M%S-%f}" if time else "")
     outcome = _outcome(steps[-1])
     trajectory = assemble(name, on_next_state(states), goal=goal, outcome=outcome, time=time)
     secrets = tuple(secret for step in steps for secret in _passwords(step))
-    saved = sum(bool(step.state.screenshot or step.state.screenshot_path) for step in steps)
     gaps = {
         _NO_PAGES: not any(step.message for step in steps),
         NO_GOAL: not goal,
         "the agent did not say how it ended, so it has no outcome": not outcome,
-        _NO_SCREENSHOTS: sum(bool(state.screenshot) for state in states) < saved,
     }
-    trajectory = trajectory if id or time else with_fingerprint(trajectory, secrets)
+    trajectory = trajectory if time else with_fingerprint(trajectory, secrets)
     return Imported(trajectory, secrets, tuple(gap for gap, holds in gaps.items() if holds))
 
 
-def _state(step: _Step, folder: Path | None) -> State:
+def _state(step: _Step, folder: Path) -> State:
     """The page, with the actions chosen there."""
     page, output = step.state, step.model_output or _Output()
     reasoning = msgspec.structs.astuple(output.current_state or output)[:4]
@@ -197,15 +189,13 @@ def _outcome(last: _Step) -> Outcome | None:
     return "success" if verdict else "failure"
 
 
-def _screenshot(page: _Page, folder: Path | None) -> str | None:
+def _screenshot(page: _Page, folder: Path) -> str | None:
+    """In the file, in a copy of the agent's temporary folder beside it, or else in the original."""
     if page.screenshot:
         return f"data:image/png;base64,{page.screenshot.rpartition(',')[2]}"
-    written = page.screenshot_path or ""
-    copied = "/".join(
-        PureWindowsPath(written).parts[-3:]
-    )  # the agent's folder, put beside the file
-    found = (name for name in (copied, written) if name and find_screenshot(name, folder or Path()))
-    return next(found, None)
+    copied = "/".join(PureWindowsPath(page.screenshot_path or "").parts[-3:])
+    is_there = _IN_AGENT_FOLDER.fullmatch(copied) and find_screenshot(copied, folder)
+    return copied if is_there else page.screenshot_path
 
 
 def _tagged(message: str | None, tag: str) -> str:

@@ -59,17 +59,16 @@ def redact(
     `patterns` are regular expressions to mask as well; of one with groups, only the groups are
     masked. `secrets` are values known to be secret, as those that a recorder saw typed.
     """
-    check_nesting(trajectory.to_dict())
-    secrets = set(secrets)
+    record = trajectory.to_dict()
+    check_nesting(record)
+    secrets = {secret.strip() for secret in secrets}
     typed = list(typed_passwords(trajectory.states))
     known = {*secrets, *(value for _, value in typed), *_given_away(trajectory)} - {"", MASK}
     words = _COMMON.union(*(re.split("[.:]", host_of(state.url)) for state in trajectory.states))
     ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in words}
-    if ordinary:
-        trajectory = _mask_ordinary(trajectory, ordinary, typed, secrets)
+    record = _mask_ordinary(trajectory, ordinary, typed, secrets) if ordinary else record
     literals = (finder for secret in known - ordinary for finder in _finders(secret))
     finders = (*SHAPES, *compile_patterns(patterns), *literals)
-    record = trajectory.to_dict()
     labels = {key: record[key] for key in _UNTOUCHED_LABELS if key in record}
     return Trajectory.from_dict(_mask_all(record, cache(lambda t: _mask(t, finders))) | labels)
 
@@ -120,7 +119,7 @@ def _spellings(secret: str) -> list[str]:
 
 def _mask_ordinary(
     trajectory: Trajectory, values: set[str], typed: list[tuple[int, str]], seen: set[str]
-) -> Trajectory:
+) -> dict[str, Any]:
     """Masks short or common values where they stand for the password, and not in a page's prose."""
     spellings = "|".join(re.escape(s) for value in sorted(values) for s in _spellings(value))
     word = re.compile(rf"(?<![\w/.-])(?:{spellings})(?![\w/-]|\.\w)")
@@ -139,7 +138,10 @@ def _mask_ordinary(
         return replace(state, text=text, action=action, thought=thought, error=error)
 
     states = tuple(mask_state(index, state) for index, state in enumerate(trajectory.states))
-    return replace(trajectory, goal=_mask(trajectory.goal, [word]), states=states)
+    record = replace(trajectory, states=states).to_dict()
+    goals = {key: record[key] for key in ("goal", "metadata") if key in record}
+    masked: dict[str, Any] = _mask_all(goals, lambda text: _mask(text, [word]))
+    return record | masked
 
 
 def _mask_all(value: Any, mask: Callable[[str], str]) -> Any:
