@@ -7,6 +7,7 @@ SEEN: list[Any] = []
 
 class Goals:
     def __init__(self, **options: Any) -> None:
+        print("Starting up.")
         self.goals: list[str] = []
         SEEN.append(("new", options))
 

@@ -88,6 +88,8 @@ def test_other_settings_are_refused(models: ChatServer) -> None:
     write_data(questions=[each | {"answer": "other"} for each in QUESTIONS])
     assert "the hash of the questions" in bench_run(status=1).err
     assert (JOURNAL.read_bytes(), read("run_args.json"), results()) == before
+    JOURNAL.unlink()
+    assert "has results but no journal" in bench_run(status=1).err
 
 
 def test_a_trial_can_grow_into_a_whole_run(models: ChatServer) -> None:

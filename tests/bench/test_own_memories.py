@@ -35,7 +35,7 @@ def test_a_shared_haystack_fills_one_instance(models: ChatServer) -> None:
 
 
 def test_each_other_haystack_gets_a_new_instance_and_its_own_copies_in_order() -> None:
-    bench_run(*GOALS, "--tier=medium", "--no-reader")
+    assert bench_run(*GOALS, "--tier=medium", "--no-reader", "--json").json
     inserted = [each[1]["id"] for each in SEEN if each[0] == "insert"]
     assert inserted == [*MEDIUM["plain"], *MEDIUM["premise"], *MEDIUM["gotcha"]]
     assert SEEN.count(("new", {})) == 3

@@ -21,6 +21,8 @@ def resumed(folder: RunFolder, wanted: Arguments, question_ids: Collection[str])
     earlier = folder.arguments()
     if earlier.sitelore is None or earlier.sitelore.harness != "sitelore":
         raise Conflict(f"{folder.path} holds a run of the official harness; pass another --name")
+    if (folder.path / RESULTS).exists() and not (folder.path / JOURNAL).exists():
+        raise Conflict(f"{folder.path} has results but no {JOURNAL}; pass another --name")
     stages, begun = set(), set()
     for entry in read_journal(folder.path / JOURNAL):
         if stage := _stage_of(entry):

@@ -1,6 +1,8 @@
 """`sitelore bench run`."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from sitelore.cli import options
 from sitelore.cli.bench.planning import data_argument, planned
 from sitelore.cli.bench.tables import say_runs
 from sitelore.cli.output import progress_bar, say, say_json, table
+from sitelore.evidence import Usage
 from sitelore.pack.markdown import count
 
 
@@ -51,9 +54,10 @@ def run(
     if dry_run:
         _say_forecasts(list(map(forecast, plans)), as_json)
         return
-    for plan in plans:
-        running.check(plan)
-    results = [each for plan in plans for each in running.run(plan, progress_bar)]
+    with redirect_stdout(sys.stderr):  # someone's memory may print
+        for plan in plans:
+            running.check(plan)
+        results = [each for plan in plans for each in running.run(plan, progress_bar)]
     say_runs([plan.folder for plan in plans], results, as_json)
 
 
@@ -63,8 +67,14 @@ def _say_forecasts(forecasts: Sequence[Forecast], as_json: bool) -> None:
         return
     for each in forecasts:
         rows = [["still to do", "calls", "tokens in", "tokens out"]]
-        for stage, usage in each.stages.items():
-            figures = usage and (usage.calls, usage.input_tokens, usage.output_tokens)
-            rows.append([stage, *([f"{n:,}" for n in figures] if figures else ["unknown"] * 3)])
+        rows += [[stage, *_figures(usage)] for stage, usage in each.stages.items()]
         sizes = f"{count(each.haystacks, 'haystack')} of {count(each.trajectories, 'run')} in all"
         say(f"{each.run}: {count(each.questions, 'question')}, {sizes}\n{table(rows)}\n")
+
+
+def _figures(usage: Usage | None) -> list[str]:
+    if usage is None:
+        return ["unknown"] * 3
+    if usage.calls and not usage.input_tokens:
+        return [f"{usage.calls:,}", "unknown", "unknown"]
+    return [f"{n:,}" for n in (usage.calls, usage.input_tokens, usage.output_tokens)]
