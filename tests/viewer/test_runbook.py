@@ -15,8 +15,9 @@ from sitelore.pack.runbook.folder import write_folder
 from sitelore.pack.runbook.text import link, plain
 from tests import runs
 from tests.commands import sitelore
+from tests.retrieval.sites import click, page, run
 from tests.serving import serving
-from tests.viewer.histories import HOSTILE, SITE, hostile, tracker
+from tests.viewer.histories import HOME, HOSTILE, SITE, hostile, tracker
 
 BOOK = Path("book")
 MARKDOWN = MarkdownIt("gfm-like")  # with HTML, and with bare addresses made into links
@@ -58,6 +59,14 @@ def test_it_tells_screens_workflows_and_pitfalls_with_citations(add):
         assert words in screen
     assert "3 runs (2 succeeded, 1 failed)" in page_named("*/workflows.md").read_text()
     assert "Subject cannot be blank" in page_named("*/pitfalls.md").read_text()
+    assert_links_reach_every_page_and_nothing_else()
+
+
+def test_a_run_that_strays_to_another_site_leaves_no_broken_link(add):
+    abroad = page("/", "Advert", host="advert.example")
+    add([run("astray", HOME, (click("New issue"), abroad), ("go_back()", HOME), goal="Look")])
+    sitelore("runbook", BOOK)
+    assert "came straight back" in "".join(p.read_text() for p in BOOK.glob("*/pitfalls.md"))
     assert_links_reach_every_page_and_nothing_else()
 
 

@@ -87,8 +87,7 @@ class SitePages:
         yield f"{level} {plain(heading)}"
         yield f"Seen in {runs(seen)}, as in {cited(seen)}.{_SUPERSEDED * workflow.is_superseded}"
         yield fenced(fact.steps if is_told else [f"goal: {fact.goal}", *fact.steps])
-        if places := [place for place in fact.places if place in self._site.screens]:
-            yield f"Screens: {', '.join(map(self._link, places))}."
+        yield f"Screens: {', '.join(map(self._link, fact.places))}."
         others = [(other, tally) for other, tally in workflow.forms if other.goal != fact.goal]
         yield bullets(
             f"Also for: {plain(clip(other.goal, 2 * _HEADING_CHARS))} ({cited(tally)})"
@@ -96,11 +95,9 @@ class SitePages:
         )
 
     def _pitfalls(self) -> str:
-        site = self._site
         paragraphs = [
             paragraph
-            for place in site.screens
-            if (pitfalls := site.pitfalls_on.get(place))
+            for place, pitfalls in self._site.pitfalls_on.items()
             for paragraph in (f"## {self._link(place)}", *_pitfalls(pitfalls))
         ]
         return page(
@@ -147,6 +144,8 @@ class SitePages:
         return [f"# {subject}", f"On {link(self._site.name, 'index.md')}."]
 
     def _link(self, place: Place, folder: str = "screens/") -> str:
+        if place not in self._site.screens:  # a run came from another site, or left for one
+            return plain(self._site.title(place))
         return link(self._site.label(place), folder + _file_of(place))
 
 
