@@ -126,6 +126,13 @@ def test_a_run_records_its_origin_and_no_key(
     assert {"sitelore", "python", "openai"} <= set(ours["versions"])
 
 
+def test_a_password_in_an_options_url_is_not_recorded() -> None:
+    url = "--option=base_url=http://me:hunter22@models.example/v1"
+    bench_run("--method=codex", url, "--option=codex=no-such-program", "--no-reader", status=1)
+    options = read("run_args.json", "codex_web_small")["sitelore"]["options"]
+    assert options["base_url"] == "http://models.example/v1"
+
+
 def test_with_no_reader_it_reports_evidence_recall() -> None:
     never = [{"phrases": ["Warehouse"], "within": 50}]
     asked = [QUESTIONS[0], QUESTIONS[1] | {"evidence": never}, QUESTIONS[2] | {"evidence": []}]

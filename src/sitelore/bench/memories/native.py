@@ -25,6 +25,7 @@ from sitelore.memory.engine import Engine
 from sitelore.methods import paper
 from sitelore.methods.method import Method
 from sitelore.models.embedding import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER
+from sitelore.models.roles import public_url
 
 _WARM_UP = "Which page is this?"
 _METHOD_ROLES = ("controller", "embedder")
@@ -45,7 +46,7 @@ class Native:
         self._budget = entrant.budget or method.default_budget
         wanted = entrant.screenshots
         self.traits = Traits(
-            options=msgspec.to_builtins(method.options, enc_hook=str),
+            options=_public_options(method),
             budget=self._budget,
             screenshots=method.default_screenshots if wanted is None else wanted,
             embedder=embedder,
@@ -132,6 +133,11 @@ def _store_embedder(entrant: Entrant, method: Method[Any]) -> str:
             f"{entrant.choice.name} does not use the store's embedder; pass --embedder-model"
         )
     return NO_EMBEDDER
+
+
+def _public_options(method: Method[Any]) -> dict[str, Any]:
+    options = msgspec.to_builtins(method.options, enc_hook=str)
+    return {k: public_url(v) if v and k.endswith("url") else v for k, v in options.items()}
 
 
 def _overrides(method: Method[Any], name: str) -> bool:
