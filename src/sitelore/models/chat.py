@@ -82,10 +82,11 @@ class Chat:
         try:
             yield
         except openai.APIStatusError as error:
-            status = error.status_code
-            kind = RequestRefused if status in _REFUSALS else ModelUnavailable
-            said = _servers_words(error, role)
-            raise kind(f"{who} answered {status}{said}; {self._remedy(status)}") from None
+            status, said = error.status_code, _servers_words(error, role)
+            # llama.cpp calls it a fault of its own when a model cannot see.
+            meant = 400 if "image input is not supported" in said else status
+            kind = RequestRefused if meant in _REFUSALS else ModelUnavailable
+            raise kind(f"{who} answered {status}{said}; {self._remedy(meant)}") from None
         except (openai.APITimeoutError, httpx2.TimeoutException):
             raise ModelUnavailable(
                 f"{who} did not answer in {role.timeout:g} s; check the server, "

@@ -14,6 +14,7 @@ from sitelore.server.guard import HEALTH, MCP
 from sitelore.server.viewer import error_page, sign_in_page
 
 _FOR_PROGRAMS = (API, MCP, "/openapi.json", HEALTH)
+_SEND_JSON = "send JSON as /openapi.json describes it, with `Content-Type: application/json`"
 
 
 class Json(Response):
@@ -30,9 +31,10 @@ def _plain(value: object) -> object:
 
 
 def refuse(request: Request, error: Exception) -> Response:
-    refusal = _as_refusal(error)
+    is_for_program = request.scope["path"].startswith(_FOR_PROGRAMS)
+    refusal = _as_refusal(error, _SEND_JSON if is_for_program else "check the address")
     status, message = refusal.status_code, refusal.detail
-    if request.scope["path"].startswith(_FOR_PROGRAMS):
+    if is_for_program:
         response: Response = Json(Refusal(message), status)
     elif status == 401:
         response = sign_in_page(request, failed=False)
@@ -42,14 +44,13 @@ def refuse(request: Request, error: Exception) -> Response:
     return response
 
 
-def _as_refusal(error: Exception) -> HTTPException:
+def _as_refusal(error: Exception, remedy_for_shape: str) -> HTTPException:
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        remedy = "send JSON as /openapi.json describes it, with `Content-Type: application/json`"
-        return HTTPException(422, f"{place:.100}: {first['msg']}; {remedy}")
+        return HTTPException(422, f"{place:.100}: {first['msg']}; {remedy_for_shape}")
     if isinstance(error, SiteloreError):
         statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
         return HTTPException(next(statuses, 400), str(error))
