@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from sitelore.errors import InvalidInput
 from sitelore.formats.importers.imported import (
@@ -116,13 +116,10 @@ def _outcomes(folder: Path) -> dict[str, Outcome]:
 
 def _logs(folder: Path) -> Iterator[Path]:
     """Those that `log_files.txt` lists, which lie in a folder that runs share, and those here."""
-    with suppress(OSError, ValueError):
-        for listed in read_text(folder / "log_files.txt").split():
-            yield from (
-                (folder / base / "log_files" / PureWindowsPath(listed).name)
-                for base in (".", "..", "../..")
-                if listed.endswith(".log")
-            )
+    with suppress(OSError, InvalidInput):
+        listed = set(re.split(r"[\s/\\]", read_text(folder / "log_files.txt")))
+        for base in (folder / "../..", folder / "..", folder):
+            yield from sorted(log for log in base.glob("log_files/*.log") if log.name in listed)
     yield from sorted({*folder.glob("*.log"), *folder.glob("*log.txt")})
 
 
