@@ -1,5 +1,7 @@
 """Real llama.cpp takes each kind of request. Its model is too small to be right."""
 
+from pathlib import Path
+
 import pytest
 
 from sitelore import Memory
@@ -8,6 +10,7 @@ from sitelore.methods.assisted.controller import Controller
 from sitelore.models.messages import user
 from tests.assisted.tracker import PRIORITIES
 from tests.commands import sitelore
+from tests.runs import png
 
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("llama")]
 
@@ -31,8 +34,11 @@ def test_the_server_enforces_the_schema_of_a_brief(llama):
     assert reply.text.lstrip("{ \n").startswith('"claims"')
 
 
-def test_ask(tracker, llama):
-    result = sitelore("ask", QUESTION, "--budget", 200, "--json", *llama.flags).json
+def test_ask_goes_on_without_an_image_that_the_model_cannot_see(tracker, llama):
+    Path("stuck.png").write_bytes(png(2))
+    flags = "--image", "stuck.png", "--budget", 200, "--model-option=retries=0", *llama.flags
+    result = sitelore("ask", QUESTION, "--json", *flags).json
+    assert any("refused images" in warning for warning in result["warnings"])
     assert result["failure"] is None
     assert result["usage"]["output_tokens"] > 0
     assert result["text"].strip()
