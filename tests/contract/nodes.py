@@ -28,7 +28,7 @@ def free_ports(count: int) -> list[int]:
 class Node:
     def __init__(self, folder: Path, port: int, settings: dict[str, Any], java: str) -> None:
         self.folder = folder
-        self.port = port
+        self.name = settings["node.name"]
         self.address = f"127.0.0.1:{port}"
         self._java = java
         self._settings = settings | {

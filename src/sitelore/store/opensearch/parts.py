@@ -38,7 +38,7 @@ class Parts:
         self.screenshots = self._screenshots(settings)
         self.indexes = [self._index(role) for role in _roles(settings.screenshots)]
         self.meanings, self.looks = (
-            Neighbours(index, self._found[role]["knn"], self.address.uses_knn)
+            Neighbours(index, self._found[role]["has_graph"], self.address.uses_knn)
             for role, index in (("gists", self.gists), ("units", self.units))
         )
 

@@ -119,7 +119,7 @@ def _definition(connection: Connection, role: str, has_knn: bool) -> Json:
         "aliases": {f"{address.name}.{role}": {}},
         "settings": {"index": settings},
         "mappings": {
-            "_meta": {"sitelore": {"format": FORMAT, "role": role, "knn": has_knn}},
+            "_meta": {"sitelore": {"format": FORMAT, "role": role, "has_graph": has_knn}},
             "dynamic": "strict",
             "properties": MAPPINGS[role],
         },

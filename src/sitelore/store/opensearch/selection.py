@@ -1,6 +1,6 @@
 """Which runs, units and gists pass a filter."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
 from sitelore.filters import EVERYTHING, Filter
@@ -71,6 +71,10 @@ class Members:
     def query(self) -> Json | None:
         """Narrows a search of their index to them; None where they are too many to list."""
         return None if self._all is None else one_of("key", self._all)
+
+    def admit(self, keys: Iterable[int]) -> None:
+        """Keys that were read in a selected run, which saves asking about them."""
+        self._verdicts.update(dict.fromkeys(keys, True))
 
     def among(self, keys: Collection[int]) -> set[int]:
         if self._all is not None:

@@ -109,6 +109,7 @@ class Tallies:
             run, by_unit = decode_run(value(hit, "summary")), defaultdict(list)
             for seen in decode_sightings(value(hit, "sightings")):
                 by_unit[seen.unit].append(seen)
+            self._selection.units.admit(by_unit)
             moment = moment_of(milliseconds(run.time), run.id)
             found[float(moment)].append(_Witness(moment, run, by_unit))
         for rounded, witnesses in found.items():
