@@ -8,14 +8,16 @@ once quotations, numbers and any "with … {…}" list are taken out. That rule 
 """
 
 import argparse
+import random
 import re
 import statistics
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from benchmarks.corpus import Corpus
 from sitelore import State, Trajectory
@@ -27,11 +29,18 @@ from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
 from sitelore.page.address import path_pattern
 
+T = TypeVar("T")
+
+_PAIRS = 1000  # of a goal and a page, for each of the two measures that pair them
 _VALUES = re.compile(r"""\s*with \w+ \{.*\}|"[^"]*"|\d+""", re.DOTALL)
 
 
 def task_of(run: Trajectory) -> str:
     return _VALUES.sub("", run.goal).casefold()
+
+
+def _some(choices: list[T], run: Trajectory, most: int) -> list[T]:
+    return random.Random(run.id).sample(choices, min(len(choices), max(most, 1)))
 
 
 def moves_of(run: Trajectory) -> list[tuple[State, Move, bool]]:
@@ -66,6 +75,7 @@ class Measure:
                 self._note("  in its route", name in names)
                 self._note("  in its route, as on this page", name in here)
                 self._note("  as its very first step", [name] == names[:1])
+                self._note("it says that the task is done, yet the run goes on", advice.done)
                 if is_straight:
                     self._note("the route names it, failed steps and detours aside", name in names)
                 if name not in names:
@@ -80,23 +90,25 @@ class Measure:
 
     def foreign_tasks(self) -> None:
         """Every other task's goal, on the pages where a known route passes."""
-        hosts = {task_of(run): run for run in self.successes}.values()
-        for run in {task_of(run): run for run in self.runs}.values():
+        hosts = list({task_of(run): run for run in self.successes}.values())
+        tasks = {task_of(run): run for run in self.runs}
+        for run in tasks.values():
             same = {other.id for other in self.runs if task_of(other) == task_of(run)}
-            for host in (host for host in hosts if host.id not in same):
+            for host in _some(
+                [host for host in hosts if host.id not in same], run, _PAIRS // len(tasks)
+            ):
                 self._note_wrong("  on another task's first page", run, host.states[0], same)
 
     def unknown_screens(self) -> None:
-        """Each known task, on every screen whose path none of its runs passed."""
-        for task, run in {task_of(run): run for run in self.successes}.items():
+        """Each known task, on screens whose path none of its runs passed."""
+        screens = {path_pattern(state.url): state for run in self.runs for state in run.states}
+        tasks = {task_of(run): run for run in self.successes}
+        for task, run in tasks.items():
             own = (s for other in self.runs if task_of(other) == task for s in other.states)
             paths = {path_pattern(state.url) for state in own}
-            for page in self._screens():
-                if path_pattern(page.url) not in paths:
-                    self._note_wrong("a route from a screen off the task", run, page, set())
-
-    def _screens(self) -> Iterator[State]:
-        yield from {path_pattern(s.url): s for run in self.runs for s in run.states}.values()
+            elsewhere = [page for path, page in screens.items() if path not in paths]
+            for page in _some(elsewhere, run, _PAIRS // len(tasks)):
+                self._note_wrong("a route from a screen off the task", run, page, set())
 
     def _note_wrong(self, what: str, run: Trajectory, page: State, without: set[str]) -> None:
         advice = self._advise(run.goal, page, without)

@@ -133,6 +133,16 @@ def test_a_clicked_value_leads_to_that_record_and_no_other(memory):
     assert not memory.advise(task, tickets("VPN drops"))
     assert told(memory.advise(task, ticket("Lost badge"))) == [("click", "Close", "")]
     assert not memory.advise(task, ticket("VPN drops"))
+    assert not memory.advise('Close "VPN drops"', ticket("Lost badge"))
+
+
+def test_a_numbered_record_is_not_taken_for_another(memory):
+    def ticket(number, node="[5] button 'Close'"):
+        return page(f"/tickets/{number}", f"Ticket #{number}", node)
+
+    memory.insert(run("a", "Close ticket #7", ticket(7), ("click('5')", ticket(7, "text 'Shut'"))))
+    assert memory.advise("Close ticket #12", ticket(12)).steps
+    assert not memory.advise("Close ticket #12", ticket(7))
 
 
 def test_a_choice_that_only_moves_the_focus_is_a_step_and_no_pitfall(memory):

@@ -33,7 +33,7 @@ def advise(haystack: Haystack, goal: str, page: State, budget: int) -> Advice:
         stop.place
         for each in precedents
         for stop in each.fit.recipe.stops
-        if likeness_of(stop.place, each.fit, look)
+        if likeness_of(stop, each.fit, look)
     }
     sites = {site} if site else {each.seen.site for each in precedents}
     traps = traps_on(haystack, look, {look.place, *places}, sites, steps) if precedents else []

@@ -10,9 +10,13 @@ from sitelore.atlas.facts import Place, Stop
 from sitelore.atlas.goals import phrase, placeholder_for
 from sitelore.methods.advice.fitting import Fit
 from sitelore.methods.advice.looking import Element, Look
+from sitelore.page.actions import clip
 from sitelore.page.address import path_pattern, title_pattern
+from sitelore.page.tree import tidy
 
 _ENTRIES = ("fill", "select")
+_SHORT = 2
+_NAME_CHARS = 60  # a title may cut a long name short
 
 
 class Likeness(IntEnum):
@@ -36,38 +40,45 @@ class Way:
 def follow(fit: Fit, look: Look) -> Way | None:
     """None if the page is not on the route, or lacks what the next step needs."""
     stops = fit.recipe.stops
-    likeness = {place: likeness_of(place, fit, look) for place in {stop.place for stop in stops}}
-    here = [index for index, stop in enumerate(stops) if likeness[stop.place]]
+    likeness = [likeness_of(stop, fit, look) for stop in stops]
     # A page of the same kind is only taken for a stop if no stop is that very screen.
-    if any(likeness[stops[index].place] > Likeness.KIN for index in here):
-        here = [index for index in here if likeness[stops[index].place] > Likeness.KIN]
+    least = Likeness.ADAPTED if max(likeness) > Likeness.KIN else Likeness.KIN
+    here = [index for index, level in enumerate(likeness) if level >= least]
     distances = {index: _distance(index, fit, look) for index in here}
     nearest = [index for index in here if distances[index] == min(distances.values())]
     for index in nearest:
         steps = _steps_from(index, fit, look)
-        level = likeness[stops[index].place]
+        level = likeness[index]
         if steps or (steps is not None and _has_ended(fit, look, level)):
             return Way(tuple(steps), (*fit.unmet, *_unused_values(fit)), level)
     return None
 
 
-def likeness_of(known: Place, fit: Fit, look: Look) -> Likeness:
-    refused = (again for again, form in fit.recipe.refusals if form == known)
-    return max(_likeness(place, fit, look) for place in (known, *refused))
+def likeness_of(stop: Stop, fit: Fit, look: Look) -> Likeness:
+    """Where the goal names the stop's page, the page of another record is no match."""
+    if not all(phrase(name).search(look.title) for name in _names_in(stop.title, fit)):
+        return Likeness.NONE
+    refused = (again for again, form in fit.recipe.refusals if form == stop.place)
+    return max(_likeness(place, fit, look.place) for place in (stop.place, *refused))
 
 
-def _likeness(known: Place, fit: Fit, look: Look) -> Likeness:
-    page = look.place
-    adapted = Place(path_pattern(fit.adapt(known.path)), title_pattern(fit.adapt(known.title)))
-    is_other_value = adapted.title.casefold() != known.title.casefold()
+def _names_in(title: str, fit: Fit) -> Iterator[str]:
+    """The new values of the blanks that a known title shows. A small number is no name."""
+    recipe = fit.recipe
+    for number, old in enumerate(recipe.values):
+        is_name = len(old) > _SHORT or recipe.goal[: recipe.blanks[number].start].endswith("#")
+        if is_name and number in fit.values and phrase(old).search(title):
+            yield clip(tidy(fit.values[number]), _NAME_CHARS).rstrip("…")
+
+
+def _likeness(known: Place, fit: Fit, page: Place) -> Likeness:
     if known.title == page.title and page.path in (known.path, ""):
-        return Likeness.NONE if is_other_value else Likeness.SAME
+        return Likeness.SAME
+    adapted = Place(path_pattern(fit.adapt(known.path)), title_pattern(fit.adapt(known.title)))
     same_path = page.path.casefold() in (known.path.casefold(), adapted.path.casefold(), "")
     same_kind = known.path.count("/") == page.path.count("/") and known.topic == page.topic != ""
     if adapted.title.casefold() == page.title.casefold() and (same_path or same_kind):
         return Likeness.ADAPTED
-    if is_other_value:  # the goal names the page, and this is another
-        return Likeness.NONE
     return Likeness.KIN if page.path and (same_path or same_kind) else Likeness.NONE
 
 
