@@ -6,7 +6,7 @@ BIN := .venv/bin
 SYNC := $(UV) sync --locked --inexact --quiet
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-heavy parts faults lint bench recall dev
+.PHONY: demo test test-heavy parts faults fuzz lint bench recall dev
 
 demo: $(UV)
 	$(SYNC) --no-dev
@@ -25,6 +25,9 @@ parts: dev
 # Kills, a crowd, a full disk and rot. Needs Linux, to mount a small disk that nothing else sees.
 faults: dev
 	unshare --map-root-user --mount $(BIN)/pytest -m soak -rP $(ARGS)
+
+fuzz: dev
+	$(BIN)/python -m tests.fuzzing $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check

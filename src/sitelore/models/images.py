@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from sitelore.errors import InvalidInput
+from sitelore.limits import MAX_SCREENSHOT_BYTES
 from sitelore.models.vectors import Vector, unit_length
 
 _EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "WEBP": "webp", "GIF": "gif"}
 _NAME = re.compile(rf"[0-9a-f]{{32}}\.({'|'.join(_EXTENSIONS.values())})")
-_MAX_BYTES = 64 * 2**20
 _COLUMNS, _ROWS = 40, 24
 _CELL = 8  # pixels
 _SIZE = (_COLUMNS * _CELL, _ROWS * _CELL)
@@ -54,8 +54,8 @@ def image_size(path: Path) -> tuple[int, int]:
 
 
 def _read(path: Path) -> bytes:
-    if path.stat().st_size > _MAX_BYTES or not path.is_file():
-        raise OSError(0, f"it is not a file of at most {_MAX_BYTES >> 20} MB")
+    if path.stat().st_size > MAX_SCREENSHOT_BYTES or not path.is_file():
+        raise OSError(0, f"it is not a file of at most {MAX_SCREENSHOT_BYTES >> 20} MB")
     return path.read_bytes()
 
 
