@@ -181,6 +181,24 @@ def test_a_writer_that_was_taken_for_dead_does_its_work_again(
     assert writer.check() == []
 
 
+def test_a_forgetter_that_was_taken_for_dead_still_leaves_nothing(
+    cluster: str, proxied: str, proxy: Proxy, open_engine: Open, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    """It stalls as it deletes, and meanwhile a sweep finds the run's units still in use."""
+    forgetter, other = open_engine(proxied), open_engine(cluster)
+    put(forgetter, [run("a")])
+
+    def stall(request: Request, forward: Forward) -> Reply:
+        with monkeypatch.context() as patch:
+            patch.setattr(turns, "LEASE_SECONDS", 0.5)
+            other.check()
+        return forward(request)
+
+    stalled = proxy.spoil(".runs/_bulk", stall, times=1)
+    assert forgetter.forget(Filter.of("a"), dry_run=False) == ["a"]
+    assert stalled.used and not any(counts(other).values())
+
+
 def test_check_finishes_a_forget_that_failed_midway(
     proxied: str, proxy: Proxy, open_engine: Open
 ) -> None:

@@ -87,8 +87,10 @@ class OpenSearchBackend:
     def forget(self, where: Filter) -> list[str]:
         with self.read(where) as haystack:
             ids = [run.id for run in haystack.runs()]
-        for batch in list(batches(ids, _FORGET_BATCH)) or [[]]:
+        for batch in batches(ids, _FORGET_BATCH):
             writing.remove(self._parts, batch)
+            sweep(self._parts)
+        if not ids:  # this may be the repeat of a `forget` that was killed
             sweep(self._parts)
         expunge(self._parts)
         return ids

@@ -60,7 +60,7 @@ def _wait(is_done: Callable[[], bool]) -> None:
     while not is_done():
         if time.monotonic() > deadline:
             raise StoreError(
-                "the cluster keeps the bytes of removed runs for a replica that is away; "
-                "run `sitelore check` once it is back"
+                "the runs are gone, but the cluster keeps their bytes for a replica that is away; "
+                "run `sitelore check` once the cluster is green"
             )
         time.sleep(_POLL_SECONDS)

@@ -32,8 +32,8 @@ class Screenshots:
 
     def path(self, name: str) -> Path:
         with self._reported():
-            if self._folder:
-                return ScreenshotFolder(self._folder).path(name)
+            if isinstance(self._shelf, ScreenshotFolder):
+                return self._shelf.path(name)
             return self._cache.fetch(name)
 
     def put_all(self, screenshots: Collection[Screenshot]) -> None:

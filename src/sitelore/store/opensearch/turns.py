@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from typing import Literal, TypeAlias, TypeVar
 
 from sitelore.errors import StoreError
-from sitelore.store.opensearch.connection import Json
+from sitelore.store.opensearch.connection import Json, Refusal
 from sitelore.store.opensearch.index import Index, Outcome, Version, Write, scan
 
 T = TypeVar("T")
@@ -80,14 +80,18 @@ class Turns:
                     turn.confirm()
 
         ticket = {"key": turn.key, "kind": kind, "beat": time.time_ns()}
-        self._ledger.write([Write("index", turn.key, ticket)])
+        refresh = kind == "sweeper"  # a sweeper refreshes for itself before it looks
+        self._ledger.write([Write("index", turn.key, ticket)], refresh)
         threading.Thread(target=renew, daemon=True).start()
         try:
             yield turn
+        except Refusal:
+            self._ledger.write([Write("delete", turn.key)], refresh)
+            raise
+        else:  # after any other failure a request may still land, so the ticket is left to lapse
+            self._ledger.write([Write("delete", turn.key)], refresh)
         finally:
             is_over.set()
-            with suppress(StoreError):  # it will lapse
-                self._ledger.write([Write("delete", turn.key)], refresh=kind == "sweeper")
 
     def _tickets(self, kind: Kind) -> list[Json]:
         body = {"query": {"term": {"kind": kind}}, "seq_no_primary_term": True}

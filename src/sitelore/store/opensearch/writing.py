@@ -3,7 +3,6 @@
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
 
 from msgspec.structs import replace as changed
 
@@ -36,10 +35,13 @@ class Insertion:
         self._replace = replace
         self._lives = [uuid.uuid4().hex for _ in entries]
         self._began = time.time_ns()
+        self._displaced = Debt()
         self.verdicts = [Verdict.ADDED] * len(entries)
         self.left_debts = False
 
     def carry_out(self, turn: Turn) -> None:
+        if self._displaced:  # in a turn that lapsed, whose debt may have been settled too soon
+            self._parts.ledger.owe(uuid.uuid4().hex, self._displaced)
         waiting = list(range(len(self._entries)))
         while waiting:
             # Entries that share an id go one after another.
@@ -58,6 +60,7 @@ class Insertion:
         displaced = _debt_of(
             old for new in commits.values() if (old := stored.get(new.run.id, new)).life != new.life
         )
+        self._displaced |= displaced
         stock = _Stock(self._parts, [e.derived for e in entries], distrust=turn.is_repeat)
         screenshots = [screenshot for entry in entries for screenshot in entry.screenshots]
         outcomes = stock.commit(turn, commits.values(), screenshots, displaced)
@@ -106,16 +109,21 @@ def relabel(parts: Parts, ids: Collection[str], change: Callable[[Labels], Label
 
 
 def remove(parts: Parts, ids: Collection[str]) -> None:
-    parts.turns.write(partial(_remove, parts, ids))
+    debt = Debt()  # outlives a turn that lapses, whose debt may have been settled too soon
 
+    def delete(turn: Turn) -> None:
+        nonlocal debt
+        waiting = ids
+        while waiting:
+            commits = list(parts.commits(waiting, with_bodies=False).values())
+            debt |= _debt_of(commits)
+            parts.ledger.owe(uuid.uuid4().hex, debt)
+            turn.confirm()
+            deletes = (Write("delete", document_id(c.run.id), version=c.version) for c in commits)
+            waiting = _lost(commits, parts.runs.write(deletes))
+        parts.runs.refresh()  # another's delete, or our own whose reply was lost, may not have
 
-def _remove(parts: Parts, ids: Collection[str], turn: Turn) -> None:
-    while commits := list(parts.commits(ids, with_bodies=False).values()):
-        parts.ledger.owe(uuid.uuid4().hex, _debt_of(commits))
-        turn.confirm()
-        deletes = (Write("delete", document_id(c.run.id), version=c.version) for c in commits)
-        ids = _lost(commits, parts.runs.write(deletes))
-    parts.runs.refresh()  # a delete that met a conflict may have been our own, repeated
+    parts.turns.write(delete)
 
 
 class _Stock:
