@@ -18,5 +18,8 @@ class LazyGroup(click.Group):
         return list(self._places)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        place = self._places.get(cmd_name)
-        return resolve_name(f"sitelore.cli.{place}") if place else None
+        if cmd_name not in self._places:
+            return None
+        command: click.Command = resolve_name(f"sitelore.cli.{self._places[cmd_name]}")
+        command.short_help = command.get_short_help_str(limit=200)  # wrapped, and not cut
+        return command
