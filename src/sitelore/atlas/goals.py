@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sitelore.atlas.facts import Blank
+from sitelore.atlas.phrases import LETTER, Phrases, has_phrase
 from sitelore.page.actions import Action
 
 FILLER = {"a", "an", "the", "please", "new", "called", "named", "titled"}
@@ -12,13 +13,10 @@ _MAX_BLANKS = 60
 _MAX_NAME = 40
 _ENTRIES = ("fill", "select", "type")
 _CHOICES = {"option", "radio", "checkbox", "label", "menuitemradio", "menuitemcheckbox"}
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # a character counts as a word
-_LETTER = rf"[^\W{_UNSPACED}]"
-_SPACED = "[0-9A-Z_a-zÀ-ӿ]"  # the commonest letters: `_LETTER` is slow to compile
 _TOKEN = re.compile(
-    rf"""(?<!{_LETTER})(?:"(?P<double>[^"]+"?)"|'(?P<single>(?:[^']|(?<=\w)'(?=\w))+)'(?!\w))"""
+    rf"""(?<!{LETTER})(?:"(?P<double>[^"]+"?)"|'(?P<single>(?:[^']|(?<=\w)'(?=\w))+)'(?!\w))"""
     r"|[“‘«「`](?P<curly>(?:[^”’»」`]|(?<=\w)’(?=\w))+)[”’»」`]"
-    rf"|(?P<word>{_LETTER}+(?:[@./:+'’-]+{_LETTER}+)*|\w)"
+    rf"|(?P<word>{LETTER}+(?:[@./:+'’-]+{LETTER}+)*|\w)"
     r"|(?P<mark>[,;.!?{}，。])"
 )
 _IDENTIFIER = re.compile(r"[\d@_/]")
@@ -43,12 +41,6 @@ def tokens(goal: str) -> list[Token]:
 def is_name(text: str) -> bool:
     """Whether it reads as the name of one thing, like Storefront, orders-api or v2."""
     return text[:1].isupper() or "-" in text or bool(_IDENTIFIER.search(text))
-
-
-def phrase(*texts: str) -> re.Pattern[str]:
-    """Finds any of the texts as whole words, whatever their case; the longest first."""
-    choices = "|".join(re.escape(text) for text in sorted(texts, key=len, reverse=True))
-    return re.compile(rf"(?<!{_SPACED})(?i:{choices or '(?!)'})(?!{_SPACED})")
 
 
 def find_blanks(goal: str, actions: Sequence[Action], addresses: Iterable[str]) -> list[Blank]:
@@ -80,7 +72,7 @@ def named_blank(goal: str, blanks: Sequence[Blank], action: Action) -> int | Non
     for value in sorted(values, key=len, reverse=True):
         # A bare number is more often a count than a name.
         is_count = value.isdigit() and action.role not in _CHOICES and value != action.name
-        if phrase(f"#{value}" if is_count else value).search(action.name):
+        if has_phrase(action.name, f"#{value}" if is_count else value):
             return values[value]
     return None
 
@@ -143,17 +135,18 @@ def _names(goal: str, words: Sequence[Token], addresses: str) -> Iterator[tuple[
 
 
 def _is_met(text: str, addresses: str) -> bool:
-    return is_name(text) and bool(phrase(text).search(addresses))
+    return is_name(text) and has_phrase(addresses, text)
 
 
 def _unquoted(goal: str, words: Sequence[Token], text: str) -> Iterator[tuple[int, int]]:
     """Where the text stands as whole words. The first word says what to do, and is no value."""
+    spans = list(Phrases(text.rstrip(".!?") or text).spans(goal))
+    if not spans:
+        return
     plain = [word for word in words if not word.is_quoted and not word.is_mark]
     starts = {word.start for word in plain if word is not words[0] or word.text[0].isdigit()}
     ends = {word.end for word in plain}
-    for match in phrase(text.rstrip(".!?") or text).finditer(goal):
-        if match.start() in starts and match.end() in ends:
-            yield match.span()
+    yield from ((start, end) for start, end in spans if start in starts and end in ends)
 
 
 def _enters(action: Action, value: str) -> bool:

@@ -3,21 +3,26 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from functools import lru_cache
+from itertools import chain, islice, pairwise
 
 from sitelore.atlas.facts import Blank, Place, Recipe, Stop
-from sitelore.atlas.goals import find_blanks, named_blank, phrase, typed_blank
+from sitelore.atlas.goals import find_blanks, named_blank, typed_blank
 from sitelore.atlas.moves import Move
+from sitelore.atlas.phrases import Phrases, has_phrase
 from sitelore.atlas.screens import Sight
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
 from sitelore.page.controls import SEPARATOR, TICK_FIELDS, text_within
 from sitelore.page.lines import Kind, Line
+from sitelore.page.read import Page
+from sitelore.page.sections import Section
 from sitelore.page.tree import Node
 
 _MARKS_PER_STEP = 5  # of what appeared, and again of what vanished
 _MAX_MARK = 240
 _MAX_NAME = 80
 _FOCUS_WORDS = 8
+_CAPTIONS = ("label", "text")  # a click on one ticks its box
 _DIGIT = re.compile(r"\d")
 _FOCUSED = re.compile(
     r"^[\t -]*+(?:\[\S+\] )?(?!RootWebArea)(?=.*(?:, focused|\[active\]))"
@@ -27,10 +32,10 @@ _FOCUSED = re.compile(
 _LIST_NAME = re.compile(r"^[a-z ]+: ")
 
 
-def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move], first: Sight) -> Recipe:
+def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move]) -> Recipe:
     """`path` is the part of the run's moves that is worth repeating."""
     steps = [(move, action) for move in path for action in move.actions if _can_follow(action)]
-    sights = [*(move.before for move, _ in steps), path[-1].after if path else first]
+    sights = [*(move.before for move, _ in steps), path[-1].after]
     addresses = (f"{sight.title} {sight.place.path}" for sight in sights)
     blanks = find_blanks(goal, [_as_meant(move, action) for move, action in steps], addresses)
     values = [goal[blank.start : blank.end] for blank in blanks]
@@ -48,15 +53,14 @@ def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move], first: Sight)
     ]
     end = sights[-1]
     stops.append(Stop(end.place, end.title, marks[-1]))
-    shown = "\n".join([end.title, *marks_of(end.lines)])
-    proof = tuple(number for number, value in enumerate(values) if phrase(value).search(shown))
+    shown = "\n".join([end.title, *marks_of(end.page)])
+    proof = tuple(number for number, value in enumerate(values) if has_phrase(shown, value))
     return Recipe(goal, tuple(blanks), tuple(stops), proof, tuple(forms.items()))
 
 
-def marks_of(lines: Iterable[Line]) -> dict[str, None]:
+def marks_of(page: Page) -> dict[str, None]:
     """What a page shows, piece by piece and in order, without what is entered in its fields."""
-    pieces = (piece for line in lines for piece in _pieces(line))
-    return dict.fromkeys(piece.casefold() for piece in pieces if 0 < len(piece) <= _MAX_MARK)
+    return dict.fromkeys(chain.from_iterable(map(_section_marks, page.sections)))
 
 
 def focus_marks(page: str) -> list[str]:
@@ -85,7 +89,7 @@ def _refused_forms(moves: Sequence[Move]) -> dict[Place, Place]:
 def _focus(page: str, values: Sequence[str]) -> str:
     """The name up to the goal's value. What follows would describe this value alone."""
     marks = focus_marks(page)
-    return next(filter(phrase(*values).search, marks), marks[-1])
+    return next(filter(Phrases(*values).occur_in, marks), marks[-1])
 
 
 def _as_meant(move: Move, action: Action) -> Action:
@@ -105,7 +109,10 @@ def _stop(
     place: Place,
     marks: tuple[str, ...],
 ) -> Stop:
-    was, now = (is_ticked(s.page.elements.values(), action.name) for s in (move.before, move.after))
+    was = now = None
+    if action.role in TICK_FIELDS or action.role in _CAPTIONS:
+        pages = move.before.page, move.after.page
+        was, now = (is_ticked(page.elements.values(), action.name) for page in pages)
     return Stop(
         place,
         move.before.title,
@@ -129,6 +136,12 @@ def _position(move: Move, action: Action) -> int:
     return next((position for position, element in enumerate(alike) if element in words), 0)
 
 
+@lru_cache(maxsize=1024)  # most sections stay from one page to the next
+def _section_marks(section: Section) -> tuple[str, ...]:
+    pieces = chain.from_iterable(map(_pieces, section.lines))
+    return tuple(piece.casefold() for piece in pieces if 0 < len(piece) <= _MAX_MARK)
+
+
 def _pieces(line: Line) -> list[str]:
     if line.kind is Kind.FIELD:
         is_open = "expanded" in line.text.partition(" = ")[0]
@@ -143,25 +156,27 @@ def _telling_marks(
     visits: dict[Place, list[int]] = defaultdict(list)
     for index, place in enumerate(places):
         visits[place].append(index)
-    holds_value = phrase(*values)
+    phrases = Phrases(*values)
     telling: list[tuple[str, ...]] = [()] * len(sights)
     for indexes in (indexes for indexes in visits.values() if len(indexes) > 1):
-        pages = [marks_of(sights[index].lines) for index in indexes]
+        pages = [marks_of(sights[index].page) for index in indexes]
         watched = {
             mark: None
             for before, after in pairwise(pages)
             for has, lacks in ((after, before), (before, after))
-            for mark in islice(_only_in(has, lacks, holds_value), _MARKS_PER_STEP)
+            for mark in islice(_only_in(has, lacks, phrases), _MARKS_PER_STEP)
         }
         for index, page in zip(indexes, pages, strict=True):
             telling[index] = tuple(mark for mark in watched if mark in page)
     return telling
 
 
-def _only_in(
-    page: dict[str, None], other: dict[str, None], holds_value: re.Pattern[str]
-) -> Iterator[str]:
+def _only_in(page: dict[str, None], other: dict[str, None], values: Phrases) -> Iterator[str]:
     """The goal's values first. Other numbers are counts and times, which will differ next time."""
     marks = [mark for mark in page if mark not in other]
-    steady = [mark for mark in marks if not _DIGIT.search(holds_value.sub("", mark))]
-    return iter(sorted(steady, key=lambda mark: not holds_value.search(mark)))
+    steady = [mark for mark in marks if not _has_other_number(mark, values)]
+    return iter(sorted(steady, key=lambda mark: not values.occur_in(mark)))
+
+
+def _has_other_number(mark: str, values: Phrases) -> bool:
+    return bool(_DIGIT.search(mark) and _DIGIT.search(values.replace(mark)))

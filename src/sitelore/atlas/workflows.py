@@ -6,8 +6,9 @@ from itertools import groupby
 
 from sitelore.atlas.facts import Place, Recipe, Route, Workflow, to_unit
 from sitelore.atlas.gists import gist
-from sitelore.atlas.goals import named_blank, phrase
+from sitelore.atlas.goals import named_blank
 from sitelore.atlas.moves import Move
+from sitelore.atlas.phrases import Phrases
 from sitelore.atlas.recipes import recipe
 from sitelore.atlas.screens import Sight
 from sitelore.page.actions import UNREADABLE, Action, clip
@@ -27,8 +28,8 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     path = whole[:_MAX_STEPS]
     if not goal and not path:
         return []
-    followed = recipe(goal, moves, path, first)
-    route = to_unit(_route(followed, path))
+    followed = recipe(goal, moves, path) if path else None
+    route = to_unit(_route(followed, path) if followed else Route(()))
     last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])
     steps = [
@@ -49,7 +50,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         text="\n".join([goal, *steps]),
         gists=[gist(goal)],
     )
-    if not path:
+    if not followed:
         return [unit]
     is_whole = goal and len(whole) == len(path)
     return [unit, route, to_unit(followed, anchor=unit.key)] if is_whole else [unit, route]
@@ -57,13 +58,13 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
 
 def _route(followed: Recipe, path: Sequence[Move]) -> Route:
     """The steps with the goal's values left out, be they typed, clicked or in a title."""
-    values = phrase(*followed.values)
+    values = Phrases(*followed.values)
     steps = []
     for move in path:
         place, action = move.before.place, move.action.in_general()
         if named_blank(followed.goal, followed.blanks, action) is not None:
             action = Action(action.verb, action.role, "…", action.value)
-        steps.append((Place(values.sub("*", place.path), values.sub("*", place.title)), action))
+        steps.append((Place(values.replace(place.path), values.replace(place.title)), action))
     return Route(tuple(steps))
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from sitelore.atlas.facts import Recipe
-from sitelore.atlas.goals import FILLER, Token, is_name, phrase, tokens
+from sitelore.atlas.goals import FILLER, Token, is_name, tokens
+from sitelore.atlas.phrases import Phrases
 from sitelore.models.words import terms
 
 _SYNONYMS = {
@@ -38,8 +39,8 @@ class Fit:
     def adapt(self, text: str) -> str:
         """Text of the known run, with the new values in place of its own."""
         known = self.recipe.values
-        swaps = {known[n].casefold(): new for n, new in self.values.items() if new != known[n]}
-        return phrase(*swaps).sub(lambda old: swaps.get(old[0].casefold(), old[0]), text)
+        swaps = {known[n].lower(): new for n, new in self.values.items() if new != known[n]}
+        return Phrases(*swaps).replace(text, lambda old: swaps.get(old.lower(), old))
 
 
 class Goal:

@@ -1,13 +1,13 @@
 """Where on a known route a page is, and the steps that are left from there."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from sitelore.advice import Step
 from sitelore.atlas.facts import Place, Stop
-from sitelore.atlas.goals import phrase, placeholder_for
+from sitelore.atlas.goals import placeholder_for
+from sitelore.atlas.phrases import Phrases, has_phrase
 from sitelore.methods.advice.fitting import Fit
 from sitelore.methods.advice.looking import Element, Look
 from sitelore.page.actions import clip
@@ -56,7 +56,7 @@ def follow(fit: Fit, look: Look) -> Way | None:
 
 def likeness_of(stop: Stop, fit: Fit, look: Look) -> Likeness:
     """Where the goal names the stop's page, the page of another record is no match."""
-    if not all(phrase(name).search(look.title) for name in _names_in(stop.title, fit)):
+    if not all(has_phrase(look.title, name) for name in _names_in(stop.title, fit)):
         return Likeness.NONE
     refused = (again for again, form in fit.recipe.refusals if form == stop.place)
     return max(_likeness(place, fit, look.place) for place in (stop.place, *refused))
@@ -67,7 +67,7 @@ def _names_in(title: str, fit: Fit) -> Iterator[str]:
     recipe = fit.recipe
     for number, old in enumerate(recipe.values):
         is_name = len(old) > _SHORT or recipe.goal[: recipe.blanks[number].start].endswith("#")
-        if is_name and number in fit.values and phrase(old).search(title):
+        if is_name and number in fit.values and has_phrase(title, old):
             yield clip(tidy(fit.values[number]), _NAME_CHARS).rstrip("…")
 
 
@@ -145,8 +145,8 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
 
 def _renamed(name: str, old: str, new: str) -> str:
     """What is joined to the value stays, as in shop/orders. Other words described the old one."""
-    found = re.search(rf"(\S*){phrase(old).pattern}(\S*)", name)
-    return f"{found[1]}{new}{found[2]}" if found else new
+    start, end = next(Phrases(old).spans(name), (0, len(name)))
+    return name[:start].rpartition(" ")[2] + new + name[end:].partition(" ")[0]
 
 
 def _element(stop: Stop, step: Step, fit: Fit, look: Look) -> Element | None:
@@ -179,5 +179,5 @@ def _unused_values(fit: Fit) -> Iterator[str]:
     for blank, value in fit.values.items():
         old = known[blank]
         is_changed = value.casefold() != old.casefold()
-        if is_changed and old.casefold() not in entered and not phrase(old).search(screens):
+        if is_changed and old.casefold() not in entered and not has_phrase(screens, old):
             yield value

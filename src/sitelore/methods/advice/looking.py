@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from sitelore.atlas.goals import phrase
+from sitelore.atlas.phrases import Phrases
 from sitelore.atlas.recipes import focus_marks, is_ticked, marks_of, name_of
 from sitelore.atlas.screens import see
 from sitelore.page.address import without_numbers
@@ -37,7 +37,8 @@ class Element:
     def option(self, wanted: str) -> str | None:
         """The option as the list spells it; None if it has no such option."""
         names = [option_name(option) for option in options_of(self.node)]
-        return min(filter(phrase(wanted).search, names), key=len, default=None) if names else wanted
+        fitting = filter(Phrases(wanted).occur_in, names)
+        return min(fitting, key=len, default=None) if names else wanted
 
 
 class Look:
@@ -51,10 +52,10 @@ class Look:
 
     @cached_property
     def marks(self) -> dict[str, None]:
-        return marks_of(self._sight.lines) | dict.fromkeys(focus_marks(self._text))
+        return marks_of(self._sight.page) | dict.fromkeys(focus_marks(self._text))
 
     def shows(self, value: str) -> bool:
-        return any(map(phrase(tidy(value)).search, (self.title, *self.marks)))
+        return any(map(Phrases(tidy(value)).occur_in, (self.title, *self.marks)))
 
     def is_ticked(self, name: str) -> bool | None:
         return is_ticked((element.node for element in self._elements), name)
@@ -73,7 +74,7 @@ class Look:
 
     def find_naming(self, role: str, name: str, value: str) -> Element | None:
         """The element with this name, or else the one that says least besides the value."""
-        says_it = phrase(tidy(value)).search
+        says_it = Phrases(tidy(value)).occur_in
         found = [each for each in self._elements if each.node.role == role and says_it(each.name)]
 
         def rank(element: Element) -> tuple[bool, bool, int]:
