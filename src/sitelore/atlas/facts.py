@@ -38,6 +38,11 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
         return key_of("place", self.path, self.title)
 
     @property
+    def is_record(self) -> bool:
+        """Whether it shows one numbered record, whose own name is then in the title."""
+        return "*" in self.path and "*" in self.title
+
+    @property
     def topic(self) -> str:
         return clip(topic(self.path, self.title), _TOPIC_CHARS)
 

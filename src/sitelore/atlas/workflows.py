@@ -64,7 +64,8 @@ def _route(followed: Recipe, path: Sequence[Move]) -> Route:
         place, action = move.before.place, move.action.in_general()
         if named_blank(followed.goal, followed.blanks, action) is not None:
             action = Action(action.verb, action.role, "…", action.value)
-        steps.append((Place(values.replace(place.path), values.replace(place.title)), action))
+        title = "*" if place.is_record else values.replace(place.title)
+        steps.append((Place(values.replace(place.path), title), action))
     return Route(tuple(steps))
 
 

@@ -62,6 +62,11 @@ def likeness_of(stop: Stop, fit: Fit, look: Look) -> Likeness:
     return max(_likeness(place, fit, look.place) for place in (stop.place, *refused))
 
 
+def screen_name(stop: Stop, fit: Fit) -> str:
+    """The title that the page will have. That of another record cannot be foretold."""
+    return fit.adapt(stop.title if stop.title and not stop.place.is_record else stop.place.path)
+
+
 def _names_in(title: str, fit: Fit) -> Iterator[str]:
     """The new values of the blanks that a known title shows. A small number is no name."""
     recipe = fit.recipe
@@ -127,7 +132,7 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
         b not in fit.values for b in (stop.typed, stop.named) if b is not None
     ):
         return None
-    screen = fit.adapt(stop.title) or stop.place.path
+    screen = screen_name(stop, fit)
     step = Step(
         verb=action.verb, role=action.role, name=action.name, value=action.value, screen=screen
     )

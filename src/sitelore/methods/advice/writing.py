@@ -7,6 +7,7 @@ from itertools import groupby
 from sitelore.advice import Advice, Step, Trap
 from sitelore.atlas.goals import template
 from sitelore.methods.advice.choosing import Choice
+from sitelore.methods.advice.following import screen_name
 from sitelore.models.tokens import text_tokens
 from sitelore.pack.markdown import cite, count, day, item_text
 from sitelore.pack.notes import note_text
@@ -54,13 +55,14 @@ def write(advice: Advice, choice: Choice | None, runs: Tally | None, budget: int
 
 
 def _route(advice: Advice, choice: Choice, runs: Tally, most: int) -> str:
-    recipe, end = choice.precedent.fit.recipe, choice.precedent.fit.recipe.stops[-1]
+    fit = choice.precedent.fit
+    recipe = fit.recipe
     lines = [f"task: {clip(template(recipe.goal, recipe.blanks), _GOAL_CHARS)}"]
     lines += _steps(advice.steps[:most])
     if len(advice.steps) > most:
         lines.append(f"[… {count(len(advice.steps) - most, 'more step')}]")
     elif advice.steps:
-        lines.append(f'ends on "{choice.precedent.fit.adapt(end.title) or end.place.path}"')
+        lines.append(f'ends on "{screen_name(recipe.stops[-1], fit)}"')
     else:
         lines.append("no step is left: the route ends on this page")
     if advice.unmet:
