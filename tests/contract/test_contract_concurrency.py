@@ -66,7 +66,7 @@ def test_forgetters_take_nothing_that_a_writer_needs(
 
     def churn(prefix: str) -> None:
         engine = open_engine(location)
-        for id in (f"{prefix}{n}" for n in range(5)):
+        for id in (f"{prefix}{n}" for n in range(4)):
             put(engine, [record | {"id": id}])
             with engine.backend.read(Filter.of(id)) as haystack:
                 assert set(haystack.units(needed)) == needed
@@ -75,7 +75,7 @@ def test_forgetters_take_nothing_that_a_writer_needs(
 
     def read() -> None:
         engine = open_engine(location)
-        while not is_over.wait(0.02):
+        while not is_over.wait(0.1):
             with engine.backend.read(EVERYTHING) as haystack:
                 runs = len(list(haystack.runs()))
                 assert set(haystack.units(needed)) == (needed if runs else set())

@@ -18,7 +18,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from sitelore.errors import StoreError
 from sitelore.store.opensearch.connection import Json, Refusal
-from sitelore.store.opensearch.index import Index, Outcome, Version, Write, scan
+from sitelore.store.opensearch.index import Index, Version, Write, scan
 
 T = TypeVar("T")
 Kind: TypeAlias = Literal["writer", "sweeper"]
@@ -37,14 +37,20 @@ class Turn:
         self.key = uuid.uuid4().hex
         self.is_repeat = is_repeat  # an earlier turn lapsed, so what it wrote may have been swept
         self._ledger = ledger
+        self._renewed = time.monotonic()
 
     def confirm(self) -> None:
         """Ends the work, to start it again, unless the turn is still ours."""
-        renewal = Write("update", self.key, {"doc": {"beat": time.time_ns()}})
-        while (outcome := self._ledger.write([renewal], refresh=False)[0]) is Outcome.CONFLICT:
-            pass  # with our own renewal in the background
-        if outcome is Outcome.MISSING:
+        if time.monotonic() - self._renewed > LEASE_SECONDS / 3:
+            self.renew()
+        if not self._ledger.get([self.key], _source=False):
             raise _Lapsed
+
+    def renew(self) -> None:
+        began = time.monotonic()
+        renewal = Write("update", self.key, {"doc": {"beat": time.time_ns()}})
+        self._ledger.write([renewal], refresh=False)  # which brings back no ticket that has gone
+        self._renewed = began
 
 
 class Turns:
@@ -76,8 +82,8 @@ class Turns:
 
         def renew() -> None:
             while not is_over.wait(LEASE_SECONDS / 6):
-                with suppress(StoreError, _Lapsed):  # the work itself will find out
-                    turn.confirm()
+                with suppress(StoreError):  # the work itself will find out
+                    turn.renew()
 
         ticket = {"key": turn.key, "kind": kind, "beat": time.time_ns()}
         refresh = kind == "sweeper"  # a sweeper refreshes for itself before it looks
