@@ -4,6 +4,8 @@ import multiprocessing
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -18,7 +20,7 @@ SECONDS = 180
 def write(store, number, until):
     """Returns the runs that it was told are stored, and how many changes it made."""
     chance, mine, step = random.Random(number), {}, 0
-    with Memory(store) as memory:
+    with TemporaryDirectory() as own, chdir(own), Memory(store) as memory:
         while time.time() < until:
             step += 1
             luck = chance.random()
