@@ -71,6 +71,11 @@ def test_a_dropdown_that_browser_use_shortened_does_not_pass_for_whole():
     assert page.text == "Size (dropdown); options: A | B (new) | … 7 more not recorded"
 
 
+def test_a_page_that_goes_on_below_the_viewport_does_not_pass_for_whole():
+    page = read_page(SAME_FORM["browser-use"].removesuffix("[End of page]"))
+    assert "only the part of this page near the viewport" in page.text
+
+
 def test_older_browser_use_pages_have_their_text_in_the_tag():
     assert (
         read_page("[0]<a >Home />\n*[1]*<button type='submit'>Go />").text

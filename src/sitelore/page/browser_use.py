@@ -14,6 +14,8 @@ from sitelore.page.phrasing import RUNS
 from sitelore.page.tree import Builder, Node, Tree, tidy, titled
 
 _TITLE = "Page title: "
+_ENDS = ("[Start of page]", "[End of page]")
+_PARTLY_SEEN = "[… only the part of this page near the viewport was recorded]"
 
 _MARKS = r"(?:\|[A-Za-z() ]{5,15}\|)*+\*?"
 _ELEMENT = re.compile(
@@ -57,6 +59,9 @@ def parse(text: str) -> Tree:
             builder.add(depth, node, match[1] or "")
         elif content and not _FURNITURE.fullmatch(content):
             builder.add(depth, Node("text" if depth else "paragraph", tidy(content)))
+    # A history marks each end of the page that was in view. A bare list of elements cannot tell.
+    if first.startswith(_TITLE) and fallbacks and not all(end in text for end in _ENDS):
+        builder.add(0, Node("paragraph", _PARTLY_SEEN))
     _name_controls(builder.tree.root, fallbacks)
     return titled(builder.tree, title)
 
