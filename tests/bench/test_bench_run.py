@@ -223,6 +223,7 @@ def test_what_a_methods_index_costs_is_recorded_and_paid_once(models: ChatServer
     ("flags", "said"),
     [
         ([], "no model is set for the reader"),
+        (["--no-reader", "--method=guided"], "no model is set for the controller"),
         (["--no-reader", "--method=quick"], "there is no method 'quick'"),
         (["--no-reader", "--option=k=1"], "fast has no option 'k'"),
         (["--no-reader", "--question=other"], "there is no question 'other' in web"),

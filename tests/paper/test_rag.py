@@ -105,3 +105,12 @@ def test_what_is_missing_is_named(filled: Memory) -> None:
     assert "SITELORE_MODEL" in sitelore("reindex", "--method", "rag-notes", status=1).err
     with pytest.raises(InvalidInput, match="in words"):
         filled.query("", png(1), method="rag-slices")
+
+
+def test_the_question_is_embedded_once_for_all_three_pools(
+    filled: Memory, embedder: Endpoint, controller: ChatServer
+) -> None:
+    sitelore("reindex", "--method", "rag-notes")
+    embedder.requests.clear()
+    filled.query("voucher", method="rag-notes")
+    assert [request["input"] for request in embedder.requests] == [["voucher"]]

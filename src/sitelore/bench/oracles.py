@@ -14,27 +14,12 @@ from sitelore.bench.questions import split_source
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
-from sitelore.methods.method import (
-    Built,
-    Found,
-    Method,
-    NoOptions,
-    Progress,
-    Request,
-    Settings,
-    unwatched,
-)
+from sitelore.methods.method import Built, Found, NoOptions, Progress, Request, Settings, unwatched
 from sitelore.methods.paper.coding import Codex
 from sitelore.methods.paper.coding.options import AgentOptions
 from sitelore.methods.paper.index import Index
-from sitelore.methods.paper.items import (
-    BUDGET,
-    SCREENSHOTS,
-    entry_items,
-    run_item,
-    state_item,
-    with_screenshots,
-)
+from sitelore.methods.paper.items import entry_items, run_item, state_item, with_screenshots
+from sitelore.methods.paper.method import PaperMethod
 from sitelore.methods.paper.notes import Notes
 from sitelore.methods.paper.recorded import Shelf
 from sitelore.methods.paper.sources import Entry, Pool
@@ -45,9 +30,7 @@ from sitelore.store.backend import Backend, Haystack
 _WHY = "from the question's labels"
 
 
-class Oracle(Method[Settings]):
-    default_budget = BUDGET
-    default_screenshots = SCREENSHOTS
+class Oracle(PaperMethod[Settings]):
     sources: Sequence[str] = ()
 
     def given(self, sources: Sequence[str]) -> Self:
@@ -73,6 +56,10 @@ class SliceOracleOptions(Struct, frozen=True):
 
 class OracleSlices(Oracle[SliceOracleOptions]):
     Options = SliceOracleOptions
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return ("controller",)
 
     @property
     def _notes(self) -> Index:

@@ -9,6 +9,7 @@ from sitelore.bench.files import now
 from sitelore.bench.questions import Question
 from sitelore.evidence import Usage
 
+MAX_CONTEXT_TOKENS = 200_000
 OFFICIAL_TOKENIZER = "Qwen/Qwen3.5-9B"  # the harness counts with it, whatever the reader
 
 Stage: TypeAlias = Literal["memory", "reader", "judge"]

@@ -60,10 +60,16 @@ class Method(Generic[Settings]):
     default_budget: ClassVar[int] = DEFAULT_BUDGET
     default_screenshots: ClassVar[int] = 0
     runs_programs: ClassVar[bool] = False  # if so, a server does not offer it
+    reads_atlas: ClassVar[bool] = True  # if not, the store's vectors and word counts play no part
 
     def __init__(self, options: Settings, models: Models) -> None:
         self.options = options
         self.models = models
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """Those whose models it uses."""
+        return ("controller",) if self.estimate_query(self.default_budget).calls else ()
 
     def estimate(self, backend: Backend, where: Filter) -> Usage:
         """The calls and tokens that `build` would take now."""

@@ -1,7 +1,9 @@
 """Our own methods, and the oracles. A haystack is a filter on one store, unless it is isolated."""
 
+import logging
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -15,20 +17,21 @@ from sitelore.bench.dataset import Dataset, Selection
 from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
 from sitelore.bench.memories.stores import Store, embedding_cost
 from sitelore.bench.oracles import ORACLES, Oracle, make_oracle
-from sitelore.bench.records import ContextItem
+from sitelore.bench.records import MAX_CONTEXT_TOKENS, ContextItem
 from sitelore.bench.work import Watch, unseen
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
 from sitelore.memory.answering import answer
 from sitelore.memory.engine import Engine
-from sitelore.methods import paper
 from sitelore.methods.method import Method
 from sitelore.models.embedding import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER
 from sitelore.models.roles import public_url
+from sitelore.pack.markdown import count
+
+log = logging.getLogger(__name__)
 
 _WARM_UP = "Which page is this?"
-_METHOD_ROLES = ("controller", "embedder")
 
 
 class Native:
@@ -43,22 +46,23 @@ class Native:
         self._workspace = workspace
         self._isolate = entrant.isolate and not shares_one
         self._store = Store(entrant.stores, dataset, selection.tier_ids, embedder)
-        self._budget = entrant.budget or method.default_budget
         wanted = entrant.screenshots
         self.traits = Traits(
             options=_public_options(method),
-            budget=self._budget,
+            budget=entrant.budget or _own_budget(method),
             screenshots=method.default_screenshots if wanted is None else wanted,
             embedder=embedder,
-            method_models=_models_of(method),
+            method_models={role: method.models.describe(role) for role in method.roles},
             oracle=is_oracle,
-            store_wide_statistics=not (entrant.isolate or shares_one),
+            store_wide_statistics=method.reads_atlas and not (entrant.isolate or shares_one),
         )
 
     def estimate(self, haystacks: Sequence[Ids], queries: int) -> tuple[Usage, Usage]:
-        indexing, query = Usage(), self._method.estimate_query(self._budget)
+        indexing = Usage()
+        query = self._method.estimate_query(self.traits.budget or MAX_CONTEXT_TOKENS)
         pays_to_embed = self._store.embedder.startswith(ENDPOINT_PREFIX)
-        if haystacks and (pays_to_embed or _overrides(self._method, "estimate")):
+        has_index = type(self._method).estimate is not Method.estimate
+        if haystacks and (pays_to_embed or has_index):
             with self._store.open() as engine:
                 self._store.fill(engine, unseen)
                 for ids in haystacks if self._isolate else [_union(haystacks)]:
@@ -102,31 +106,52 @@ class Native:
         with store.open() as engine:
             store.fill(engine, watch)
             store.embed(engine, watch)
+            where = Filter(ids=ids)
+            _announce(self._method.estimate(engine.backend, where))
             with watch("Indexing", " runs") as progress:
-                on_built(self._method.build(engine.backend, Filter(ids=ids), progress))
-            # Loading the embedder and the indexes belongs to insertion, not to the first query.
-            engine.query(_WARM_UP, None, 1, 0, Filter(ids=ids))
+                on_built(self._method.build(engine.backend, where, progress))
+            self._warm_up(engine, where)
             yield engine
+
+    def _warm_up(self, engine: Engine, where: Filter) -> None:
+        """Loading the embedder and the indexes belongs to insertion, not to the first query."""
+        if self._method.reads_atlas:
+            engine.query(_WARM_UP, None, 1, 0, where)
+        if "embedder" in self._method.roles:
+            self._method.models.embedder()
 
     def _ask(self, engine: Engine, where: Filter, asked: Asked) -> Context:
         method = self._method
         if isinstance(method, Oracle):
             method = method.given(asked.sources)
-        limits = self._budget, self.traits.screenshots
+        limits = self.traits.budget or sys.maxsize, self.traits.screenshots
         with engine.backend.read(where) as haystack:
             pack = answer(haystack, engine.vectors, method, asked.text, asked.image, *limits)
             lost_vectors = next(iter(engine.vectors.warnings(haystack)), None)
         items = cast(list[ContextItem], pack.to_context())
-        return Context(items, pack.usage, pack.details, pack.warnings, pack.failure or lost_vectors)
+        # A fallback that the method counts is part of that method, so its pack is scored.
+        failure = None if pack.details.get("fallbacks") else pack.failure
+        return Context(items, pack.usage, pack.details, pack.warnings, failure or lost_vectors)
 
 
 def _union(haystacks: Sequence[Ids]) -> frozenset[str]:
     return frozenset().union(*haystacks)
 
 
+def _own_budget(method: Method[Any]) -> int | None:
+    """None for one that stands for the reader's limit: that cuts by the reader's own count."""
+    return method.default_budget if method.default_budget < MAX_CONTEXT_TOKENS else None
+
+
+def _announce(cost: Usage) -> None:
+    if cost.calls:
+        tokens = cost.input_tokens + cost.output_tokens
+        log.info(f"Indexing will take about {count(cost.calls, 'call')} and {tokens:,} tokens.")
+
+
 def _store_embedder(entrant: Entrant, method: Method[Any]) -> str:
-    """The paper's methods keep vectors of their own, so the store's would be made in vain."""
-    if not (isinstance(method, Oracle) or method.__module__.startswith(paper.__name__)):
+    """No vectors are made for a method that would not read them."""
+    if method.reads_atlas:
         return entrant.embedder or os.environ.get("SITELORE_EMBEDDER") or DEFAULT_EMBEDDER
     if entrant.embedder not in (None, NO_EMBEDDER):
         raise InvalidInput(
@@ -138,15 +163,3 @@ def _store_embedder(entrant: Entrant, method: Method[Any]) -> str:
 def _public_options(method: Method[Any]) -> dict[str, Any]:
     options = msgspec.to_builtins(method.options, enc_hook=str)
     return {k: public_url(v) if v and k.endswith("url") else v for k, v in options.items()}
-
-
-def _overrides(method: Method[Any], name: str) -> bool:
-    return getattr(type(method), name) is not getattr(Method, name)
-
-
-def _models_of(method: Method[Any]) -> dict[str, Any]:
-    """A method that says nothing of its costs calls no model."""
-    if not (_overrides(method, "estimate") or _overrides(method, "estimate_query")):
-        return {}
-    models = method.models
-    return {role: models.describe(role) for role in _METHOD_ROLES if models.has(role)}

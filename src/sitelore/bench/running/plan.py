@@ -17,8 +17,7 @@ from sitelore.bench.memories import make_contender
 from sitelore.bench.memories.contender import Contender, Entrant, Ids
 from sitelore.bench.prompts import Prompts
 from sitelore.bench.questions import Question
-from sitelore.bench.records import Arguments, Provenance, Result
-from sitelore.bench.running.reader import MAX_CONTEXT_TOKENS
+from sitelore.bench.records import MAX_CONTEXT_TOKENS, Arguments, Provenance, Result
 from sitelore.bench.running.tokenizer import Estimate, counter_for
 from sitelore.errors import InvalidInput
 from sitelore.models.roles import Models, public_url
@@ -100,6 +99,8 @@ class Plan:
                 check_question(question, self.dataset.image(question))
 
     def check_models(self) -> None:
+        if "controller" in self.contender.traits.method_models:
+            self.models.chat("controller")
         if self.has_reader:
             self.models.chat("reader")
             if any(map(self.grader.calls_judge, self.unanswered())):
@@ -162,7 +163,7 @@ def reader_arguments(models: Models) -> dict[str, Any]:
         "temperature": role.temperature,
         "top_p": role.top_p,
         "top_k": role.top_k,
-        "reader_enable_thinking": role.thinking,
+        "reader_enable_thinking": role.thinking is not False,
     }
 
 

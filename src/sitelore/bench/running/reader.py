@@ -17,8 +17,6 @@ from sitelore.models.messages import Message, Part, system, user
 if TYPE_CHECKING:
     from sitelore.models.chat import Chat
 
-MAX_CONTEXT_TOKENS = 200_000
-
 _OFFICIAL_ENVIRONMENTS = ("webarena", "workarena")
 _CONTEXT_HEADING = "### Memory context:\n"
 _QUESTION_HEADING = "\n\n### Question to answer:\n"

@@ -11,8 +11,8 @@ from click import IntRange, option
 
 from sitelore.bench.dataset import SAMPLE, TIERS, Dataset
 from sitelore.bench.memories.contender import Entrant
+from sitelore.bench.records import MAX_CONTEXT_TOKENS
 from sitelore.bench.running.plan import Plan
-from sitelore.bench.running.reader import MAX_CONTEXT_TOKENS
 from sitelore.cli import options
 from sitelore.cli.model_options import model_options
 from sitelore.methods.registry import DEFAULT_METHOD, Choice

@@ -7,7 +7,7 @@ paid for. A run's *listing* of entries is written last, and marks the run as bui
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import msgspec
@@ -22,6 +22,7 @@ from sitelore.methods.paper.embedder import PaperEmbedder
 from sitelore.methods.paper.recorded import Recorded
 from sitelore.methods.paper.sources import Entry, Pool, Source, memo_key, memos
 from sitelore.models.tokens import text_tokens
+from sitelore.models.vectors import Vector
 from sitelore.store.backend import Backend, Haystack
 from sitelore.store.records import Run
 
@@ -152,13 +153,17 @@ class Pools:
     haystack: Haystack
     embedder: PaperEmbedder | None
     members: dict[Pool, list[tuple[str, Entry]]]
+    _embedded: dict[str, Vector] = field(default_factory=dict)  # one query may search many pools
 
     def search(self, pool: Pool, queries: Sequence[str], limit: int) -> list[list[Hit]]:
         """For each query, the nearest entries by cosine. Every entry is tried."""
         members = self.members.get(pool)
         if not (members and queries and self.embedder):
             return [[] for _ in queries]
-        wanted = np.stack([self.embedder.query(query) for query in queries])
+        self._embedded.update(
+            {query: self.embedder.query(query) for query in queries if query not in self._embedded}
+        )
+        wanted = np.stack([self._embedded[query] for query in queries])
         scores = []
         for batch in _batches([entry.vector for _, entry in members], _VECTORS_A_READ):
             stored = self.haystack.memos(batch)

@@ -10,10 +10,6 @@ from sitelore.methods.paper.sources import Entry, Pool
 from sitelore.pack.markdown import item_text
 from sitelore.page.actions import clip
 
-# The reader's context in the paper, and as many screenshots as the evidence has.
-BUDGET = 200_000
-SCREENSHOTS = 10**6
-
 _QUERY_CHARS = 300
 
 

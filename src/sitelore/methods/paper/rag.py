@@ -8,10 +8,11 @@ from msgspec import Meta, Struct
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
-from sitelore.methods.method import Built, Found, Method, Progress, Request, unwatched
+from sitelore.methods.method import Built, Found, Progress, Request, unwatched
 from sitelore.methods.paper.embedder import PaperEmbedder
 from sitelore.methods.paper.index import Index, Pools
-from sitelore.methods.paper.items import BUDGET, SCREENSHOTS, hit_items, with_screenshots
+from sitelore.methods.paper.items import hit_items, with_screenshots
+from sitelore.methods.paper.method import PaperMethod
 from sitelore.methods.paper.notes import Notes
 from sitelore.methods.paper.recorded import Shelf
 from sitelore.methods.paper.sources import Pool, Slices, Source
@@ -33,12 +34,14 @@ class NoteOptions(SliceOptions, frozen=True):
 Settings = TypeVar("Settings", bound=SliceOptions)
 
 
-class Pooled(Method[Settings]):
+class Pooled(PaperMethod[Settings]):
     """A method that searches pools, which must have been built."""
 
     name: ClassVar[str]
-    default_budget = BUDGET
-    default_screenshots = SCREENSHOTS
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return ("controller", "embedder")
 
     def sources(self) -> list[Source]:
         return [Slices()]
@@ -80,6 +83,10 @@ class Rag(Pooled[Settings]):
 class RagSlices(Rag[SliceOptions]):
     name = "rag-slices"
     Options = SliceOptions
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return ("embedder",)
 
 
 class RagNotes(Rag[NoteOptions]):

@@ -14,7 +14,7 @@ import msgspec
 from sitelore.errors import InvalidInput, StoreError
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
-from sitelore.methods.method import Built, Found, Method, Progress, Request, unwatched
+from sitelore.methods.method import Built, Found, Progress, Request, unwatched
 from sitelore.methods.paper.coding.agents import Agent, choose_agent
 from sitelore.methods.paper.coding.export import Extras, export
 from sitelore.methods.paper.coding.options import AgentOptions, COptions
@@ -29,7 +29,8 @@ from sitelore.methods.paper.coding.output import (
 from sitelore.methods.paper.coding.process import run
 from sitelore.methods.paper.coding.trace import Attempt, count_commands, last_words, read_activity
 from sitelore.methods.paper.coding.workspace import launch_prompt, prepare
-from sitelore.methods.paper.items import BUDGET, SCREENSHOTS, with_screenshots
+from sitelore.methods.paper.items import with_screenshots
+from sitelore.methods.paper.method import PaperMethod
 from sitelore.methods.paper.recorded import Shelf
 from sitelore.pack.markdown import count
 from sitelore.store.backend import Backend, Haystack
@@ -41,10 +42,12 @@ _LOGS = ("stdout.log", "stderr.log")
 _ERROR_CHARS = 300
 
 
-class CodingAgent(Method[Settings]):
-    default_budget = BUDGET
-    default_screenshots = SCREENSHOTS
+class CodingAgent(PaperMethod[Settings]):
     runs_programs = True
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return ()  # the agent's model is one of its options
 
     @property
     def extras(self) -> Extras | None:
@@ -89,7 +92,7 @@ class CodingAgent(Method[Settings]):
             },
         )
         if output is None:
-            return replace(found, failure=f"no attempt of the coding agent worked: {last.problem}")
+            return _exhausted(found, last)
         items = evidence(shelf, output.memory_markdown, last.spans, self.options.evidence_mode)
         dropped = f"Left out: {count(len(last.dropped_spans), 'span')} of states that do not exist."
         return replace(
@@ -182,6 +185,17 @@ class _Job:
             (kept / name).write_text(self.agent.scrubbed(log), encoding="utf-8")
         if attempt.status in ("finished", "invalid_json", "invalid_payload"):  # it is a plain file
             shutil.copyfile(place / "work" / OUTPUT, kept / OUTPUT)
+
+
+def _exhausted(found: Found, last: Attempt) -> Found:
+    """As in the paper, an empty pack is the fallback. But a breakdown may be an outage."""
+    failure = f"no attempt of the coding agent worked: {last.problem}"
+    if last.status == "agent_error":
+        return replace(found, failure=failure)
+    details = {**found.details, "fallbacks": {"empty_pack": 1}}
+    return replace(
+        found, failure=failure, warnings=(f"The pack is empty: {failure}.",), details=details
+    )
 
 
 def _trace_folder(parent: str | None) -> Path | None:
