@@ -1,5 +1,7 @@
 """Memories as other people might write them. `SEEN` is all that any of them was handed."""
 
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 SEEN: list[Any] = []
@@ -36,3 +38,20 @@ class Says:
         if "(plain)" in text and "api_key" in self.params:
             raise RuntimeError(f"the key {self.params['api_key']} was refused")
         return self.params.get("reply", "Nothing.")
+
+
+class Yields(Says):
+    def query(self, text: str) -> Iterator[str]:
+        if "(premise)" in text:
+            sys.exit(0)
+        if "(gotcha)" in text:
+            raise RuntimeError(self.params)
+        yield "Found."
+
+
+class Awaits(Says):
+    async def insert(self, trajectory: dict[str, Any]) -> None:
+        pass
+
+
+INSTANCE = Says({})

@@ -5,13 +5,14 @@ import json
 import shutil
 import socket
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 
 from sitelore.bench.official.adapter import PORT
 from sitelore.bench.official.bridge import bridge
-from tests.bench.layout import MEDIUM, WORDS, bench_run, read, results
+from tests.bench.layout import MEDIUM, QUESTIONS, WORDS, bench_run, read, results, write_data
 from tests.chat_server import ChatServer, Say
 from tests.commands import Outcome, sitelore
 
@@ -54,6 +55,26 @@ def test_the_models_settings_pass_by_flag_and_their_key_by_the_environment(
     assert not [p for p in Path("out").rglob("*.json*") if "very-secret" in p.read_text()]
     assert "would overwrite" in official(status=1).err
     assert "official harness" in bench_run(status=1).err
+
+
+def test_two_budgets_go_on_to_a_package_and_a_report() -> None:
+    write_data(questions=[*QUESTIONS[:3], QUESTIONS[3] | {"question_type": "dynamic-environment"}])
+    for flags in (["--name=roomy", "--preset=paper"], ["--name=tight", "--budget=1"]):
+        models = ("--reader-model=Qwen/Qwen3.5-9B", "--judge-model=gpt-5.2")
+        sitelore("bench", "official", "checkout", "data", "--out=out", *models, *flags)
+    assert read("run_args.json", "tight_web_small")["timeout_seconds"] == 43_200
+    files = ("--description=data/questions.jsonl", "--code=checkout/evaluation/harness.py")
+    packaged = sitelore("bench", "package", "out", "--name=entry", *files, "--json")
+    scores = {each["name"]: each["overall_full_set"] for each in packaged.json["operating_points"]}
+    assert (packaged.json["method"], scores) == ("fast", {"roomy": 1, "tight": 0})
+    assert "tight_web_small: these settings are not the paper's" in packaged.err
+    assert "roomy" not in packaged.err
+    with tarfile.open("entry.tar.gz") as archive:
+        inputs = "entry/operating_points/roomy/enterprise/runtime_inputs/questions.json"
+        assert inputs in archive.getnames()
+    report = sitelore("bench", "report", "out", "--json").json
+    assert report["joint_lafs_gain"]["small"] == pytest.approx(packaged.json["lafs"]["lafs_gain"])
+    assert report["points"][0]["caveats"] == ["it has 4 questions, not the official 451"]
 
 
 def test_a_methods_failure_is_noted_and_does_not_end_the_run(models: ChatServer) -> None:

@@ -61,6 +61,19 @@ def test_an_exception_costs_one_question_and_gives_no_key_away() -> None:
     assert not [p for p in Path("out").rglob("*.json*") if "hunter" in p.read_text()]
 
 
+def test_a_generator_is_drained_and_an_exit_costs_one_question() -> None:
+    option = '--option=servers=[{"api_key": "hunter24"}]'
+    said = bench_run(*SAYS, "--method=tests.bench.memories:Yields", option, status=1).err
+    assert "SystemExit" in said and "{'api_key': '[hidden]'}" in said
+    assert results("own_web_small")["plain"]["memory_context"][0]["value"] == "Found."
+    assert not [p for p in Path("out").rglob("*.json*") if "hunter" in p.read_text()]
+
+
+def test_what_a_module_prints_stays_out_of_an_estimate() -> None:
+    Path("noisy_memory.py").write_text("print('Hello')\nfrom tests.bench.memories import Goals")
+    assert bench_run("--method=noisy_memory:Goals", "--no-reader", "--dry-run", "--json").json
+
+
 @pytest.mark.parametrize(
     ("reply", "kinds"),
     [
@@ -85,6 +98,9 @@ def test_what_a_query_may_return(reply: object, kinds: list[str] | None) -> None
         (["--method=nowhere:Memory"], "cannot import nowhere:Memory"),
         (["--method=collections:deque"], "has no `query`"),
         (["--method=sitelore:Memory"], "failed in its constructor (TypeError"),
+        (["--method=tests/bench/memories.py:Goals"], "write module:Class"),
+        (["--method=tests.bench.memories:INSTANCE"], "is no class"),
+        (["--method=tests.bench.memories:Awaits"], "is async"),
         ([*GOALS, "--budget=9"], "takes no --budget"),
     ],
 )

@@ -59,6 +59,9 @@ def write_run(path: str, results: Sequence[dict], **arguments: Any) -> RunFolder
     folder, domain = Path(path), path.split("_")[-2]
     (folder / "runtime_inputs").mkdir(parents=True, exist_ok=True)
     official = {"domain": domain, "model": "Qwen/Qwen3.5-9B", "evaluator_model": "gpt-5.2"}
+    official |= {"temperature": 0.6, "top_p": 0.95, "top_k": 20, "max_completion_tokens": 20_000}
+    official |= {"reader_enable_thinking": True, "evaluator_reasoning_effort": "medium"}
+    official |= {"memory_context_max_tokens": 200_000}
     contents = {
         "run_args.json": official | arguments,
         "runtime_inputs/haystack.json": {each["question_id"]: ["t1"] for each in results},

@@ -98,6 +98,11 @@ def test_named_runs_of_one_method_need_no_point_names() -> None:
     assert overview["method"] == "m"
 
 
+def instantaneous() -> None:
+    web(rows("+" * 30, memory_query_duration_seconds=0))
+    write_run(ENTERPRISE, rows("+" * 20, "e", memory_query_duration_seconds=0), **DATA)
+
+
 def link() -> None:
     Path(WEB, "runtime_inputs/extra").symlink_to(Path("about.md").resolve())
 
@@ -118,7 +123,7 @@ def link() -> None:
         (lambda: Path("questions.jsonl").unlink(), "50 of 451 questions"),
         (lambda: web([*WEB_ROWS[1:], failed("w0")]), "1 of its questions lack a verdict"),
         (lambda: web([*WEB_ROWS[1:], WEB_ROWS[1]]), "stands twice"),
-        (lambda: web(rows("+" * 30, memory_query_duration_seconds=-20)), "not a positive number"),
+        (instantaneous, "not a positive number"),
         (lambda: edit("runtime_inputs/questions.json", '"web"', '"x"'), "domain is not web"),
         (lambda: edit("runtime_inputs/questions.json", "procedure", "x"), "question types"),
         (lambda: edit("per_question.jsonl", '"w0"', '"x"'), "hold different questions"),

@@ -50,6 +50,30 @@ def test_only_an_official_run_stands_beside_the_published() -> None:
     assert "Not comparable" in page()
 
 
+def test_other_settings_than_the_papers_are_named() -> None:
+    write_run("runs/m_web_small", rows("+" * 451), temperature=None, memory_context_max_tokens=9)
+    (point,) = figures("runs")["points"]
+    assert point["caveats"] == [
+        "these settings are not the paper's: temperature, memory_context_max_tokens"
+    ]
+
+
+def test_an_unfinished_run_is_left_out_and_named() -> None:
+    write_run("runs/done_web_small", rows("+-"))
+    (write_run("runs/killed_web_small", rows("+")).path / "per_question.jsonl").write_text("")
+    shown = sitelore("bench", "report", "runs")
+    assert "killed" not in shown.out and "killed_web_small has no results yet" in shown.err
+    assert (
+        "repeat its command" in sitelore("bench", "report", "runs/killed_web_small", status=1).err
+    )
+
+
+def test_a_time_that_is_no_number_is_refused() -> None:
+    results = write_run("runs/m_web_small", rows("+")).path / "per_question.jsonl"
+    results.write_text(results.read_text().replace("15.0", "NaN"))
+    assert "memory_query_duration_seconds" in sitelore("bench", "report", "runs", status=1).err
+
+
 def test_runs_are_paired_by_question_and_tiers_are_averaged() -> None:
     write_run("runs/a_web_small", rows("++--+"))
     write_run("runs/a_web_medium", rows("+---"))

@@ -1,10 +1,12 @@
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 
 from sitelore import Memory
 from tests.chat_server import ChatServer
+from tests.commands import wait_until
 from tests.endpoint import Endpoint
 from tests.paper.controller import competent
 from tests.runs import pictured, run
@@ -27,6 +29,23 @@ def embedder(endpoint: Endpoint, monkeypatch: pytest.MonkeyPatch) -> Endpoint:
     Path("models.toml").write_text('[embedder]\nmodel = "openai:bag"\nretries = 0\n')
     monkeypatch.setenv("SITELORE_MODELS", "models.toml")
     return endpoint
+
+
+@pytest.fixture
+def timeout_after(monkeypatch: pytest.MonkeyPatch) -> Callable[[Callable[[], object]], float]:
+    """Gives a short timeout whose clock starts once a condition holds, however slow the machine."""
+    seconds, wait = 0.0125, subprocess.Popen.wait
+
+    def arrange(condition: Callable[[], object]) -> float:
+        def wait_later(process: subprocess.Popen[bytes], timeout: float | None = None) -> int:
+            if timeout == seconds:
+                wait_until(lambda: condition() or process.poll() is not None)
+            return wait(process, timeout)
+
+        monkeypatch.setattr(subprocess.Popen, "wait", wait_later)
+        return seconds
+
+    return arrange
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from sitelore import Memory
 from tests.chat_server import ChatServer, Say, Seen
-from tests.commands import Outcome, sitelore
+from tests.commands import PATIENCE, Outcome, sitelore
 from tests.endpoint import Endpoint
 from tests.paper.controller import asked, competent, kind_of
 from tests.runs import run
@@ -132,20 +132,22 @@ def test_a_429_is_waited_out(controller: ChatServer) -> None:
     assert len(controller.requests) == 3
 
 
-@pytest.mark.parametrize("outage", [Say(status=429), Say(status=500), Say("{}", delay=60)])
+@pytest.mark.parametrize("outage", [Say(status=429), Say(status=500)])
 def test_an_outage_stops_the_build_and_loses_nothing(controller: ChatServer, outage: Say) -> None:
     controller.default = lambda seen: outage if "Giftwrap" in seen.text else competent(seen)
-    hasty = (
-        "--model-option",
-        "retries=0",
-        "--model-option",
-        f"timeout={1 if outage.delay else 60}",
-    )
-    assert "the controller" in build(*ONE_BY_ONE, *hasty, status=1).err
+    assert "the controller" in build(*ONE_BY_ONE, "--model-option=retries=0", status=1).err
     assert "reindex" in sitelore("query", "Coupon", "--method", "rag-notes", status=1).err
     controller.default = competent
     assert build().json["fallbacks"] == {}
     assert sum("Coupon" in request.text for request in asked(controller, "notes")) == 1
+
+
+def test_a_timeout_is_an_error_and_no_fallback(controller: ChatServer) -> None:
+    controller.default = Say("{}", delay=PATIENCE)
+    hasty = ("--model-option=retries=0", "--model-option=timeout=0.05")
+    assert "did not answer" in build(*ONLY_NOTES, *hasty, status=1).err
+    controller.default = competent
+    assert build(*ONLY_NOTES).json["fallbacks"] == {}
 
 
 def test_a_refused_request_is_made_lighter_and_counted(

@@ -3,7 +3,7 @@
 import json
 import shlex
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -142,17 +142,18 @@ def test_the_key_goes_only_to_its_own_endpoint(filled: Memory, model: ResponsesS
     assert other.keys == {None} and not model.requests
 
 
-def test_a_timeout_ends_the_agents_commands(filled: Memory, model: ResponsesServer) -> None:
-    marker, seen = uuid.uuid4().hex, []
-
-    def still_waiting() -> Call:
-        seen.extend(running_with(marker))
-        return shell("sleep 900")
-
+def test_a_timeout_ends_the_agents_commands(
+    filled: Memory, model: ResponsesServer, timeout_after: Callable[..., float]
+) -> None:
+    marker = uuid.uuid4().hex
     sleeper = f"python3 -c 'import time; time.sleep(900)' {marker}"
-    model.script += [Call("exec_command", {"cmd": sleeper, "yield_time_ms": 500}), still_waiting]
-    pack = ask(filled, timeout=10, attempts=1)
+    model.script += [
+        Call("exec_command", {"cmd": sleeper, "yield_time_ms": 500}),
+        shell("sleep 900"),
+    ]
+    timeout = timeout_after(lambda: len(model.requests) > 1 and running_with(marker))
+    pack = ask(filled, timeout=timeout, attempts=1)
     [attempt] = pack.details["attempts"]
-    assert seen and attempt["timed_out"] and "stopped after 10 s" in pack.failure
+    assert attempt["timed_out"] and "stopped after" in pack.failure
     assert attempt["commands"][0]["command"] == sleeper and attempt["usage"]["input_tokens"] > 0
     wait_for_the_end_of(marker)

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -34,10 +35,13 @@ def spawns(marker: str, is_stubborn: bool = False) -> str:
     return f"{ignore}subprocess.Popen({sleeper}); Path({str(Path('ready').absolute())!r}).touch()"
 
 
-def test_a_timeout_ends_even_a_group_that_ignores_it(filled: Memory, marker: str) -> None:
+def test_a_timeout_ends_even_a_group_that_ignores_it(
+    filled: Memory, marker: str, timeout_after: Callable[..., float]
+) -> None:
     options = {"command": agent(spawns(marker, is_stubborn=True), "time.sleep(900)")}
-    pack = filled.query("Where?", method="codex", options=options | {"timeout": 2, "attempts": 1})
-    assert "stopped after 2 s" in pack.failure and pack.details["attempts"][0]["timed_out"]
+    options |= {"timeout": timeout_after(Path("ready").exists), "attempts": 1}
+    pack = filled.query("Where?", method="codex", options=options)
+    assert "stopped after" in pack.failure and pack.details["attempts"][0]["timed_out"]
     assert Path("ready").exists()
     wait_for_the_end_of(marker)
 

@@ -36,6 +36,11 @@ class RunFolder:
             return runs
         raise InvalidInput(f"{path} holds no run; name a folder that `sitelore bench run` wrote")
 
+    @property
+    def is_finished(self) -> bool:
+        results = self.path / RESULTS
+        return results.is_file() and results.stat().st_size > 0
+
     def arguments(self) -> Arguments:
         return files.read_json(self.path / ARGUMENTS, Arguments)
 
@@ -51,8 +56,8 @@ class RunFolder:
         return files.read_json(self.path / HAYSTACKS, dict[str, list[str]])
 
     def results(self) -> list[Result]:
-        if not (self.path / RESULTS).is_file():
-            raise InvalidInput(f"{self.path} has no {RESULTS}; repeat its command to finish it")
+        if not self.is_finished:
+            raise InvalidInput(f"{self.path} has no results; repeat its command to finish it")
         return list(files.read_lines(self.path / RESULTS, Result))
 
     def write_results(self, results: Iterable[Result]) -> None:

@@ -18,8 +18,9 @@ from sitelore.models.roles import Models
 from sitelore.models.tokens import text_tokens
 from sitelore.pack.markdown import fenced
 
+TYPICAL_ANSWER_TOKENS = 1000
+
 _LABEL = re.compile(r"""\blabel["']?\s*[:=]\s*["']?([01])(?!\.?\d)""", re.IGNORECASE)
-_TYPICAL_RESPONSE_TOKENS = 300
 _TYPICAL_VERDICT_TOKENS = 200
 
 
@@ -83,7 +84,7 @@ class Grader:
         if not self.calls_judge(result):
             return Usage()
         sent = sum(text_tokens(message["content"]) for message in self._messages(result))
-        unwritten = _TYPICAL_RESPONSE_TOKENS if result.response_raw is None else 0
+        unwritten = TYPICAL_ANSWER_TOKENS if result.response_raw is None else 0
         return Usage(1, sent + unwritten, _TYPICAL_VERDICT_TOKENS)
 
     def _messages(self, result: Result) -> list[Message]:

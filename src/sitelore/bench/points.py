@@ -10,12 +10,22 @@ from typing import Any, Self
 import msgspec
 
 from sitelore.bench.folder import RunFolder
-from sitelore.bench.records import Arguments, Result
+from sitelore.bench.records import MAX_CONTEXT_TOKENS, Arguments, Result
 from sitelore.evidence import Usage
+from sitelore.models.settings import PRESETS
 
 DOMAINS = ("web", "enterprise")
 OFFICIAL_QUESTIONS = 451
 OFFICIAL_READER, OFFICIAL_JUDGE = "qwen3.5-9b", "gpt-5.2"
+
+_READER, _JUDGE = PRESETS["paper"]["reader"], PRESETS["paper"]["judge"]
+PAPER_ARGUMENTS = {
+    **{name: _READER[name] for name in ("temperature", "top_p", "top_k")},
+    "max_completion_tokens": _READER["max_tokens"],
+    "reader_enable_thinking": True,
+    "memory_context_max_tokens": MAX_CONTEXT_TOKENS,
+    "evaluator_reasoning_effort": _JUDGE["reasoning_effort"],
+}
 
 
 class _Hooked(msgspec.Struct):
@@ -115,6 +125,12 @@ def departures(run: StoredRun) -> list[str]:
     if run.is_oracle:
         found.append("an oracle was shown where the answers are")
     return found
+
+
+def other_settings(run: StoredRun) -> list[str]:
+    """The leaderboard checks none of these, and the bare harness leaves out the sampling."""
+    names = [k for k, v in PAPER_ARGUMENTS.items() if getattr(run.arguments, k) != v]
+    return [f"these settings are not the paper's: {', '.join(names)}"] if names else []
 
 
 def _with_details(result: Result) -> Result:

@@ -64,7 +64,7 @@ class Question(Struct, frozen=True, kw_only=True):
 
     @property
     def eval_name(self) -> str:
-        return self.eval_function.partition("|")[0].strip()
+        return scorer_name(self.eval_function)
 
     @property
     def is_abstention(self) -> bool:
@@ -80,6 +80,10 @@ class Question(Struct, frozen=True, kw_only=True):
         """Those sources that name a state."""
         places = map(split_source, self.sources)
         return [Citation(run, state) for run, state in places if state is not None]
+
+
+def scorer_name(eval_function: str) -> str:
+    return eval_function.partition("|")[0].strip()
 
 
 def ability(category: str) -> str:

@@ -1,9 +1,9 @@
 """What a run writes down. Fields have their official names; ours come last, with defaults."""
 
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, TypedDict
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict
 
-from msgspec import Struct, field, structs
+from msgspec import Meta, Struct, field, structs
 
 from sitelore.bench.files import now
 from sitelore.bench.questions import Question
@@ -13,6 +13,7 @@ MAX_CONTEXT_TOKENS = 200_000
 OFFICIAL_TOKENIZER = "Qwen/Qwen3.5-9B"  # the harness counts with it, whatever the reader
 
 Stage: TypeAlias = Literal["memory", "reader", "judge"]
+Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=1e9)]  # so neither NaN nor infinite
 
 
 class ContextItem(TypedDict):
@@ -85,7 +86,7 @@ class Result(Struct, frozen=True, kw_only=True):
     question_image: str | None = None
     haystack_ids: list[str] = []
     memory_context: list[ContextItem] = []
-    memory_query_duration_seconds: float | None = None  # None: there is no pack
+    memory_query_duration_seconds: Seconds | None = None  # None: there is no pack
     memory_post_query_duration_seconds: float | None = 0.0
     memory_post_query_metadata: dict[str, Any] | None = None
     memory_context_original_token_count: int = 0

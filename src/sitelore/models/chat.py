@@ -1,7 +1,6 @@
 """Calls a chat model at any OpenAI-compatible endpoint."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,12 +14,11 @@ import openai
 
 from sitelore.errors import ModelUnavailable
 from sitelore.models.completions import Completion, Gatherer
-from sitelore.models.messages import Message, Reply, RequestRefused, Tool
+from sitelore.models.messages import Message, Reply, RequestRefused, Tool, encodable
 from sitelore.models.roles import OPENAI_URL, public_url
 from sitelore.models.settings import Role
 
 _CONNECT_SECONDS = 15
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _REFUSALS = (400, 413, 422)
 
 
@@ -54,7 +52,7 @@ class Chat:
         role = replace(self.role, **settings)
         request: dict[str, Any] = {
             "model": role.model,
-            "messages": _encodable(messages),
+            "messages": encodable(list(messages)),
             "extra_body": _sampling(role),
         }
         if tools:
@@ -147,11 +145,6 @@ def _stream(client: openai.OpenAI, request: dict[str, Any], timeout: float) -> I
             yield piece
     if not finished:
         raise msgspec.ValidationError("the stream ended early")
-
-
-def _encodable(messages: Sequence[Message]) -> Any:
-    """Recorded pages hold halves of emoji, which UTF-8 cannot carry."""
-    return json.loads(_SURROGATE.sub("\ufffd", json.dumps(list(messages), ensure_ascii=False)))
 
 
 def _servers_words(error: openai.APIError, role: Role) -> str:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.evidence import Usage
+from sitelore.trajectory import well_formed
 
 Message: TypeAlias = dict[str, Any]  # as the chat completions API takes it
 Part: TypeAlias = str | Path | bytes  # text, an image's file, or an image
@@ -83,6 +84,11 @@ def find_json(text: str) -> dict[str, Any] | None:
             if isinstance(found := json.loads(candidate, strict=False), dict):
                 return found
     return None
+
+
+def encodable(value: Any) -> Any:
+    """JSON, like a recorded page, can hold half of an emoji, which UTF-8 cannot."""
+    return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
 
 
 def _content_part(part: Part) -> dict[str, Any]:

@@ -26,7 +26,6 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 # These change how a reply is fetched, or are secret; the others change what it says.
 _UNDESCRIBED = {"api_key", "api_key_env", "timeout", "retries", "concurrency"}
-_NO_URL = "an invalid URL"
 _making = Lock()
 
 
@@ -85,7 +84,7 @@ class Models:
                 f"no endpoint is set for the {name}; set OPENAI_BASE_URL or pass --{name}-url, "
                 "or set OPENAI_API_KEY to use OpenAI's"
             )
-        if public_url(role.base_url) == _NO_URL:
+        if not is_url(role.base_url):
             raise ModelUnavailable(f"the {name}'s URL is not valid; write it as http://HOST/v1")
         _require_key(name, role)
         with _making:
@@ -107,14 +106,19 @@ class Models:
         return self._preset, file or {}, self._given
 
 
-def public_url(url: str) -> str:
-    """Without the parts that may hold a secret: user, password and query."""
+def is_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
     except ValueError:
-        return _NO_URL
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        return _NO_URL
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+def public_url(url: str) -> str:
+    """Without the parts that may hold a secret: user, password and query."""
+    if not is_url(url):
+        return "an invalid URL"
+    parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     return parts._replace(netloc=host, query="", fragment="").geturl().rstrip("/")
 

@@ -58,7 +58,7 @@ def _point_faults(point: OperatingPoint) -> Iterator[str]:
     figures = overview(aggregate(point.results))
     if missing := [name for name, value in figures.items() if value is None]:
         yield f"it has no {', '.join(missing)}; run and grade every question"
-    elif not 0 < (figures["memory_query_avg_seconds"] or 0) < math.inf:
+    elif not figures["memory_query_avg_seconds"]:
         yield "its latency is not a positive number; run it again"
     sizes = [_questions_in_domain(run) for run in point.runs]
     expected = sum(sizes) if all(sizes) else OFFICIAL_QUESTIONS

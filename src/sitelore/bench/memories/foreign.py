@@ -43,18 +43,26 @@ def find_class(name: str) -> type | None:
     plugin = next(iter(entry_points(group=ENTRY_POINTS, name=name)), None)
     if plugin is None and ":" not in name:
         return None
+    if name.partition(":")[0].endswith(".py"):
+        raise InvalidInput(
+            f"{name!r:.80} names a file; write module:Class, and start in its folder"
+        )
     if plugin is None and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as `python -m` would find it
     try:
         found: type = plugin.load() if plugin else resolve_name(name)
-    except Exception as error:  # importing runs the module's own code
+    except (Exception, SystemExit) as error:  # importing runs the module's own code
         raise InvalidInput(
             f"cannot import {name} ({type(error).__name__}: {error}); install its package "
             "beside sitelore, or start in its folder"
         ) from None
+    if not callable(found):
+        raise InvalidInput(f"{name} is no class; name one, since each haystack needs an instance")
     for method in ("insert", "query"):
         if not callable(getattr(found, method, None)):
             raise InvalidInput(f"{name} has no `{method}`; a memory needs `insert` and `query`")
+        if inspect.iscoroutinefunction(getattr(found, method)):  # unawaited, it would do nothing
+            raise InvalidInput(f"`{method}` of {name} is async; wrap it in one that waits for it")
     return found
 
 
@@ -73,7 +81,7 @@ class Foreign:
         self._dataset = dataset
         self._workspace = workspace
         self._options = {key.replace("-", "_"): _typed(value) for key, value in given.items()}
-        self._secrets = [str(v) for key, v in given.items() if _SECRET_NAME.search(key) and v]
+        self._secrets = list(_secrets(self._options))
         self.traits = Traits({key: self._public(key, v) for key, v in self._options.items()})
 
     def estimate(self, haystacks: Sequence[Ids], queries: int) -> None:
@@ -110,13 +118,15 @@ class Foreign:
         image = dict.fromkeys(names[:1], asked.image and str(asked.image))
         with self._blamed("`query`"):
             returned = memory.query(asked.text, **image)
+            if isinstance(returned, Iterator):
+                returned = list(returned)
         return _context(returned)
 
     @contextmanager
     def _blamed(self, doing: str) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             said = self._hide(f"{type(error).__name__}: {error}")
             place = "" if frame.filename == __file__ else f" at {frame.filename}:{frame.lineno}"
@@ -129,6 +139,8 @@ class Foreign:
             return _HIDDEN
         if isinstance(value, dict):
             return {key: self._public(key, each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._public(name, each) for each in value]
         return self._hide(value) if isinstance(value, str) else value
 
     def _hide(self, text: str) -> str:
@@ -143,6 +155,17 @@ def _typed(value: Any) -> Any:
         return json.loads(value)
     except (TypeError, ValueError):
         return value
+
+
+def _secrets(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _secrets(each, key)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _secrets(each, name)
+    elif value and _SECRET_NAME.search(name):
+        yield str(value)
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:

@@ -21,6 +21,7 @@ from sitelore.bench.work import Watch, unseen
 from sitelore.errors import Conflict, InvalidInput, SiteloreError
 from sitelore.methods.registry import METHODS
 from sitelore.models.roles import OPENAI_URL
+from sitelore.models.settings import Role
 
 _KEYS = {"reader": "api_key_env", "judge": "evaluator_api_key_env"}
 _STANDARD_ERROR = 2
@@ -109,6 +110,9 @@ def _arguments(plan: Plan, trajectories: Path) -> dict[str, Any]:
     del models["reader_enable_thinking"]  # a switch, and on by default
     for name in ("base_url", "evaluator_base_url"):
         if models[name] == OPENAI_URL:  # with a URL, the harness speaks to it as to vLLM
+            del models[name]
+    for name in ("timeout_seconds", "evaluator_timeout_seconds"):
+        if models[name] == Role.timeout:  # the harness's own is far longer, as it cannot resume
             del models[name]
     return models | {
         "domain": plan.selection.domain,

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,12 +19,12 @@ from sitelore.bench.report.plot import plots
 from sitelore.bench.report.summary import ABILITIES, ability_of, format_of
 from sitelore.errors import InvalidInput
 from sitelore.models.images import read_screenshot
+from sitelore.trajectory import well_formed
 
 PACK_CHARACTERS = 40_000
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _THUMBNAIL = (720, 720)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def render(points: Sequence[OperatingPoint], figures: Figures, whole_packs: bool
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return (_SURROGATE.sub("\ufffd", piece) for piece in pieces)
+    return map(well_formed, pieces)
 
 
 def _by_question(points: Sequence[OperatingPoint]) -> list[dict[int, Result]]:

@@ -82,6 +82,6 @@ def plots(summaries: Sequence[Summary]) -> list[Plot]:
     """One for each tier that has an accuracy."""
     marks: dict[str, list[Mark]] = {}
     for number, each in enumerate(summaries, 1):
-        if each.accuracy and each.seconds and 0 < each.seconds < math.inf:
+        if each.accuracy and each.seconds:
             marks.setdefault(each.tier, []).append(Mark(number, each, each.accuracy, each.seconds))
     return [Plot(tier, of_tier) for tier, of_tier in marks.items()]

@@ -9,8 +9,14 @@ from msgspec import Struct
 from sitelore.bench.folder import METRICS
 from sitelore.bench.lafs import PUBLISHED, lafs_gain
 from sitelore.bench.metrics import TWINNED, aggregate
-from sitelore.bench.points import OFFICIAL_QUESTIONS, OperatingPoint, StoredRun, departures
-from sitelore.bench.questions import PREMISE_CHECKER, ability
+from sitelore.bench.points import (
+    OFFICIAL_QUESTIONS,
+    OperatingPoint,
+    StoredRun,
+    departures,
+    other_settings,
+)
+from sitelore.bench.questions import PREMISE_CHECKER, ability, scorer_name
 from sitelore.bench.records import Result
 from sitelore.bench.report.rates import Rate
 from sitelore.bench.scoring import GOTCHAS_CHECKER, JUDGED
@@ -65,7 +71,7 @@ def summarise(point: OperatingPoint) -> Summary:
     accuracy, seconds = Rate.of(map(correct, results)), metrics["memory_query"]["avg_seconds"]
     oracle = any(run.is_oracle for run in point.runs)
     gain = None
-    if accuracy and seconds and seconds > 0 and point.tier in PUBLISHED and not oracle:
+    if accuracy and seconds and point.tier in PUBLISHED and not oracle:
         gain = lafs_gain(point.tier, [(100 * accuracy.value, seconds)])
     by_domain = {run.domain: Rate.of(map(correct, run.results)) for run in point.runs}
     return Summary(
@@ -79,7 +85,7 @@ def summarise(point: OperatingPoint) -> Summary:
         unknown=Rate.of(bool(each.is_unknown) for each in results if each.score is not None),
         by_ability=_rates(results, ability_of, correct),
         by_ability_with_twins=_rates(results, lambda r: r.category.removesuffix("-abs"), correct),
-        by_scoring=_rates(results, lambda r: "judged" if _scorer(r) in JUDGED else "rule", correct),
+        by_scoring=_rates(results, _scoring_of, correct),
         by_format=_rates(results, format_of, correct),
         by_domain={domain: rate for domain, rate in by_domain.items() if rate},
         evidence_recall=Rate.of(map(recalled, results)),
@@ -110,14 +116,14 @@ def ability_of(result: Result) -> str:
 
 
 def format_of(result: Result) -> str:
-    scorer = _scorer(result)
+    scorer = scorer_name(result.eval_function)
     if scorer not in JUDGED and result.answer_gold.strip().lower() in ("true", "false"):
         scorer = "true or false"
     return FORMATS.get(scorer, scorer)
 
 
-def _scorer(result: Result) -> str:
-    return result.eval_function.partition("|")[0].strip()
+def _scoring_of(result: Result) -> str:
+    return "judged" if scorer_name(result.eval_function) in JUDGED else "rule"
 
 
 def _rates(
@@ -173,7 +179,7 @@ def _counts(tallies: Iterable[object]) -> dict[str, int]:
 
 def _caveats(point: OperatingPoint) -> list[str]:
     """Why the accuracy cannot stand beside a published one."""
-    found = [each for run in point.runs for each in departures(run)]
+    found = [each for run in point.runs for each in (*departures(run), *other_settings(run))]
     if (asked := len(point.results)) != OFFICIAL_QUESTIONS:
         found.insert(0, f"it has {count(asked, 'question')}, not the official {OFFICIAL_QUESTIONS}")
     if any(result.score is None for result in point.results):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sitelore.bench.folder import JOURNAL, read_journal
+from sitelore.bench.judges import TYPICAL_ANSWER_TOKENS
 from sitelore.bench.records import ContextItem, Result
 from sitelore.bench.running.ledger import is_graded, replayed
 from sitelore.bench.running.plan import Plan
@@ -11,8 +12,6 @@ from sitelore.bench.running.resuming import resumed
 from sitelore.bench.running.retrieval import by_haystack
 from sitelore.bench.running.run import with_prompt
 from sitelore.evidence import Usage
-
-_TYPICAL_ANSWER_TOKENS = 1000
 
 
 @dataclass(frozen=True)
@@ -55,5 +54,5 @@ def _reading(plan: Plan, result: Result) -> Usage:
     rest: list[ContextItem] = [{"type": "text", "value": instructions + result.question_text}]
     if result.question_image:
         rest.append({"type": "image", "value": result.question_image})
-    longest = plan.models.role("reader").max_tokens or _TYPICAL_ANSWER_TOKENS
-    return Usage(1, context + plan.counter.count(rest), min(longest, _TYPICAL_ANSWER_TOKENS))
+    longest = plan.models.role("reader").max_tokens or TYPICAL_ANSWER_TOKENS
+    return Usage(1, context + plan.counter.count(rest), min(longest, TYPICAL_ANSWER_TOKENS))

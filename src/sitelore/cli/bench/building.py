@@ -11,6 +11,7 @@ from sitelore.bench.building.screening import Screen
 from sitelore.bench.judges import Grader
 from sitelore.bench.prompts import Prompts
 from sitelore.cli import options
+from sitelore.cli.bench.planning import prompts_option
 from sitelore.cli.model_options import model_options
 from sitelore.cli.output import progress_bar, say, say_json, table
 from sitelore.errors import InvalidInput
@@ -39,13 +40,13 @@ def _size(tier: str, default: int, help: str) -> Callable[[options.Command], opt
     help="A model to try each question with no history. Repeatable.  [default: the reader]",
 )
 @click.option("--no-filter", is_flag=True, help="Keep every question, and call no model.")
-@click.option("--prompts", metavar="DIR", type=Path, help="Prompts to use in place of ours.")
+@prompts_option
 @model_options("reader", "judge")
 @options.as_json
 def build(
     names: Sequence[str],
     no_filter: bool,
-    prompts: Path | None,
+    prompts: Prompts,
     models: Models,
     as_json: bool,
     **recipe: Any,
@@ -53,7 +54,7 @@ def build(
     """Make a benchmark from labelled QUESTIONS and the TRAJECTORIES that answer them."""
     if no_filter and names:
         raise InvalidInput("--no-filter and --filter-model contradict each other; drop one")
-    screen = None if no_filter else _screen(names, models, Prompts.load(prompts))
+    screen = None if no_filter else _screen(names, models, prompts)
     report = building.build(building.Recipe(screen=screen, **recipe), progress_bar)
     if as_json:
         say_json(report)

@@ -20,6 +20,7 @@ from sitelore.bench.prompts import Prompts
 from sitelore.bench.records import Result
 from sitelore.bench.regrading import regrade
 from sitelore.cli import options
+from sitelore.cli.bench.planning import prompts_option
 from sitelore.cli.bench.tables import say_runs
 from sitelore.cli.model_options import model_options
 from sitelore.cli.output import progress_bar, warn
@@ -30,14 +31,14 @@ from sitelore.models.roles import Models
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=Path)
 @click.option("--out", metavar="DIR", type=Path, help="Grade copies of the runs, made here.")
-@click.option("--prompts", metavar="DIR", type=Path, help="Prompts to use in place of ours.")
+@prompts_option
 @click.option("--again", is_flag=True, help="Ask the judge even where it has already ruled.")
 @model_options("judge")
 @options.as_json
 def grade(
     runs: tuple[Path, ...],
     out: Path | None,
-    prompts: Path | None,
+    prompts: Prompts,
     again: bool,
     models: Models,
     as_json: bool,
@@ -46,13 +47,12 @@ def grade(
 
     RUN is a run's folder, or a folder of runs.
     """
-    texts = Prompts.load(prompts)
     folders = [_copy(run, out) if out else _in_place(run) for run in find_runs(runs)]
     results: list[Result] = []
     for folder in folders:
         before = {each.question_id: each.score for each in folder.results()}
         with progress_bar("Grading", " answers") as progress:
-            after = regrade(folder, models, texts, again=again, progress=progress)
+            after = regrade(folder, models, prompts, again=again, progress=progress)
         changed = sum(each.score != before[each.question_id] for each in after)
         warn(f"{folder.path}: {changed} of {len(after)} verdicts changed.")
         results += after

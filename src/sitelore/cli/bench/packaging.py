@@ -7,7 +7,7 @@ from click import option
 
 from sitelore.bench.lafs import PUBLISHED
 from sitelore.bench.leaderboard.submission import Submission, gather
-from sitelore.bench.points import OFFICIAL_QUESTIONS
+from sitelore.bench.points import OFFICIAL_QUESTIONS, other_settings
 from sitelore.bench.report.tables import duration
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, table, warn
@@ -43,6 +43,9 @@ def package(
     overview = submission.write(out, force)
     if (count := len(submission.points[0].results)) != OFFICIAL_QUESTIONS:
         warn(f"The data has {count} questions; the leaderboard's has {OFFICIAL_QUESTIONS}.")
+    for run in (run for point in submission.points for run in point.runs):
+        for difference in other_settings(run):
+            warn(f"{run.path}: {difference}.")
     if as_json:
         say_json(overview)
         return

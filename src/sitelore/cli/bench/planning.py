@@ -11,6 +11,7 @@ from click import IntRange, option
 
 from sitelore.bench.dataset import SAMPLE, TIERS, Dataset
 from sitelore.bench.memories.contender import Entrant
+from sitelore.bench.prompts import Prompts
 from sitelore.bench.records import MAX_CONTEXT_TOKENS
 from sitelore.bench.running.plan import Plan
 from sitelore.cli import options
@@ -23,6 +24,13 @@ Command = Callable[..., None]
 
 data_argument = click.argument(
     "dataset", metavar="DATA", callback=lambda context, parameter, given: _dataset(given)
+)
+prompts_option = option(
+    "--prompts",
+    metavar="DIR",
+    type=Path,
+    callback=lambda context, parameter, given: Prompts.load(given),
+    help="Prompts to use in place of ours.",
 )
 
 _OPTIONS = (

@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from sitelore.bench.files import write_text
+from sitelore.bench.folder import RunFolder
 from sitelore.bench.points import find_runs, read_points
 from sitelore.bench.report.figures import figures
 from sitelore.bench.report.page import PACK_CHARACTERS, render
@@ -38,7 +39,7 @@ def report(
 
     RUN is a run's folder, or a folder of runs.
     """
-    points = read_points(find_runs(runs))
+    points = read_points(_finished(find_runs(runs)))
     found = figures(points, baseline)
     if as_json:
         say_json(msgspec.to_builtins(found))
@@ -46,3 +47,13 @@ def report(
         say(as_text(found))
     write_text(out, render(points, found, whole_packs))
     warn(f"Wrote {out}.")
+
+
+def _finished(runs: list[RunFolder]) -> list[RunFolder]:
+    """One run that is under way should not hide the others."""
+    if not (finished := [run for run in runs if run.is_finished]):
+        return runs
+    for run in runs:
+        if run not in finished:
+            warn(f"{run.path} has no results yet, and is left out.")
+    return finished

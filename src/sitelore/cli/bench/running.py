@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import click
 
@@ -13,7 +12,7 @@ from sitelore.bench.running import run as running
 from sitelore.bench.running.forecast import Forecast, forecast
 from sitelore.bench.running.plan import Plan
 from sitelore.cli import options
-from sitelore.cli.bench.planning import data_argument, planned
+from sitelore.cli.bench.planning import data_argument, planned, prompts_option
 from sitelore.cli.bench.tables import say_runs
 from sitelore.cli.output import progress_bar, say, say_json, table
 from sitelore.evidence import Usage
@@ -25,7 +24,7 @@ from sitelore.pack.markdown import count
 @click.option("--no-reader", is_flag=True, help="Stop after the packs, and report evidence recall.")
 @click.option("--dry-run", is_flag=True, help="Estimate the calls and tokens, and call no model.")
 @click.option("--isolate", is_flag=True, help="Give each haystack a store of its own.")
-@click.option("--prompts", metavar="DIR", type=Path, help="Prompts to use in place of ours.")
+@prompts_option
 @planned
 @options.as_json
 def run(
@@ -33,7 +32,7 @@ def run(
     no_reader: bool,
     dry_run: bool,
     isolate: bool,
-    prompts: Path | None,
+    prompts: Prompts,
     as_json: bool,
 ) -> None:
     """Benchmark a memory on DATA: a benchmark's folder, or `sample`.
@@ -41,20 +40,21 @@ def run(
     The method may be one of ours, an oracle, an entry point, or package.module:Class.
     Repeat the command to go on after a kill or to try errors again.
     """
-    texts = Prompts.load(prompts)
     plans = [
         replace(
             plan,
             entrant=replace(plan.entrant, isolate=isolate),
-            prompts=texts,
+            prompts=prompts,
             has_reader=not no_reader,
         )
         for plan in plans
     ]
     if dry_run:
-        _say_forecasts(list(map(forecast, plans)), as_json)
+        with redirect_stdout(sys.stderr):  # someone's memory may print
+            forecasts = list(map(forecast, plans))
+        _say_forecasts(forecasts, as_json)
         return
-    with redirect_stdout(sys.stderr):  # someone's memory may print
+    with redirect_stdout(sys.stderr):
         for plan in plans:
             running.check(plan)
         results = [each for plan in plans for each in running.run(plan, progress_bar)]

@@ -9,9 +9,8 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from sitelore.evidence import Usage
-from sitelore.models.messages import Message, Reply, system, user
+from sitelore.models.messages import Message, Reply, encodable, system, user
 from sitelore.models.roles import Models
-from sitelore.trajectory import well_formed
 
 T = TypeVar("T")
 
@@ -78,15 +77,6 @@ def _read(reply: Reply, shape: type[T]) -> T:
     if found is None:
         raise ValueError("it holds no JSON object")
     try:
-        return msgspec.convert(_encodable(found), shape, strict=False)
+        return msgspec.convert(encodable(found), shape, strict=False)
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from None
-
-
-def _encodable(value: Any) -> Any:
-    """JSON can spell half an emoji, which UTF-8 cannot hold."""
-    if isinstance(value, dict):
-        return {well_formed(key): _encodable(member) for key, member in value.items()}
-    if isinstance(value, list):
-        return list(map(_encodable, value))
-    return well_formed(value) if isinstance(value, str) else value

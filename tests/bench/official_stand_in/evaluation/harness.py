@@ -25,6 +25,7 @@ parser = argparse.ArgumentParser(allow_abbrev=False)
 for names, kind in ((REQUIRED, str), (OPTIONAL, str), (INTEGERS, int), (FLOATS, float)):
     for name in names.split():
         parser.add_argument(f"--{name}", type=kind, required=names is REQUIRED)
+parser.set_defaults(reader_enable_thinking=True, timeout_seconds=43_200.0)
 arguments = parser.parse_args()
 assert os.environ[arguments.api_key_env] == os.environ.get("EXPECTED_KEY", "none")
 
@@ -78,16 +79,35 @@ def record(index, question):
     }
 
 
+def breakdown(records, *categories):
+    scores = [each["score"] for each in records if not categories or each["category"] in categories]
+    return {"count": len(scores), "pct_correct": sum(scores) / len(scores) if scores else None}
+
+
+def metrics(records):
+    """Those that the leaderboard reads."""
+    seconds = sum(each["memory_query_duration_seconds"] for each in records)
+    return {
+        "overall": {
+            "overall_full_set": breakdown(records)["pct_correct"],
+            "count_all_questions": len(records),
+        },
+        "non_abstention_by_category": {"gotchas": breakdown(records, "gotchas")},
+        "combined_abstention_by_category": {
+            name: breakdown(records, name, f"{name}-abs")
+            for name in ("static", "dynamic", "procedure")
+        },
+        "memory_query": {"avg_seconds": seconds / len(records), "total_seconds": seconds},
+    }
+
+
 is_shared = len({tuple(ids) for ids in haystacks.values()}) == 1
 assert is_shared or arguments.prompt_build_max_workers == 1
 shared = is_shared and filled(haystacks[questions[0]["id"]])
 with ThreadPoolExecutor(arguments.prompt_build_max_workers) as pool:
     records = list(pool.map(record, range(len(questions)), questions))
-accuracy = sum(each["score"] for each in records) / len(records)
 out = Path(arguments.output_dir)
 (out / "run_args.json").write_text(json.dumps(vars(arguments)))
 (out / "per_question.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
-(out / "aggregated_metrics.json").write_text(
-    json.dumps({"overall": {"overall_full_set": accuracy}})
-)
+(out / "aggregated_metrics.json").write_text(json.dumps(metrics(records)))
 print("The stand-in has finished.")

@@ -10,13 +10,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.methods.paper.coding.options import AgentOptions
 from sitelore.methods.paper.coding.process import Launch, run
 from sitelore.methods.paper.coding.trace import last_words
-from sitelore.models.roles import OPENAI_URL, public_url
+from sitelore.models.roles import OPENAI_URL, is_url, public_url
 
 _INSTALL = "install it with `npm install -g @openai/codex`, or name it with --option codex=PATH"
 _NETWORK = (
@@ -181,7 +180,7 @@ def _endpoint(options: AgentOptions) -> tuple[str, str | None]:
             "Codex has no key and no endpoint; set OPENAI_API_KEY, or set OPENAI_BASE_URL to a "
             "server of the Responses API"
         )
-    if public_url(url) == "an invalid URL" or urlsplit(url).scheme not in ("http", "https"):
+    if not is_url(url):
         raise ModelUnavailable("the coding agent's URL is not valid; begin it with http or https")
     return url, key
 

@@ -12,9 +12,9 @@ from sitelore.evidence import Item
 from sitelore.methods.paper.coding.options import Mode
 from sitelore.methods.paper.items import run_item, state_item
 from sitelore.methods.paper.recorded import Shelf
+from sitelore.models.messages import encodable
 from sitelore.pack.markdown import item_text
 from sitelore.store.records import Run
-from sitelore.trajectory import well_formed
 
 Position: TypeAlias = Annotated[int, Meta(ge=0)]
 
@@ -63,8 +63,7 @@ def read_output(folder: Path) -> Output:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise Unusable("invalid_payload", f"{OUTPUT} was over {_MAX_BYTES:,} bytes")
-        text = well_formed(json.dumps(json.loads(content), ensure_ascii=False))
-        output = msgspec.json.decode(text, type=Output)
+        output = msgspec.convert(encodable(json.loads(content)), Output)
     except msgspec.ValidationError as error:
         raise Unusable("invalid_payload", f"{OUTPUT} had the wrong form ({error})") from None
     except (OSError, ValueError, RecursionError) as error:
