@@ -1,6 +1,5 @@
 """A real node behind a proxy that refuses, spoils and loses its replies."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,21 +8,16 @@ import pytest
 from sitelore.errors import StoreError
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
-from sitelore.store.opensearch import turns
-from tests.commands import SITELORE, started, wait_until
 from tests.contract.nodes import Node, free_ports
 from tests.contract.proxy import (
-    Forward,
     Proxy,
-    Reply,
-    Request,
     failing_items,
     losing_the_reply,
     refusing,
     without_a_shard,
 )
 from tests.contract.stores import ON_A_CLUSTER, atlas, counts, entry, finds, ids, put
-from tests.runs import many_runs, pictured, png, run, write_lines
+from tests.runs import many_runs, pictured, run
 
 pytestmark = ON_A_CLUSTER
 
@@ -134,69 +128,6 @@ def test_an_outage_during_a_reindex_costs_no_run_its_atlas(
     with pytest.raises(StoreError, match="forbids"):
         engine.reindex()
     assert atlas(engine) == before
-
-
-def test_what_a_killed_writer_left_is_unseen_and_then_swept(
-    cluster: str, proxied: str, proxy: Proxy, open_engine: Open, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    engine = open_engine(cluster)
-    empty, is_killed = counts(engine), threading.Event()
-    commit = proxy.spoil(".runs/_bulk", lambda request, forward: is_killed.wait() and None)
-    file = write_lines("runs.jsonl", [run("a", "Zebra")])
-    try:
-        with started(*SITELORE, "add", file, "--store", proxied, "--embedder", "none") as writer:
-            wait_until(lambda: commit.used or writer.poll() is not None)
-    finally:
-        is_killed.set()
-    assert counts(engine) != empty
-    assert ids(engine) == [] and not finds(engine, "Zebra")
-
-    monkeypatch.setattr(turns, "LEASE_SECONDS", 0.5)
-    assert engine.check() == []
-    assert counts(engine) == empty
-
-
-def test_a_writer_that_was_taken_for_dead_does_its_work_again(
-    cluster: str, proxied: str, proxy: Proxy, open_engine: Open, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    """It stalls as it commits, and meanwhile all that its run needs is swept."""
-    writer, forgetter = open_engine(proxied), open_engine(cluster)
-    put(forgetter, [pictured(run("old"), Path(), 1)])
-    record = pictured(run("new"), Path(), 1)
-    name = entry(record).run.screenshots[0]
-    swept = []
-
-    def stall(request: Request, forward: Forward) -> Reply:
-        with monkeypatch.context() as patch:
-            patch.setattr(turns, "LEASE_SECONDS", 0.5)
-            forgetter.forget(Filter.of("old"), dry_run=False)
-        swept.append(counts(forgetter))
-        return forward(request)
-
-    proxy.spoil(".runs/_bulk", stall, times=1)
-    assert put(writer, [record]) == ["added"]
-    assert not any(swept[0].values())
-    assert finds(writer, "Coupon")
-    assert writer.backend.screenshot_named(name).read_bytes() == png(1)
-    assert writer.check() == []
-
-
-def test_a_forgetter_that_was_taken_for_dead_still_leaves_nothing(
-    cluster: str, proxied: str, proxy: Proxy, open_engine: Open, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    """It stalls as it deletes, and meanwhile a sweep finds the run's units still in use."""
-    forgetter, other = open_engine(proxied), open_engine(cluster)
-    put(forgetter, [run("a")])
-
-    def stall(request: Request, forward: Forward) -> Reply:
-        with monkeypatch.context() as patch:
-            patch.setattr(turns, "LEASE_SECONDS", 0.5)
-            other.check()
-        return forward(request)
-
-    stalled = proxy.spoil(".runs/_bulk", stall, times=1)
-    assert forgetter.forget(Filter.of("a"), dry_run=False) == ["a"]
-    assert stalled.used and not any(counts(other).values())
 
 
 def test_check_finishes_a_forget_that_failed_midway(

@@ -1,7 +1,7 @@
 """Copies a memory from one store to another, and reads it back to verify it.
 
 The target is the only record of progress: what it holds already is verified and not sent again.
-The atlas is derived anew, so the source may be of an older sitelore, and is never changed.
+The atlas is derived anew, so the source's may be of an older sitelore, or damaged.
 """
 
 from collections.abc import Iterable, Iterator, Mapping

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from sitelore.errors import InvalidInput, StoreError
-from sitelore.store.opensearch.connection import Connection
+from sitelore.store.opensearch.connection import Connection, Json
 from sitelore.store.opensearch.documents import Commit, document_id
 from sitelore.store.opensearch.index import Index
 from sitelore.store.opensearch.ledger import Ledger, Settings
@@ -29,7 +29,7 @@ class Parts:
         self.ledger = Ledger(self._index("ledger"))
         self.turns = Turns(self.ledger.index)
 
-        settings = self._open(create)
+        settings, described = self._open(create)
         if self.address.screenshots not in (None, settings.screenshots):
             raise InvalidInput(
                 f"{self.address} keeps its screenshots in {settings.screenshots or 'the cluster'}; "
@@ -38,7 +38,7 @@ class Parts:
         self.screenshots = self._screenshots(settings)
         self.indexes = [self._index(role) for role in _roles(settings.screenshots)]
         self.meanings, self.looks = (
-            Neighbours(index, self._found[role]["has_graph"], self.address.uses_knn)
+            Neighbours(index, described[role]["has_graph"], self.address.uses_knn)
             for role, index in (("gists", self.gists), ("units", self.units))
         )
 
@@ -48,19 +48,22 @@ class Parts:
         found = self.runs.get(map(document_id, ids), _source_excludes=unwanted)
         return {commit.run.id: commit for commit in map(Commit.read, found.values())}
 
-    def _open(self, create: bool) -> Settings:
-        # The settings are written last, so a store that has them had all its indexes.
-        self._found = find_indexes(self.connection)
-        settings = self.ledger.find_settings() if "ledger" in self._found else None
+    def _open(self, create: bool) -> tuple[Settings, dict[str, Json]]:
+        """Also returns what each index says of itself, by role."""
+        found = find_indexes(self.connection)
+        settings = self.ledger.find_settings() if "ledger" in found else None
         if settings is None:
             if not create:
                 raise StoreError(f"there is no store at {self.address}; `sitelore add` makes one")
             settings = self._create()
-        if any(role not in self._found for role in _roles(settings.screenshots)):
-            self._found = find_indexes(self.connection)
-        if lost := [role for role in _roles(settings.screenshots) if role not in self._found]:
+        roles = _roles(settings.screenshots)
+        if not found.keys() >= set(roles):  # the store may have been made since we looked
+            found = find_indexes(self.connection)
+        # The settings are written last, so a store that has them once had all its indexes.
+        if lost := [role for role in roles if role not in found]:
             self._replace(lost)
-        return settings
+            found = find_indexes(self.connection)
+        return settings, found
 
     def _create(self) -> Settings:
         settings = Settings(uuid.uuid4().hex[:12], self.address.screenshots)
@@ -75,7 +78,6 @@ class Parts:
         self.ledger.change_settings(lambda settings: replace(settings, atlas_version=_NO_ATLAS))
         for role in lost:
             create_index(self.connection, role)
-        self._found = find_indexes(self.connection)
 
     def _screenshots(self, settings: Settings) -> Screenshots:
         own_name = f"{self.address.name}-{settings.id}"
