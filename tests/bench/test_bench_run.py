@@ -133,6 +133,18 @@ def test_a_password_in_an_options_url_is_not_recorded() -> None:
     assert options["base_url"] == "http://models.example/v1"
 
 
+@pytest.mark.parametrize("method", ["fast", "tests.bench.memories:Goals"])
+def test_trajectories_are_masked_only_on_request(method: str) -> None:
+    flags = (f"--method={method}", "--no-reader", "--limit=1")
+    masking = f"--redact-pattern={WORDS['w3']}"
+    bench_run(*flags, "--name=clear")
+    bench_run(*flags, "--name=masked", masking)
+    for name, is_seen in (("clear", True), ("masked", False)):
+        written = [read(file, f"{name}_web_small") for file in ("journal.jsonl", "run_args.json")]
+        assert (WORDS["w3"] in json.dumps(written)) == is_seen
+    assert "redaction unset" in bench_run(*flags, "--name=clear", "--redact", status=1).err
+
+
 def test_with_no_reader_it_reports_evidence_recall() -> None:
     never = [{"phrases": ["Warehouse"], "within": 50}]
     asked = [QUESTIONS[0], QUESTIONS[1] | {"evidence": never}, QUESTIONS[2] | {"evidence": []}]

@@ -4,17 +4,20 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from sitelore.bench import files
 from sitelore.bench.questions import Question
 from sitelore.errors import InvalidInput
 from sitelore.formats.json_stream import read_records
+from sitelore.formats.redaction import redact
 from sitelore.trajectory import Trajectory, parse_id
 
 TIERS = ("small", "medium")
 SAMPLE = Path(__file__).parent.parent / "sample"
 REVISION = "revision.txt"  # written by `bench download`
+
+Masks: TypeAlias = tuple[str, ...] | None  # patterns to mask beside secrets; None masks nothing
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,10 @@ class Raw:
     record: dict[str, Any]
     place: str
 
-    def parse(self) -> Trajectory:
+    def parse(self, masks: Masks = None) -> Trajectory:
         with files.placed(self.place):
-            return Trajectory.from_dict(self.record)
+            trajectory = Trajectory.from_dict(self.record)
+            return trajectory if masks is None else redact(trajectory, masks)
 
 
 class Dataset:

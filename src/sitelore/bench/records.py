@@ -173,6 +173,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     data_revision: str | None = None  # the hub's commit, if `bench download` fetched the data
     data_hashes: dict[str, str] = {}
     data_has_screenshots: bool = True
+    redaction: str | None = None  # if it was on, a hash of its patterns, which may spell secrets
     questions_selected: int = 0
     questions_in_domain: int = 0
     versions: dict[str, str] = {}

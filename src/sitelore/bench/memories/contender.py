@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from sitelore.bench.dataset import Masks
 from sitelore.bench.records import ContextItem
 from sitelore.bench.work import Watch
 from sitelore.evidence import Usage
@@ -25,6 +26,7 @@ class Entrant:
     screenshots: int | None = None
     embedder: str | None = None
     isolate: bool = False
+    masks: Masks = None
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ class Foreign:
         given = entrant.choice.options
         self._class = memory_class
         self._dataset = dataset
+        self._masks = entrant.masks
         self._workspace = workspace
         self._options = {key.replace("-", "_"): _typed(value) for key, value in given.items()}
         self._secrets = list(_secrets(self._options))
@@ -95,7 +96,7 @@ class Foreign:
         with tempfile.TemporaryFile(dir=self._workspace) as file:
             spool = Spool(file, self._workspace)
             with watch("Reading", " runs") as progress:
-                spool.fill(self._dataset, set().union(*haystacks), progress)
+                spool.fill(self._dataset, set().union(*haystacks), self._masks, progress)
             yield partial(self._filled, spool)
 
     @contextmanager

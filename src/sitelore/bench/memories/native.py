@@ -45,7 +45,7 @@ class Native:
         self._method = method
         self._workspace = workspace
         self._isolate = entrant.isolate and not shares_one
-        self._store = Store(entrant.stores, dataset, selection.tier_ids, embedder)
+        self._store = Store(entrant.stores, dataset, selection.tier_ids, embedder, entrant.masks)
         wanted = entrant.screenshots
         self.traits = Traits(
             options=_public_options(method),

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import zstandard
 
-from sitelore.bench.dataset import Dataset
+from sitelore.bench.dataset import Dataset, Masks
 from sitelore.bench.files import writing
 from sitelore.formats.screenshots import find_screenshot
 from sitelore.methods.method import Progress
@@ -25,9 +25,11 @@ class Spool:
         self._spans: dict[str, tuple[int, int]] = {}
         self._mutex = threading.Lock()
 
-    def fill(self, dataset: Dataset, ids: Collection[str], progress: Progress) -> None:
+    def fill(
+        self, dataset: Dataset, ids: Collection[str], masks: Masks, progress: Progress
+    ) -> None:
         for raw in dataset.records_of(ids):
-            trajectory = raw.parse()
+            trajectory = raw.parse(masks)
             states = [_located(state, dataset.root) for state in trajectory.states]
             record = replace(trajectory, states=states).to_dict()
             packed = zstandard.compress(json.dumps(record).encode())

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitelore.bench.dataset import Dataset
+from sitelore.bench.dataset import Dataset, Masks
 from sitelore.bench.files import value_hash
 from sitelore.bench.work import Watch
 from sitelore.errors import InvalidInput, ModelUnavailable
@@ -33,12 +33,13 @@ class Store:
     dataset: Dataset
     ids: frozenset[str]
     embedder: str
+    masks: Masks
 
     @property
     def path(self) -> Path:
         data = self.dataset
         contents = (data.trajectories_hash, data.has_screenshots, sorted(self.ids), self.embedder)
-        return self.parent / value_hash(contents)[:16]
+        return self.parent / value_hash((*contents, self.masks))[:16]
 
     def open(self) -> closing[Engine]:
         return closing(Engine(self.path, create=True, embedder=self.embedder))
@@ -77,7 +78,7 @@ class Store:
 
     def _sources(self, ids: frozenset[str], progress: Progress) -> Iterator[Source]:
         for done, raw in enumerate(self.dataset.records_of(ids), 1):
-            yield Source(raw.parse(), raw.place, self.dataset.root)
+            yield Source(raw.parse(self.masks), raw.place, self.dataset.root)
             progress(1, len(ids) - done)
 
 

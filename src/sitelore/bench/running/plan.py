@@ -133,7 +133,7 @@ class Plan:
 
     def provenance(self, **reading: Any) -> Provenance:
         """Of the memory and the data. `reading` says what became of the packs."""
-        dataset, tier = self.dataset, self.selection.tier
+        dataset, tier, masks = self.dataset, self.selection.tier, self.entrant.masks
         return Provenance(
             name=self.run_name,
             **asdict(self.contender.traits),
@@ -144,6 +144,7 @@ class Plan:
                 "trajectories": dataset.trajectories_hash,
             },
             data_has_screenshots=dataset.has_screenshots,
+            redaction=None if masks is None else files.value_hash(sorted(masks))[:16],
             questions_selected=len(self.selection.questions),
             questions_in_domain=self.selection.questions_in_domain,
             versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},

@@ -65,6 +65,7 @@ def _memory(arguments: Arguments, ours: Provenance) -> dict[str, Any]:
         "store-wide statistics": ours.store_wide_statistics,
         "the hash of the": ours.data_hashes,
         "screenshots in the data": ours.data_has_screenshots,
+        "redaction": ours.redaction,
         "sitelore": ours.versions.get("sitelore"),
     }
 

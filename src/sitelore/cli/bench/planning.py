@@ -9,13 +9,14 @@ import click
 from click import Choice as OneOf
 from click import IntRange, option
 
-from sitelore.bench.dataset import SAMPLE, TIERS, Dataset
+from sitelore.bench.dataset import SAMPLE, TIERS, Dataset, Masks
 from sitelore.bench.memories.contender import Entrant
 from sitelore.bench.prompts import Prompts
 from sitelore.bench.records import MAX_CONTEXT_TOKENS
 from sitelore.bench.running.plan import Plan
 from sitelore.cli import options
 from sitelore.cli.model_options import model_options
+from sitelore.formats.redaction import compile_patterns
 from sitelore.methods.registry import DEFAULT_METHOD, Choice
 from sitelore.models.roles import Models
 from sitelore.models.settings import ROLES
@@ -83,6 +84,14 @@ _OPTIONS = (
         metavar="NAME",
         help="The store's embedder, or none.  [default: $SITELORE_EMBEDDER, else a local model]",
     ),
+    option("--redact", is_flag=True, help="Mask the runs' secrets before the memory gets them."),
+    option(
+        "--redact-pattern",
+        "patterns",
+        metavar="REGEX",
+        multiple=True,
+        help="Do that, and also mask what this matches. Repeatable.",
+    ),
     option(
         "--stores",
         metavar="DIR",
@@ -102,7 +111,8 @@ def planned(command: Command) -> Command:
 
         choice = Choice(given.pop("method"), given.pop("method_options"), models)
         stores = (given.pop("stores") or out / "stores").absolute()
-        entrant = Entrant(choice, stores, **take("budget", "screenshots", "embedder"))
+        masks = _masks(**take("redact", "patterns"))
+        entrant = Entrant(choice, stores, masks=masks, **take("budget", "screenshots", "embedder"))
         settings = take("name", "max_context_tokens", "workers")
         plans = [
             Plan(
@@ -116,6 +126,10 @@ def planned(command: Command) -> Command:
     for add_option in reversed(_OPTIONS):
         decorated = add_option(decorated)
     return decorated
+
+
+def _masks(redact: bool, patterns: tuple[str, ...]) -> Masks:
+    return patterns if compile_patterns(patterns) or redact else None
 
 
 def _dataset(given: str) -> Dataset:
