@@ -117,13 +117,31 @@ def test_a_misspelt_filter_forgets_nothing(web, memory):
     assert stored_ids() == ["a"]
 
 
+def test_a_parameter_that_would_be_ignored_is_refused(web, memory):
+    memory.insert(run("a"))
+    reply = web.post("/api/v1/forget?dry_run=true", json={"ids": ["a"]})
+    assert (reply.status_code, "in the body" in reply.json()["error"]) == (400, True)
+    assert stored_ids() == ["a"]
+    assert "it takes ids, site, tags" in web.get("/api/v1/runs?tag=old").json()["error"]
+
+
+def test_a_wrong_route_or_body_is_explained(web):
+    assert "no GET /api/v1/query here; /openapi.json" in web.get("/api/v1/query").json()["error"]
+    assert "no GET /api/v2/stats" in web.get("/api/v2/stats").json()["error"]
+    assert "not a JSON object" in web.post("/api/v1/query", data={"a": "b"}).json()["error"]
+    broken = web.post("/api/v1/query", content="{!", headers={"Content-Type": "application/json"})
+    assert "broken at character 1" in broken.json()["error"]
+    assert web.head("/health").status_code == 200
+
+
 def test_another_address_needs_a_token(store):
     assert "SITELORE_TOKEN" in sitelore("serve", "--host", "0.0.0.0", status=1).err
     assert not store.exists()
 
 
 def test_the_command_serves_and_names_a_port_in_use():
-    with serving_apart() as url:
+    with serving_apart("--allow-host", "https://Lore.example:8443/") as url:
+        assert httpx2.get(f"{url}/health", headers={"Host": "lore.example:8443"}).is_success
         assert url.startswith("http://127.0.0.1:")
         assert httpx2.get(f"{url}/api/v1/stats").json()["trajectories"] == 0
         assert "--port" in sitelore("serve", "--port", url.rpartition(":")[2], status=1).err

@@ -147,6 +147,12 @@ def test_the_token_comes_from_the_environment(store, monkeypatch):
         assert sitelore("stats", "--store", url, "--json").json["trajectories"] == 0
 
 
+def test_the_address_of_the_api_or_of_mcp_names_the_server(url):
+    for path in ("/", "/api/v1", "/mcp/"):
+        with Memory(url + path) as remote:
+            assert remote.stats()["trajectories"] == 0
+
+
 def test_an_address_with_no_server_is_named(chat_server):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

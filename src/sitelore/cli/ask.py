@@ -49,7 +49,7 @@ def ask(
 ) -> None:
     """Answer a question in words, with citations. Needs a language model."""
     choice = Choice(method, method_options, models)
-    with options.opened(store, embedder) as service:  # a remote pack's screenshots last this long
+    with options.opened(store, embedder) as service:
         pack = service.query(question, image, budget, screenshots, where, choice)
         answer = Answer(pack, models, image)
         if as_json:

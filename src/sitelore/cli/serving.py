@@ -53,10 +53,10 @@ def serve(
     """Serve the viewer, the HTTP API and MCP."""
     from sitelore.memory.remote.messages import token_of_environment
     from sitelore.server.app import create_app
-    from sitelore.server.guard import Rules
+    from sitelore.server.guard import Rules, host_name
     from sitelore.server.listening import address_of, listen, server_of
 
-    hosts = {name.lower() for name in (host, *names) if name}
+    hosts = {host_name(name) for name in (host, *names)} - {""}
     rules = Rules(token_of_environment(), hosts, max_body * 2**20)
     with (
         listen(host, port, rules) as listener,

@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from sitelore.advice import Advice
@@ -22,15 +22,10 @@ from sitelore.store.records import Note
 from sitelore.trajectory import State, Trajectory, parse_time, well_formed
 
 _REFUSED: dict[int | str, dict[str, Any]] = {"4XX": {"model": m.Refusal, "description": "Refused"}}
-_EXAMPLE_RUN = {
-    "id": "refund-1",
-    "goal": "Find the refund policy",
-    "states": [{"url": "https://shop.example/help", "text": "Refunds take nine working days."}],
-}
 
 
 def api(engine: Engine, models: Models) -> APIRouter:
-    router = APIRouter(prefix=m.API, responses=_REFUSED)
+    router = APIRouter(prefix=m.API, responses=_REFUSED, dependencies=[Depends(_check_query)])
     router.include_router(_asking(engine, models), tags=["Asking"])
     router.include_router(_runs(engine), tags=["Runs"])
     router.include_router(_store(engine), tags=["The store"])
@@ -79,11 +74,7 @@ def _runs(engine: Engine) -> APIRouter:
     router = APIRouter()
 
     @router.post("/runs", response_model=Added)
-    def insert(
-        run: Annotated[dict[str, Any], Body(examples=[_EXAMPLE_RUN])],
-        replace: bool = False,
-        time: str | None = None,
-    ) -> Response:
+    def insert(run: dict[str, Any], replace: bool = False, time: str | None = None) -> Response:
         """Stores a run, in either LongMemEval-V2 shape. A screenshot is a `data:` URI.
 
         `time` stands in for the present, which is the time of a run that has none.
@@ -183,6 +174,14 @@ def _store(engine: Engine) -> APIRouter:
         return Json(engine.check())
 
     return router
+
+
+async def _check_query(request: Request) -> None:
+    """FastAPI would ignore `?tag=old`, and erase in spite of `?dry_run=true`."""
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    if unknown := [name for name in request.query_params if name not in known]:
+        remedy = f"it takes {', '.join(known)}" if known else "any fields go in the body"
+        raise InvalidInput(f"this route takes no {unknown[0]!r:.80} in its address; {remedy}")
 
 
 def _from_base64(image: str) -> bytes:

@@ -1,5 +1,6 @@
 """Puts the API, MCP and the viewer behind one guard."""
 
+from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -12,6 +13,7 @@ from sitelore.errors import SiteloreError
 from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
 from sitelore.server.api import api
+from sitelore.server.document import completed
 from sitelore.server.guard import HEALTH, MCP, Guard, Rules
 from sitelore.server.mcp import build_mcp, over_http
 from sitelore.server.replies import refuse
@@ -44,6 +46,7 @@ def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
     for kind in (SiteloreError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, refuse)
 
+    @app.head(HEALTH, include_in_schema=False)  # as load balancers ask
     @app.get(HEALTH, tags=["The store"])
     async def health() -> dict[str, str]:
         """Needs no token, and says nothing of the store."""
@@ -52,4 +55,6 @@ def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
     app.include_router(api(engine, models))
     app.include_router(signing_in(rules))
     app.include_router(viewer(engine))
+    plain_document = app.openapi
+    app.openapi = cache(lambda: completed(plain_document()))  # type: ignore[method-assign]
     return Guard(app, rules, _POLICY, refuse)

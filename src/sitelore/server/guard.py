@@ -59,10 +59,7 @@ class Rules:
 
     def _check_host(self, authority: str) -> None:
         """A page can point its own name at this machine, but cannot pose as an address."""
-        try:
-            host = urlsplit(f"//{authority}").hostname or ""
-        except ValueError:
-            host = ""
+        host = host_name(authority)
         if not (is_loopback(host) or host in self.hosts or (self.token and _is_address(host))):
             raise HTTPException(
                 403, f"this server is not {host!r:.100}; to reach it so, add --allow-host NAME"
@@ -123,6 +120,14 @@ class Guard:
         except HTTPException as refusal:
             reply = self._explain(request, refusal)
         await reply(scope, receive_counted, send_with_headers)
+
+
+def host_name(address: str) -> str:
+    """Of a name, a name with a port, or a URL. Empty if it has none."""
+    try:
+        return urlsplit(f"//{address.rpartition('://')[2]}").hostname or ""
+    except ValueError:
+        return ""
 
 
 def _check_origin(request: Request) -> None:

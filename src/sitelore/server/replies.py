@@ -1,6 +1,7 @@
 """Replies in JSON, and refusals in whichever form the caller reads."""
 
 import json
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -9,12 +10,16 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from sitelore.errors import SiteloreError
-from sitelore.memory.remote.messages import API, STATUS_OF, Refusal
+from sitelore.memory.remote.messages import STATUS_OF, Refusal
 from sitelore.server.guard import HEALTH, MCP
 from sitelore.server.viewer import error_page, sign_in_page
 
-_FOR_PROGRAMS = (API, MCP, "/openapi.json", HEALTH)
+_FOR_PROGRAMS = ("/api/", MCP, "/openapi.json", HEALTH)
 _SEND_JSON = "send JSON as /openapi.json describes it, with `Content-Type: application/json`"
+_FAULTS = {  # pydantic's words for these speak of Python
+    "dataclass_type": "it is not a JSON object",
+    "unexpected_keyword_argument": "there is no such field",
+}
 
 
 class Json(Response):
@@ -34,6 +39,9 @@ def refuse(request: Request, error: Exception) -> Response:
     is_for_program = request.scope["path"].startswith(_FOR_PROGRAMS)
     refusal = _as_refusal(error, _SEND_JSON if is_for_program else "check the address")
     status, message = refusal.status_code, refusal.detail
+    if message == HTTPStatus(status).phrase:  # the router's own, which says no more
+        remedy = "/openapi.json lists the routes" if is_for_program else "check the address"
+        message = f"there is no {request.method} {request.scope['path']:.100} here; {remedy}"
     if is_for_program:
         response: Response = Json(Refusal(message), status)
     elif status == 401:
@@ -49,8 +57,10 @@ def _as_refusal(error: Exception, remedy_for_shape: str) -> HTTPException:
         return error
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        return HTTPException(422, f"{place:.100}: {first['msg']}; {remedy_for_shape}")
+        place, fault = ".".join(map(str, first["loc"])), _FAULTS.get(first["type"], first["msg"])
+        if first["type"] == "json_invalid":
+            place, fault = "body", f"the JSON is broken at character {first['loc'][-1]}"
+        return HTTPException(422, f"{place:.100}: {fault}; {remedy_for_shape}")
     if isinstance(error, SiteloreError):
         statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
         return HTTPException(next(statuses, 400), str(error))

@@ -1,6 +1,7 @@
 """Sends requests to a server, and raises its refusals as the errors that they were there."""
 
 import json
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,7 +21,8 @@ _CONNECT_SECONDS = 10
 
 class Connection:
     def __init__(self, url: str) -> None:
-        self.url = url.rstrip("/")
+        # The address of the API or of MCP names the same server.
+        self.url = re.sub(rf"(?<!/)({API}|/mcp)$", "", url.rstrip("/"))
         host = _host_of(url)
         token = token_of_environment()
         self._http = httpx2.Client(
