@@ -73,6 +73,17 @@ def test_a_site_narrows_and_a_misspelt_one_lists_the_sites(explore):
         explore("search", text="x", mode="phrase", site="shopp")
 
 
+def test_a_site_may_be_given_as_the_address_that_an_agent_is_at(explore):
+    by_name = explore("list_screens", site="shop")
+    assert explore("list_screens", site="https://www.shop.example/cart") == by_name
+
+
+def test_a_number_passes_for_text_and_a_wrong_choice_lists_the_right_ones(explore):
+    assert "Desk 4193" in explore("search", text=4193, mode="phrase")
+    with pytest.raises(InvalidInput, match="choose from phrase, ranked, regex"):
+        explore("search", text="x", mode="exact")
+
+
 def test_each_listed_screen_can_be_opened(explore):
     listed = dict(re.findall(r"^(\w+:\d+) (\w[\w ]*?) [-(]", explore("list_screens"), re.M))
     assert set(listed.values()) == {"Home", "New issue", "Gantt", "People", "Cart"}

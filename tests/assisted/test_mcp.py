@@ -94,6 +94,14 @@ def test_a_read_only_server_answers_within_its_filter(tracker):
     asyncio.run(talk())
 
 
+def test_a_query_on_an_unknown_site_lists_the_sites(in_process):
+    async def talk(server):
+        refusal = await server.call("query", fails=True, question="voucher", site="shop")
+        assert "shop.example, tracker.example" in refusal
+
+    in_process(talk)
+
+
 def test_runs_are_saved_masked_and_can_be_asked_about():
     leaky = run("filed", "ACME-1234")
     leaky["states"][0]["url"] += f"?access_token={PASSWORD}"

@@ -14,6 +14,7 @@ from sitelore.formats.screenshots import find_screenshot, is_inline
 from sitelore.memory.service import Service
 from sitelore.methods.registry import Choice
 from sitelore.methods.tools.paging import notice
+from sitelore.methods.tools.scope import no_site
 from sitelore.methods.tools.tool import Tool, by_name
 from sitelore.models.images import read_screenshot
 from sitelore.models.roles import Models
@@ -87,6 +88,9 @@ class Query(Errand, frozen=True):
         pack = desk.service.query(
             self.question, image, self.budget, self.screenshots, where, choice
         )
+        if self.site.strip() and not pack.items and not desk.service.runs(where):
+            runs = desk.service.runs(desk.where)
+            raise no_site(self.site, (site for run in runs for site in run.sites))
         nothing = notice("No evidence found. Try other words or a larger budget, or list_screens.")
         return [*map(notice, pack.warnings), *(pack.items or [nothing])]
 

@@ -41,24 +41,29 @@ class Tool(Generic[Call]):
         self.schema = schema_of(call)
 
     def read(self, arguments: object) -> Call:
-        """Forgives a number in quotes, null for "not given", and one value for a list."""
+        """Null stands for an argument that is not given."""
         takes = f"it takes {', '.join(self._call.__struct_fields__)}"
         if not isinstance(arguments, Mapping):
             raise InvalidInput(f"the arguments of {self.name} are not a JSON object; {takes}")
         if unknown := [key for key in arguments if key not in self._call.__struct_fields__]:
             raise InvalidInput(f"{self.name} has no argument {unknown[0]!r:.80}; {takes}")
-        given = {
-            key: well_formed(value) if isinstance(value, str) else value
-            for key, value in arguments.items()
-            if value is not None
-        }
-        for key, value in given.items():
-            if isinstance(value, str) and self.schema["properties"][key].get("type") == "array":
-                given[key] = [value]
+        given = {key: self._meant(key, v) for key, v in arguments.items() if v is not None}
         try:
             return msgspec.convert(given, self._call, strict=False)
         except ValueError as error:
             raise InvalidInput(f"an argument of {self.name} is wrong ({error}); {takes}") from None
+
+    def _meant(self, key: str, value: object) -> object:
+        """Forgives a number for a text, and one text for a list."""
+        field = self.schema["properties"][key]
+        if value not in field.get("enum", [value]):
+            choices = ", ".join(field["enum"])
+            raise InvalidInput(f"the {key} of {self.name} is {value!r:.80}; choose from {choices}")
+        if type(value) is int and field.get("type") == "string":
+            return str(value)
+        if not isinstance(value, str):
+            return value
+        return [well_formed(value)] if field.get("type") == "array" else well_formed(value)
 
 
 def by_name(*calls: type[Call]) -> dict[str, Tool[Call]]:
