@@ -59,6 +59,7 @@ def test_it_tells_screens_workflows_and_pitfalls_with_citations(add):
         assert words in screen
     assert "3 runs (2 succeeded, 1 failed)" in page_named("*/workflows.md").read_text()
     assert "Subject cannot be blank" in page_named("*/pitfalls.md").read_text()
+    assert "index.md) (Tracker): " in page_named("index.md").read_text()
     assert_links_reach_every_page_and_nothing_else()
 
 

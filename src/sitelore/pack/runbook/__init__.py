@@ -1,7 +1,7 @@
 """What is known of each site, as linked Markdown pages."""
 
 from sitelore.pack.runbook.pages import SitePages
-from sitelore.pack.runbook.text import file_name, link, page, runs
+from sitelore.pack.runbook.text import file_name, link, page, plain, runs
 from sitelore.pack.survey.site import activity_by_site, survey
 from sitelore.store.backend import Haystack
 
@@ -23,7 +23,8 @@ def runbook(haystack: Haystack) -> dict[str, str]:
         if site.screens:  # a filter by site lets runs through that visited other sites too
             folder = file_name(name, identity=name)
             pages |= {f"{folder}/{path}": text for path, text in SitePages(haystack, site).all()}
-            entries.append(f"- {link(name, f'{folder}/index.md')}: {runs(activity)}")
+            product = f" ({plain(site.product)})" if site.product else ""
+            entries.append(f"- {link(name, f'{folder}/index.md')}{product}: {runs(activity)}")
     if entries:
         pages["index.md"] = page("# Runbook", _PREFACE, "## Sites", "\n".join(entries))
     return dict(sorted(pages.items()))

@@ -114,7 +114,7 @@ class SitePages:
         return page(
             f"# {plain(site.title(place))}",
             f"On {link(site.name, '../index.md')} at {code(place.path)}. "
-            f"{count(screen.visits.runs, 'visit')} ({outcomes(screen.visits)}).{changed}",
+            f"{count(screen.visits.runs, 'visit')} (runs: {outcomes(screen.visits)}).{changed}",
             *_under("Notes", [p for note in portrait.notes for p in _note(note)]),
             "## Sections",
             f"As at {cited(screen.usual.seen)}:",
@@ -181,7 +181,7 @@ def _pitfalls(pitfalls: Iterable[Finding[Pitfall]]) -> Iterator[str]:
         fact, seen = pitfall.fact, pitfall.seen
         yield f"### {plain(fact.action)}"
         yield (
-            f"{_times(pitfall)} ({outcomes(seen)}), as at {cited(seen)}."
+            f"{_times(pitfall)} (runs: {outcomes(seen)}), as at {cited(seen)}."
             + _SUPERSEDED * pitfall.is_superseded
         )
         yield fenced(filter(None, [fact.trouble, fact.remedy]))

@@ -59,6 +59,11 @@ class Site:
         ending = "/".join(place.path.split("/")[-2:])
         return title if self._titled.get(title, place) == place else f"{title} ({ending})"
 
+    @property
+    def product(self) -> str:
+        """What the site calls itself in its titles, if it does."""
+        return self._brand[len(" - ") :]
+
     @cached_property
     def ways_in(self) -> Mapping[Place, list[Finding[Change]]]:
         return _by_place(self.ways, lambda way: [way.fact.destination])

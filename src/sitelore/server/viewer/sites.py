@@ -115,6 +115,7 @@ def _names(screen: ScreenCandidate) -> str:
 def _likeness(haystack: Haystack, screen: ScreenCandidate) -> Picture | None:
     """The usual view's screenshot; where that run took none, another's."""
     arrivals = [screen.usual.seen, *(seen for _, seen in screen.layouts[:_LAYOUTS_TRIED])]
+    arrivals.sort(key=lambda seen: seen.state == 0)  # a first page is often caught in mid-load
     pictures = (picture_of(haystack, seen) for seen in arrivals)
     return next(filter(None, pictures), None)
 
