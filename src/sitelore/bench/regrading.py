@@ -10,9 +10,9 @@ from sitelore.bench.metrics import aggregate
 from sitelore.bench.prompts import Prompts
 from sitelore.bench.records import OFFICIAL_TOKENIZER, Provenance, Result, Verdict
 from sitelore.bench.running.plan import judge_arguments
-from sitelore.bench.work import do_each
 from sitelore.errors import InvalidInput
 from sitelore.methods.method import Progress, unwatched
+from sitelore.methods.threads import do_each
 from sitelore.models.roles import Models
 
 
@@ -37,9 +37,8 @@ def regrade(
         paid = {} if again else {(each.question_id, each.judge): each for each in verdicts}
 
         def grade(result: Result) -> None:
-            entry = paid.get((result.question_id, grader.identity(result))) or grader.verdict(
-                result
-            )
+            key = result.question_id, grader.identity(result)
+            entry = paid.get(key) or grader.verdict(result)
             journal.append(entry)
             results[result.question_id] = result.after(entry)
 

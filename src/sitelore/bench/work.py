@@ -1,41 +1,14 @@
-"""Does tasks on threads, and says how far it has come."""
+"""How a command is told of each stretch of work."""
 
-import logging
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from sitelore.methods.method import Progress, unwatched
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 Watch: TypeAlias = Callable[[str, str], AbstractContextManager[Progress]]  # what is done, its unit
 
 
 def unseen(doing: str, unit: str) -> AbstractContextManager[Progress]:
     """The `Watch` that shows nothing."""
     return nullcontext(unwatched)
-
-
-def do_each(
-    work: Callable[[T], None], tasks: Sequence[T], threads: int, progress: Progress = unwatched
-) -> None:
-    """Calls that are under way are paid for, so they finish even after an error or Ctrl-C."""
-    if threads == 1:
-        for done, task in enumerate(tasks, 1):
-            work(task)
-            progress(1, len(tasks) - done)
-        return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        futures = [pool.submit(work, task) for task in tasks]
-        for done, future in enumerate(as_completed(futures), 1):
-            future.result()
-            progress(1, len(tasks) - done)
-    except KeyboardInterrupt:
-        log.warning("Stopping once the calls under way have been saved.")
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -13,8 +13,9 @@ from sitelore.bench.questions import Question
 from sitelore.bench.records import Result
 from sitelore.bench.running.ledger import Ledger
 from sitelore.bench.running.reader import logged_messages
-from sitelore.bench.work import Watch, do_each
+from sitelore.bench.work import Watch
 from sitelore.errors import ModelUnavailable
+from sitelore.methods.threads import do_each
 from sitelore.models.roles import Models
 
 SCREENING = "screening.jsonl"

@@ -17,9 +17,10 @@ from sitelore.bench.memories.contender import Ask, Asked, Context, Ids
 from sitelore.bench.questions import Question
 from sitelore.bench.records import ContextItem, Entry, Failure, Retrieved
 from sitelore.bench.running.plan import Plan
-from sitelore.bench.work import Watch, do_each
+from sitelore.bench.work import Watch
 from sitelore.errors import SiteloreError
 from sitelore.methods.method import Built
+from sitelore.methods.threads import do_each
 from sitelore.models.images import read_screenshot
 from sitelore.store.screenshots import ScreenshotFolder
 

@@ -15,7 +15,8 @@ from sitelore.bench.running.plan import Plan
 from sitelore.bench.running.reader import logged_messages, system_prompt, truncated
 from sitelore.bench.running.resuming import resumed
 from sitelore.bench.running.retrieval import retrieve
-from sitelore.bench.work import Watch, do_each, unseen
+from sitelore.bench.work import Watch, unseen
+from sitelore.methods.threads import do_each
 
 
 def check(plan: Plan) -> None:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -14,6 +13,7 @@ from sitelore.evidence import Usage
 from sitelore.methods.paper.controller import Controller, Prompt
 from sitelore.methods.paper.recorded import Recorded
 from sitelore.methods.paper.sources import Entry, Source, memo_key, memos
+from sitelore.methods.threads import do_each
 from sitelore.models.images import image_size
 from sitelore.models.messages import RequestRefused
 from sitelore.models.roles import Models
@@ -106,12 +106,7 @@ class Written(Source):
             known[key] = msgspec.json.encode(self._write(controller, run_id, task))
             backend.put_memos(run_id, {key: known[key]})
 
-        threads = ThreadPoolExecutor(self._models.role("controller").concurrency)
-        try:
-            for call in as_completed([threads.submit(pay, key) for key in unpaid]):
-                call.result()
-        finally:  # calls under way are paid for, so they may end and be kept
-            threads.shutdown(cancel_futures=True)
+        do_each(pay, list(unpaid), self._models.role("controller").concurrency)
         return controller.usage
 
     def _write(self, controller: Controller, run_id: str, task: Task[Any]) -> list[Entry]:
