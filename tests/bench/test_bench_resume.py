@@ -92,6 +92,13 @@ def test_other_settings_are_refused(models: ChatServer) -> None:
     assert "has results but no journal" in bench_run(status=1).err
 
 
+def test_saved_work_is_not_adopted_once_its_settings_are_lost() -> None:
+    bench_run("--no-reader")
+    for name in ("run_args.json", "per_question.jsonl"):
+        JOURNAL.with_name(name).unlink()
+    assert "but no run_args.json" in bench_run("--no-reader", "--budget=500", status=1).err
+
+
 def test_a_trial_can_grow_into_a_whole_run(models: ChatServer) -> None:
     bench_run("--no-reader", "--limit=1")
     first = results()["plain"]["memory_query_duration_seconds"]

@@ -16,7 +16,9 @@ _REMEDY = "repeat its settings, or give this run another --name"
 
 def resumed(folder: RunFolder, wanted: Arguments, question_ids: Collection[str]) -> Arguments:
     """The arguments to record. A stage that has saved nothing yet may still be changed."""
-    if not (folder.path / ARGUMENTS).exists() and not (folder.path / RESULTS).exists():
+    if not (folder.path / ARGUMENTS).exists():
+        if folder.is_finished or next(read_journal(folder.path / JOURNAL), None):
+            raise Conflict(f"{folder.path} has saved work but no {ARGUMENTS}; pass another --name")
         return wanted
     earlier = folder.arguments()
     if earlier.sitelore is None or earlier.sitelore.harness != "sitelore":
