@@ -153,7 +153,10 @@ def test_an_excerpt_of_a_table_is_not_complete(briefed):
         ("Say that you do not have access to the instance.", False),
         ("We don’t have access to it.", False),
         ("There is no access to the live site.", False),
+        ("Tell the user that you lack access.", False),
         ("Reporters cannot access the priority field.", True),
+        ("The State list has no Access denied option.", True),
+        ("We found no Accessories category.", True),
     ],
 )
 def test_the_brief_never_pleads_lack_of_access(briefed, statement, stays):

@@ -35,8 +35,9 @@ _MEANINGS: dict[Verdict, str] = {
 # That a site's users cannot reach a page is a finding. That the writer or reader cannot is a plea.
 _PLEA = re.compile(
     r"\bas an ai\b|\baccess (?:to )?(?:your|the user|the live|live|real.time)\b"
-    r"|\b(?:i|we|say|state|answer|reply|respond|explain|tell|claim)\b[^.]{0,40}?"
-    r"(?:\b(?:not|cannot|no|lacks?|unable|without)\b|n[’']t)[^.]{0,20}?\baccess",
+    r"|(?:\bi|\bwe|\b(?:say|state|answer|reply|respond|explain|tell|claim)\b[^.]{0,20}?"
+    r"\b(?:that|you))\b[^.]{0,40}?"
+    r"(?:\b(?:not|cannot|no|lacks?|unable|without)\b|n[’']t)[^.]{0,20}?\baccess(?:ible)?\b",
     re.IGNORECASE,
 )
 
