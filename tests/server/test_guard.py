@@ -1,13 +1,16 @@
 """Who may reach the server, and what a request may name."""
 
 import base64
+import io
 
 import anyio
 import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from PIL import Image
 
+from sitelore.formats.screenshots import data_uri
 from tests.commands import sitelore, stored_ids
 from tests.runs import pictured, png, run
 from tests.serving import serving, serving_apart
@@ -103,6 +106,16 @@ def test_a_request_cannot_name_a_file(web, store, tmp_path):
     assert web.post("/api/v1/query", json=asked).status_code == 200
     for name in ("..%2F..%2F1.png", "%2E%2E", "sitelore.db"):
         assert web.get(f"/api/v1/screenshots/{name}").status_code == 404
+
+
+def test_a_screenshots_type_does_not_rest_on_the_systems_table(web, monkeypatch):
+    monkeypatch.setattr("starlette.responses.guess_type", lambda name: (None, None))
+    Image.new("RGB", (64, 48)).save(content := io.BytesIO(), "WEBP")
+    record = run("a")
+    record["states"][0]["screenshot"] = data_uri(content.getvalue())
+    web.post("/api/v1/runs", json=record)
+    name = web.get("/api/v1/runs/a").json()["screenshots"]["0"]
+    assert web.get(f"/api/v1/screenshots/{name}").headers["content-type"] == "image/webp"
 
 
 def test_a_request_cannot_start_a_program(web):

@@ -16,6 +16,7 @@ from sitelore.memory.remote import messages as m
 from sitelore.models.images import is_screenshot_name
 from sitelore.models.roles import Models
 from sitelore.search.lookup import Result
+from sitelore.server.media import image_type
 from sitelore.server.offered import offered
 from sitelore.server.replies import Json
 from sitelore.store.records import Note
@@ -111,7 +112,7 @@ def _runs(engine: Engine) -> APIRouter:
         """An image, by the name that a pack or a run gives it."""
         if not (is_screenshot_name(name) and (path := engine.backend.screenshot_named(name))):
             raise NotFound("the store has no such screenshot; take its name from a pack or a run")
-        return FileResponse(path)
+        return FileResponse(path, media_type=image_type(path))
 
     @router.post("/label", response_model=list[str])
     def label(asked: m.Labelling) -> Response:
