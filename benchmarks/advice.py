@@ -85,8 +85,12 @@ class Measure:
         """Every goal on its own pages, with all runs of its task left out."""
         for run in self.runs:
             same = {other.id for other in self.runs if task_of(other) == task_of(run)}
+            taken = {move.action.name for _, move, _ in moves_of(run)}
             for page in run.states[:3]:
-                self._note_wrong("advice for a task that is left out", run, page, same)
+                advice = self._advise(run.goal, page, same)
+                self._note("advice for a task that is left out", bool(advice))
+                strays = any(step.name not in taken for step in advice.steps[:1])
+                self._note_wrong("  whose first step the run never took", strays, run, page, advice)
 
     def foreign_tasks(self) -> None:
         """Every other task's goal, on the pages where a known route passes."""
@@ -97,7 +101,9 @@ class Measure:
             for host in _some(
                 [host for host in hosts if host.id not in same], run, _PAIRS // len(tasks)
             ):
-                self._note_wrong("  on another task's first page", run, host.states[0], same)
+                advice = self._advise(run.goal, page := host.states[0], same)
+                what = "advice for it on another task's first page"
+                self._note_wrong(what, bool(advice), run, page, advice)
 
     def unknown_screens(self) -> None:
         """Each known task, on screens whose path none of its runs passed."""
@@ -108,13 +114,15 @@ class Measure:
             paths = {path_pattern(state.url) for state in own}
             elsewhere = [page for path, page in screens.items() if path not in paths]
             for page in _some(elsewhere, run, _PAIRS // len(tasks)):
-                self._note_wrong("a route from a screen off the task", run, page, set())
+                advice = self._advise(run.goal, page, set())
+                is_given = bool(advice.steps or advice.done)
+                self._note_wrong("a route from a screen off the task", is_given, run, page, advice)
 
-    def _note_wrong(self, what: str, run: Trajectory, page: State, without: set[str]) -> None:
-        advice = self._advise(run.goal, page, without)
-        is_given = bool(advice) if without else bool(advice.steps or advice.done)
-        self._note(what, is_given)
-        if is_given:
+    def _note_wrong(
+        self, what: str, is_so: bool, run: Trajectory, page: State, advice: Advice
+    ) -> None:
+        self._note(what, is_so)
+        if is_so:
             told = advice.text.splitlines()[3:6]
             self.misses.append(f"{what.strip()}: {run.goal[:90]!r} on {page.url[-50:]}: {told}")
 

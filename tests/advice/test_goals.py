@@ -2,18 +2,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitelore.atlas.facts import Recipe
+from sitelore.atlas.facts import Place, Recipe, Stop
 from sitelore.atlas.goals import find_blanks, template
 from sitelore.methods.advice.fitting import Goal
 from sitelore.page.actions import Action
 
 
 def known(goal, *actions, titles=()):
-    return Recipe(goal, tuple(find_blanks(goal, actions, titles)), (), ())
+    stops = tuple(Stop(Place("/", ""), "", (), action) for action in actions)
+    return Recipe(goal, tuple(find_blanks(goal, actions, titles)), stops, ())
 
 
 def typed(field, value):
     return Action("fill", "textbox", field, value)
+
+
+def link(name):
+    return Action("click", "link", name)
 
 
 LOG = known(
@@ -23,9 +28,12 @@ LOG = known(
 )
 PROJECT = known("Create a project called Data Warehouse.", typed("Name", "Data Warehouse"))
 VERSION = known("Add version 2.5 to Mobile App", typed("Name", "2.5"), titles=["Mobile App - Home"])
-CLOSE = known('Close the issue "Leaky tap"', Action("click", "link", "Leaky tap"))
-SETTINGS = known("Open the settings", Action("click", "link", "Settings"))
+CLOSE = known('Close the issue "Leaky tap"', link("Leaky tap"))
+SETTINGS = known("Open the settings", link("Settings"))
 TWO_TASKS = known('Create the issue "A" and close it', typed("Title", "A"))
+SETTING = known('In Sales, rename the board "A"', link("Sales"))
+ERRAND = known('Go to the list, delete "A"', Action("click", "button", "Delete"))
+OWNED = known("Star shop/orders-api for Sales's sake", *map(link, ("orders-api", "Sales")))
 CHINESE = known("创建名为数据仓库的项目", typed("名称", "数据仓库"))
 
 
@@ -36,6 +44,7 @@ CHINESE = known("创建名为数据仓库的项目", typed("名称", "数据仓�
         (VERSION, "Add version {name} to {name_2}"),
         (CLOSE, 'Close the issue "{name}"'),
         (SETTINGS, "Open the settings"),
+        (OWNED, "Star shop/{name} for {name_2}'s sake"),
         (CHINESE, "创建名为{名称}的项目"),
     ],
 )
@@ -73,6 +82,10 @@ def test_the_same_task_with_other_values(recipe, goal, values):
         (PROJECT, "Delete the project called Data Warehouse"),
         (LOG, "Log all hours of development on issue #1."),
         (SETTINGS, "Open the wiki"),
+        (SETTING, 'In Sales, archive the board "A"'),
+        (SETTING, "In Sales"),
+        (ERRAND, 'Go to the list, rename "A"'),
+        (ERRAND, "Go to the list"),
         (TWO_TASKS, 'Create the issue "B"'),
         (known('"Leaky tap"'), '"Anything"'),
     ],

@@ -188,3 +188,12 @@ def test_a_refused_form_is_the_same_form_under_another_address(memory):
     memory.insert(run("a", 'Report "A jam"', form(), *steps, ("click('14')", tickets("A jam"))))
     for state in (form(), refused()):
         assert told(memory.advise('Report "A leak"', state))[0] == ("fill", "Subject", "A leak")
+
+
+@pytest.mark.parametrize(("then", "now"), [("", " 7"), (" 7", ""), (" 7", " 8")])
+def test_a_count_in_a_name_may_come_and_go(memory, then, now):
+    def project(count):
+        return page("/project", "Project", "[3] link 'Tickets'", f"[4] link 'Tickets{count}'")
+
+    memory.insert(run("a", "List its tickets", project(then), ("click('4')", tickets())))
+    assert memory.advise("List its tickets", project(now)).steps[0].element == "4"

@@ -16,7 +16,7 @@ _CHOICES = {"option", "radio", "checkbox", "label", "menuitemradio", "menuitemch
 _TOKEN = re.compile(
     rf"""(?<!{LETTER})(?:"(?P<double>[^"]+"?)"|'(?P<single>(?:[^']|(?<=\w)'(?=\w))+)'(?!\w))"""
     r"|[“‘«「`](?P<curly>(?:[^”’»」`]|(?<=\w)’(?=\w))+)[”’»」`]"
-    rf"|(?P<word>{LETTER}+(?:[@./:+'’-]+{LETTER}+)*|\w)"
+    rf"|(?P<word>{LETTER}+(?:(?:[@.:+-]+|['’](?!s\b)){LETTER}+)*|\w)"
     r"|(?P<mark>[,;.!?{}，。])"
 )
 _IDENTIFIER = re.compile(r"[\d@_/]")
@@ -97,7 +97,7 @@ def _candidates(
     quoted = [word for word in words if word.is_quoted]
     for action in sorted(dict.fromkeys(entries), key=lambda action: -len(action.value)):
         spans = [(word.start, word.end) for word in quoted if _enters(action, word.text)]
-        for start, end in [*spans, *_unquoted(goal, words, action.value)][:1]:
+        for start, end in [*spans, *_unquoted(goal, words, action.value.lstrip("#"))][:1]:
             yield start, end, placeholder_for(action)
     fields = {action.name.rstrip(" *:").casefold() for action in entries}
     for word in quoted:
@@ -153,4 +153,4 @@ def _enters(action: Action, value: str) -> bool:
     typed, value = action.value.casefold(), value.casefold()
     if typed.endswith("…"):  # a long value is stored clipped
         return value.startswith(typed[:-1])
-    return value in (typed, typed.rstrip(".!?"))
+    return value in (typed, typed.rstrip(".!?"), typed.lstrip("#"))

@@ -74,6 +74,11 @@ def name_of(node: Node) -> str:
     return clip(node.name or text_within(node), _MAX_NAME)
 
 
+def uncounted(name: str) -> str:
+    """Without a count at its end, which comes and goes: Issues 7."""
+    return name.rstrip("0123456789 ()") or name
+
+
 def is_ticked(nodes: Iterable[Node], name: str) -> bool | None:
     """The state of the checkbox or radio button with this name; None if there is none."""
     boxes = (node for node in nodes if node.role in TICK_FIELDS and name_of(node) == name)
@@ -130,7 +135,7 @@ def _position(move: Move, action: Action) -> int:
     alike = (
         element
         for element, node in move.before.page.elements.items()
-        if node.role == action.role and name_of(node) == action.name
+        if node.role == action.role and uncounted(name_of(node)) == uncounted(action.name)
     )
     words = set(re.findall(r"[\w-]+", move.source))
     return next((position for position, element in enumerate(alike) if element in words), 0)

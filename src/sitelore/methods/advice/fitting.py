@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from sitelore.atlas.facts import Recipe
-from sitelore.atlas.goals import FILLER, Token, is_name, tokens
+from sitelore.atlas.goals import Token, is_name, tokens
 from sitelore.atlas.phrases import Phrases
+from sitelore.methods.advice.clauses import Clause, Piece, clauses, is_filler, is_idle, is_joint
 from sitelore.models.words import terms
 
 _SYNONYMS = {
@@ -19,12 +20,9 @@ _SYNONYMS = {
     for word in group
 }
 _NAMING = {"called", "named", "titled"}
-_JOINTS = {"and", "then", "with"}
-_FURTHER_STEP = {"and", "then", ".", ";", "!", "?", "。"}
 _NEGATIONS = {"not", "no", "never", "don't", "don’t", "without", "except", "unless", "if"}
 _SPARE_WORDS = 4  # by which a value without quotes may outgrow the known one
 
-Piece: TypeAlias = Token | int  # of a known goal: a word, or the number of a blank
 Values: TypeAlias = dict[int, str]
 
 
@@ -50,33 +48,29 @@ class Goal:
 
     def fit(self, recipe: Recipe) -> Fit | None:
         pieces = _pieces(recipe)
-        if not any(isinstance(piece, Token) and not piece.is_mark for piece in pieces):
+        if not any(isinstance(piece, Token) and not is_joint(piece) for piece in pieces):
             return None  # it would fit every goal
         values = self._bind(pieces, self._words, recipe.values)
         return self._fit_clauses(recipe, pieces) if values is None else Fit(recipe, values)
 
     def _fit_clauses(self, recipe: Recipe, pieces: list[Piece]) -> Fit | None:
         """The first clauses must agree. Either goal may then add details that the other lacks."""
-        known, wanted = _clauses(pieces), _clauses(self._words)
-        wanted = wanted[1:] if wanted and _is_polite(wanted[0][1]) else wanted
-        if not wanted or (values := self._bind(known[0][1], wanted[0][1], recipe.values)) is None:
+        known, wanted = clauses(pieces), clauses(self._words)
+        values = self._bind(known[0].pieces, wanted[0].pieces, recipe.values) if wanted else None
+        if values is None:
             return None
         spare, unmet = known[1:], []
-        for _, clause in wanted[1:]:
-            bound = ((each, self._bind(each[1], clause, recipe.values)) for each in spare)
-            found = [(each, more) for each, more in bound if more is not None]
-            if found:
-                each, more = max(found, key=lambda pair: _unchanged(recipe, pair[1]))
-                spare.remove(each)
+        for clause in wanted[1:]:
+            bound = ((old, self._bind(old.pieces, clause.pieces, recipe.values)) for old in spare)
+            if found := [(old, more) for old, more in bound if more is not None]:
+                old, more = max(found, key=lambda pair: _unchanged(recipe, pair[1]))
+                spare.remove(old)
                 values |= more
-            elif not _is_polite(clause):
-                unmet.append([word for word in clause if isinstance(word, Token)])
-        # Nothing shows which steps a further task took, so they could not be left out.
-        if any(is_further or not _has_detail(clause) for is_further, clause in spare):
+            else:
+                unmet.append(clause)
+        if not _can_differ(recipe, spare, unmet):
             return None
-        if any(word.text.casefold() in _NEGATIONS for clause in unmet for word in clause):
-            return None
-        said = (self.text[clause[0].outer[0] : clause[-1].outer[1]] for clause in unmet)
+        said = (self.text[each.words[0].outer[0] : each.words[-1].outer[1]] for each in unmet)
         return Fit(recipe, values, tuple(said))
 
     def _bind(
@@ -103,8 +97,8 @@ class Goal:
     def _values(self, words: Sequence[Token], at: int, known: str) -> Iterator[tuple[int, str]]:
         """What could stand from here in place of a known value, and where it would end."""
         parts = tokens(known)
-        may_join = any(map(_is_joint, parts))
-        for start in _starts(words, at, opens_with_filler=any(map(_is_filler, parts[:1]))):
+        may_join = any(map(is_joint, parts))
+        for start in _starts(words, at, opens_with_filler=any(map(is_filler, parts[:1]))):
             if words[start].is_quoted:
                 yield start + 1, words[start].text
             for end in range(start, min(len(words), start + len(parts) + _SPARE_WORDS)):
@@ -112,7 +106,7 @@ class Goal:
                 is_same = value.casefold() == known.casefold()
                 if words[end].is_quoted and not any(part.is_quoted for part in parts):
                     break
-                if _is_joint(words[end]) and not may_join:
+                if is_joint(words[end]) and not may_join:
                     break
                 if is_same or (not words[end].is_mark and _is_like(value, known)):
                     yield end + 1, value
@@ -122,11 +116,11 @@ def _starts(words: Sequence[Token], at: int, opens_with_filler: bool) -> Iterato
     """An article belongs to the value if it has a capital, or if the known value has one too."""
     for start in range(at, len(words)):
         word = words[start]
-        if not _is_idle(word):
+        if not is_idle(word):
             yield start
             return
         if (
-            _is_filler(word)
+            is_filler(word)
             and word.text not in _NAMING
             and (opens_with_filler or word.text.istitle())
         ):
@@ -140,33 +134,24 @@ def _pieces(recipe: Recipe) -> list[Piece]:
         blank = next(within, None)
         if blank is not None:
             pieces += [blank] * (blank not in pieces[-1:])
-        elif not _is_filler(word):
+        elif not is_filler(word):
             pieces.append(word)
     return pieces
 
 
-def _clauses(pieces: Sequence[Piece]) -> list[tuple[bool, list[Piece]]]:
-    """Each with whether it asks for a further task, and not for a detail of the first."""
-    clauses: list[tuple[bool, list[Piece]]] = [(False, [])]
-    lists_details = False
-    for piece in pieces:
-        if isinstance(piece, int) or not _is_joint(piece):
-            clauses[-1][1].append(piece)
-            continue
-        joint = piece.text.casefold()
-        is_further = joint in _FURTHER_STEP and not (joint == "and" and lists_details)
-        lists_details = joint == "with" or (lists_details and not is_further)
-        clauses.append((is_further or (clauses[-1][0] and not clauses[-1][1]), []))
-    return [clause for clause in clauses if clause[1]]
-
-
-def _is_polite(clause: Sequence[Piece]) -> bool:
-    return all(isinstance(piece, Token) and _is_filler(piece) for piece in clause)
-
-
-def _has_detail(clause: Sequence[Piece]) -> bool:
-    """A lone word, as in "with options {…}", only introduces details."""
-    return len(clause) == 1 or any(isinstance(piece, int) or piece.is_quoted for piece in clause)
+def _can_differ(recipe: Recipe, spare: Sequence[Clause], unmet: Sequence[Clause]) -> bool:
+    """Whether the route holds though the one goal has `spare` clauses, and the other `unmet`."""
+    if any(word.text.casefold() in _NEGATIONS for clause in unmet for word in clause.words):
+        return False
+    if unmet and not all(clause.is_listed for clause in spare):
+        return False  # the one may stand in place of the other
+    # Nothing shows which steps a further task took, so they could not be left out.
+    pressed = (s.action.name for s in recipe.stops if s.action and s.action.role == "button")
+    verbs = {term for name in pressed for term in terms(name)[:1]}
+    return all(
+        clause.is_detail and verbs.isdisjoint(terms(" ".join(w.text for w in clause.words[:1])))
+        for clause in spare
+    )
 
 
 def _unchanged(recipe: Recipe, values: Values) -> int:
@@ -188,18 +173,6 @@ def _sense(word: Token) -> list[str]:
 
 
 def _past_idle(words: Sequence[Token], at: int) -> int:
-    while at < len(words) and _is_idle(words[at]):
+    while at < len(words) and is_idle(words[at]):
         at += 1
     return at
-
-
-def _is_idle(word: Token) -> bool:
-    return word.is_mark or _is_filler(word)
-
-
-def _is_filler(word: Token) -> bool:
-    return not word.is_quoted and word.text.casefold() in FILLER
-
-
-def _is_joint(word: Token) -> bool:
-    return word.is_mark or (not word.is_quoted and word.text.casefold() in _JOINTS)

@@ -137,7 +137,9 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
         verb=action.verb, role=action.role, name=action.name, value=action.value, screen=screen
     )
     if stop.typed is not None:
-        return replace(step, value=fit.values[stop.typed], placeholder=blanks[stop.typed].name)
+        sign = "#" * (action.value == f"#{fit.recipe.values[stop.typed]}")
+        value = sign + fit.values[stop.typed]
+        return replace(step, value=value, placeholder=blanks[stop.typed].name)
     if stop.named is not None:
         old, new = fit.recipe.values[stop.named], fit.values[stop.named]
         name = action.name if old == new else _renamed(action.name, old, new)
@@ -157,7 +159,10 @@ def _renamed(name: str, old: str, new: str) -> str:
 def _element(stop: Stop, step: Step, fit: Fit, look: Look) -> Element | None:
     if stop.named is not None:
         return look.find_naming(step.role, step.name, fit.values[stop.named])
-    return look.find(step.role, step.name, stop.nth) if step.role else None
+    if not step.role:
+        return None
+    names = dict.fromkeys((step.name, fit.adapt(step.name)))  # a field may be named by its content
+    return next(filter(None, (look.find(step.role, name, stop.nth) for name in names)), None)
 
 
 def _is_entered(stop: Stop, step: Step, element: Element, look: Look) -> bool:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sitelore.atlas.phrases import Phrases
-from sitelore.atlas.recipes import focus_marks, is_ticked, marks_of, name_of
+from sitelore.atlas.recipes import focus_marks, is_ticked, marks_of, name_of, uncounted
 from sitelore.atlas.screens import see
-from sitelore.page.address import without_numbers
 from sitelore.page.controls import FIELDS, option_name, options_of, shown_value
 from sitelore.page.read import parse_tree
 from sitelore.page.tree import Node, tidy
@@ -63,11 +62,14 @@ class Look:
     def find(self, role: str, name: str, nth: int = 0) -> Element | None:
         """A count in a name may have changed, and a link may have become a button."""
         alike = [each for each in self._elements if each.node.role == role]
-        found = [each for each in alike if each.name == name]
-        if not found and name:
+        found = [each for each in alike if uncounted(each.name) == uncounted(name)]
+        exact = [each for each in found if each.name == name]
+        if len(exact) == 1 and name != uncounted(name):  # the number may be no count: Page 2
+            return exact[0]
+        if not found and _plain(name):
             kin = next((roles for roles in (_CLICKABLE, FIELDS) if role in roles), {role})
             related = (each for each in self._elements if each.node.role in kin)
-            found = [each for each in related if _plain(each.name) == _plain(name) != ""]
+            found = [each for each in related if _plain(each.name) == _plain(name)]
         if len(found) == 1 and name:
             return found[0]
         return found[nth] if nth < len(found) else None
@@ -91,7 +93,7 @@ class Look:
 
 
 def _plain(name: str) -> str:
-    return " ".join(re.findall(r"\w+", without_numbers(name))).casefold()
+    return " ".join(re.findall(r"\w+", name)).casefold()
 
 
 def _walk(node: Node) -> Iterator[Node]:
