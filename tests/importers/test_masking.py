@@ -65,7 +65,23 @@ def test_a_typed_password_is_masked_in_all_its_spellings(password):
     assert redact(masked) == masked
 
 
-@pytest.mark.parametrize("field", ["Confirm password *", "Passwort", "密码", "PIN", "API key"])
+@pytest.mark.parametrize(
+    "written",
+    ["a%7Eb*c+d%2F%C3%A9", "a~b%2ac%20d/%c3%a9", "a%257Eb*c%2Bd%252F%25C3%25A9"],
+    ids=["a form", "another encoder", "a redirect"],
+)
+def test_a_password_is_masked_however_an_address_escapes_it(written):
+    run = Trajectory("a", [State(url=f"https://a.example/?m={written}&x=1")])
+    assert redact(run, secrets=["a~b*c d/é"]).states[0].url == f"https://a.example/?m={MASK}&x=1"
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        *("Confirm password *", "Passwort", "密码", "PIN", "API key"),
+        *("Email password", "Password (minimum length 8)"),
+    ],
+)
 def test_a_secret_field_is_known_by_its_name(field):
     assert_masked_everywhere(redact(signing_in("swordfish", field)))
 
@@ -84,11 +100,39 @@ def test_other_fields_are_left_alone(field):
         "click('11')\nkeyboard_type('swordfish')",
         "I will sign in.\n```fill(bid='11', value='swordfish')```",
         "fill('#password', 'swordfish')",
+        "fill('input[name=password]', 'swordfish')",
         "fill('77', 'swordfish', role='textbox', name='Password')",
     ],
 )
 def test_other_ways_of_typing_it(action):
     assert_masked_everywhere(redact(signing_in("swordfish", action=action)))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "await page.getByLabel('User').fill('ada'); await page.getByLabel('Password').fill('{}');",
+        "page.getByRole('textbox', {{ name: 'Password' }}).pressSequentially('{}', {{delay: 9}})",
+        'page.get_by_role("textbox", name="Password").fill("{}")',
+        "page.fill('#user', 'ada')\npage.fill('#password', '{}')",
+    ],
+)
+@pytest.mark.parametrize("wrap", [str, "run_code({!r})".format])
+def test_a_password_that_playwright_code_types(code, wrap):
+    masked = redact(signing_in("swordfish", action=wrap(code.format("swordfish"))))
+    assert masked.states[1].action == wrap(code.format(MASK))
+    assert masked.goal == f"Sign in using {MASK}"
+
+
+def test_a_password_for_a_field_that_never_came_is_known_by_the_error():
+    error = 'Timeout 200ms exceeded.\nCall log:\n  - waiting for get_by_label("Password")'
+    failed = State(action="fill('', 'swordfish', role='element')", error=error)
+    assert "swordfish" not in redact(Trajectory("a", [State(), failed])).states[1].action
+
+
+def test_a_variable_that_holds_a_key_is_masked():
+    shown = "export AWS_SECRET_ACCESS_KEY={} DB_PASSWORD='{}' API_TOKEN=your-token-here"
+    assert masked_text(shown.format(f"{BODY}/+", "hunter2222")) == shown.format(MASK, MASK)
 
 
 def test_a_field_of_any_name_is_known_by_its_dots():
@@ -156,6 +200,7 @@ def test_keys_are_known_by_their_shapes(key):
         "https://a.example/?access_token={}&page=2",
         "https://a.example/cb?state=x&code={}",
         "https://a.example/#id_token={}",
+        "https://a.example/logout?_csrf={}",
         "https://a.example/cart;jsessionid={}?a=1",
         "https://a.example/f?X-Amz-Signature={}",
         "https://a.example/login?next=%2Ffeed%3Ftoken%3D{}%26page%3D2",

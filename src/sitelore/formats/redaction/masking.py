@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeAlias
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
 
 from sitelore.errors import InvalidInput
 from sitelore.formats.redaction.passwords import shown_passwords, stated_passwords, typed_passwords
@@ -27,6 +27,7 @@ MASK = "REDACTED"
 
 _UNTOUCHED_LABELS = ("id", "time", "timestamp", "outcome", "site")
 _MAX_SOUGHT_TOKENS = 200  # each costs a pass over the run, and some sites sign every address
+_MAX_IN_ADDRESS = 2000  # a pattern for all of a pasted file would be slow to compile
 _SHORTEST = 4
 _DISTINCTIVE = 8  # from this length on, a secret is also masked inside a longer word
 # Default passwords that are also the site's own words. Masking /admin would hide nothing.
@@ -98,21 +99,34 @@ def _given_away(trajectory: Trajectory) -> Iterator[str]:
 
 def _finders(secret: str) -> Sequence[_Finder]:
     if len(secret) >= _DISTINCTIVE:
-        return _spellings(secret)
-    spellings = "|".join(map(re.escape, _spellings(secret)))
+        in_address = [] if secret.isascii() and secret.isalnum() else [_in_address(secret)]
+        return [*_spellings(secret), *map(re.compile, in_address)]
     start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[0-9A-F]{2}))" if secret[0].isalnum() else ""
     end = r"(?![A-Za-z0-9])" if secret[-1].isalnum() else ""
-    return [re.compile(f"{start}(?:{spellings}){end}")]
+    return [re.compile(f"{start}(?:{_any_spelling(secret)}){end}")]
+
+
+def _any_spelling(secret: str) -> str:
+    return "|".join((*map(re.escape, _spellings(secret)), _in_address(secret)))
+
+
+def _in_address(secret: str) -> str:
+    """A pattern, since no two encoders escape the same characters and redirects escape twice."""
+
+    def either(char: str) -> str:
+        escaped = "".join(f"%(?:25)?(?i:{byte:02X})" for byte in char.encode(errors="replace"))
+        return f"(?:{escaped}|{'[ +]|%2B' if char == ' ' else re.escape(char)})"
+
+    start = secret[:_MAX_IN_ADDRESS]
+    return "".join(c if c.isascii() and c.isalnum() else either(c) for c in start)
 
 
 def _spellings(secret: str) -> list[str]:
-    """As it stands in Python's and JSON's strings, in YAML, in HTML and in addresses."""
+    """As it stands in Python's and JSON's strings, in YAML and in HTML."""
     in_python = repr(secret + '"')[1:-2], repr(secret)[1:-1]
     in_json = json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]
-    encoded = secret.encode(errors="replace")
-    in_urls = quote(encoded, safe=""), quote_plus(encoded), quote_plus(encoded, safe="*!'()")
     others = secret.replace("'", "''"), html.escape(secret), " ".join(secret.split())
-    once = {secret, *in_python, *in_json, *in_urls, *others}
+    once = {secret, *in_python, *in_json, *others}
     twice = {json.dumps(spelling, ensure_ascii=False)[1:-1] for spelling in once}
     return sorted((once | twice) - {""}, key=lambda spelling: (-len(spelling), spelling))
 
@@ -121,7 +135,7 @@ def _mask_ordinary(
     trajectory: Trajectory, values: set[str], typed: list[tuple[int, str]], seen: set[str]
 ) -> dict[str, Any]:
     """Masks short or common values where they stand for the password, and not in a page's prose."""
-    spellings = "|".join(re.escape(s) for value in sorted(values) for s in _spellings(value))
+    spellings = "|".join(map(_any_spelling, sorted(values)))
     word = re.compile(rf"(?<![\w/.-])(?:{spellings})(?![\w/-]|\.\w)")
     last_argument = re.compile(rf"(?:, ?|=|keyboard_\w{{1,12}}\()(['\"])({spellings})\1")
     in_field = re.compile(rf"(?:value=['\"]?|\]: \"?|\": \"?)({spellings})(?![\w-])")

@@ -20,23 +20,26 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _ONLY_ABOUT_SECRETS = re.compile(
-    r"\b(?:hint|name|length|policy|search|filter|expir\w+|days|age|e-?mail|url|question)\b",
+    r"\b(?:hint|name(?![=:] ?\S)|length|policy|search|filter|expir\w+|days|age|url|question"
+    r"|e-?mail(?! (?:account )?password))\b",
     re.IGNORECASE,
 )
+_ASIDE = re.compile(r" \([^()]*+\)")  # as in "Password (minimum length 8)"
 _DOTS = re.compile(r"[•●∙·*]+")
 _STATED = re.compile(
     rf"(?:{_PASSWORD})(?: is| to)?(?: ?[:=] ?| )"
     r"""(?:"([^"\n]{4,200})"|'([^'\n]{4,200})'|`([^`\n]{4,200})`|(?=\S{0,200}\d)(\S{6,200}))""",
     re.IGNORECASE,
 )
+# Playwright's own code, as in getByLabel('Password').fill('…') or page.fill('#password', '…').
+_TYPING = r"\.(?:fill|type|press_?[sS]equentially)\("
+_STRING = r"""(?:"(?:[^"\\\n]|\\.){1,200}+"|'(?:[^'\\\n]|\\.){1,200}+')"""
+_IN_CODE = re.compile(
+    rf"(?:\(([^;\n]{{1,200}}?)\){_TYPING}|{_TYPING}({_STRING}), ?)({_STRING})(?:\)|, ?[{{\w])"
+)
+_AWAITED = re.compile(r"waiting for (?:locator|get_?[bB]y\w++)\((.{1,200})")
 _INTO_ELEMENT = {"fill", "type", "press"}
 _INTO_FOCUS = {"keyboard_type", "keyboard_insert_text", "keyboard_press"}
-
-
-def is_secret_field(name: str) -> bool:
-    return (
-        len(name) < 200 and bool(_SECRET_NAME.search(name)) and not _ONLY_ABOUT_SECRETS.search(name)
-    )
 
 
 def stated_passwords(goal: str) -> Iterator[str]:
@@ -53,7 +56,7 @@ def shown_passwords(page: str) -> Iterator[str]:
     while pending:
         node = pending.pop()
         pending.extend(node.children)
-        if node.role == "textbox" and (is_secret_field(node.name) or "password" in node.states):
+        if node.role == "textbox" and (_is_secret_field(node.name) or "password" in node.states):
             value = shown_value(node, [])
             if value and not _DOTS.fullmatch(value):
                 yield value
@@ -64,16 +67,29 @@ def typed_passwords(states: Sequence[State]) -> Iterator[tuple[int, str]]:
     parse = lru_cache(maxsize=4)(parse_tree)  # one action may hold many calls
     focus: tuple[int, Call] | None = None
     for index, state in enumerate(states):
-        for call in read_calls(state.action or ""):
+        calls = read_calls(state.action or "")
+        for code in (state.action or "", *(given for call in calls for given in call.arguments)):
+            yield from ((index, typed) for typed in _typed_in_code(code))
+        for call in calls:
             if call.arguments and not call.name.startswith(("keyboard", "scroll", "noop")):
                 focus = index, call
             if (typed := _typed(call)) and not _DOTS.fullmatch(typed):
                 before = states[max(focus[0] - 1, 0)] if focus else state
                 is_focused = call.name in _INTO_FOCUS and _secret_has_focus(states[index - 1].text)
-                if is_focused or (
-                    focus and _is_on_secret(focus[1], before.text, state.text, parse)
-                ):
+                if is_focused or (focus and _is_on_secret(focus[1], before.text, state, parse)):
                     yield index, typed
+
+
+def _typed_in_code(code: str) -> Iterator[str]:
+    for locator, selector, typed in _IN_CODE.findall(code) if re.search(_TYPING, code) else ():
+        if _is_secret_field(selector or locator.rpartition("(")[2]):
+            yield re.sub(r"\\(.)", r"\1", typed[1:-1])
+
+
+def _is_secret_field(name: str) -> bool:
+    if len(name) >= 200 or not _SECRET_NAME.search(name):
+        return False
+    return not _ONLY_ABOUT_SECRETS.search(_ASIDE.sub("", name))
 
 
 def _may_be_secret_field(line: str) -> bool:
@@ -87,15 +103,16 @@ def _typed(call: Call) -> str:
     return "" if call.name.endswith("press") and len(text) > 1 else text.strip()
 
 
-def _is_on_secret(call: Call, before: str, after: str, parse: Callable[[str], Tree]) -> bool:
+def _is_on_secret(call: Call, before: str, after: State, parse: Callable[[str], Tree]) -> bool:
     """By the field's name, or in any language by the dots that it shows afterwards."""
     target = call.arguments[0]
     field = parse(before).elements.get(target)
-    if field is None:  # the action may name its element, or give a selector
-        return is_secret_field(call.element_name or target)
-    if is_secret_field(field.name or call.element_name) or "password" in field.states:
+    if field is None:  # the action, or its error, may name the element or give a selector
+        names = (call.element_name, target, *_AWAITED.findall(after.error or ""))
+        return any(map(_is_secret_field, names))
+    if _is_secret_field(field.name or call.element_name) or "password" in field.states:
         return True
-    return _shows_dots(parse(after).elements, target)
+    return _shows_dots(parse(after.text).elements, target)
 
 
 def _shows_dots(elements: Mapping[str, Node], target: str) -> bool:

@@ -32,10 +32,15 @@ _PRIVATE_KEY = re.compile(
 )
 _BEARER = re.compile(r"Bearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,}+=*)")
 _BASIC = re.compile(r"Authorization: (?:Basic|[Tt]oken) ([\w+/]{8,}+=*)")
+# A line of a .env file or a shell, as pages that hand out a key show it.
+_VARIABLE = re.compile(
+    r"_(?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|SECRET|PRIVATE)_KEY)=\\?['\"]?"
+    r"(?=[\w+/.~-]{0,200}\d)([\w+/.~-]{8,}+=*)"
+)
 
 _ALWAYS_SECRET = (
     r"[\w.-]{0,30}(?:token|secret|password|passwd|api[_-]?key|access[_-]?key|signature"
-    r"|credential|session[_-]?id|sessid)|pwd|jwt|otp|samlresponse|sysparm_ck"
+    r"|credential|session[_-]?id|sessid)|pwd|_?[cx]srf|jwt|otp|samlresponse|sysparm_ck"
 )
 _SECRET_IF_LONG = "key|code|sig|sid|auth|session|ticket"  # these also name ordinary things
 _LONG = r"(?=[\w.~%+/=-]{0,200}\d)(?=[\w.~%+/=-]{16})"
@@ -54,6 +59,6 @@ _PATH_TOKEN = re.compile(
 )
 
 SHAPES = (
-    *(_KEY, _PRIVATE_KEY, _BEARER, _BASIC),
+    *(_KEY, _PRIVATE_KEY, _BEARER, _BASIC, _VARIABLE),
     *(_PARAMETER, _NESTED_PARAMETER, _USER_PASSWORD, _PATH_TOKEN),
 )
