@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sitelore.formats.importers.browser_use_calls import call_of
+from sitelore.page.browser_use import page_text
 from sitelore.page.read import read_page
 from tests.commands import sitelore
 from tests.importers.making.helpdesk import GOAL, PASSWORD
@@ -118,3 +119,15 @@ def test_a_damaged_history_names_the_field():
 )
 def test_other_actions(action, parameters, call):
     assert call_of(action, parameters) == call
+
+
+@pytest.mark.parametrize(
+    ("url", "title", "named"),
+    [
+        ("http://10.0.0.1:8080/tickets?page=2", "10.0.0.1:8080/tickets?page=2", "/tickets"),
+        ("https://a.example/", "a.example", "/"),
+        ("https://a.example/", "Tickets", "Tickets"),
+    ],
+)
+def test_an_address_given_as_the_title_is_cut_to_its_path(url, title, named):
+    assert page_text(url, title, "") == f"Page title: {named}"

@@ -84,6 +84,29 @@ def test_an_unknown_format_is_told_the_known_ones(content, store):
     assert not store.exists()
 
 
+def test_an_archive_is_to_be_unpacked(mixed):
+    assert "unpack it" in traces.problem_with(shutil.make_archive("runs", "zip", mixed))
+
+
+def test_a_broken_run_among_results_is_reported_and_their_settings_are_not():
+    Path("results").mkdir()
+    Path("results/render_7.html").write_text(FILES["WebArena"])
+    Path("results/config.json").write_text('{"model": "x", ')
+    Path("results/history.json").write_text(FILES["browser-use"][:9000])
+    (problem,) = sitelore("add", "results", "--json", status=1).json["problems"]
+    assert problem["place"] == "results/history.json:1"
+
+
+@pytest.mark.parametrize("session", traces.SESSIONS, ids=lambda folder: folder.name)
+def test_a_session_whose_files_are_gzipped_one_by_one_is_the_same_run(session):
+    shutil.copytree(session, "mcp")
+    plain = traces.read_one("mcp").trajectory
+    for file in [*Path("mcp").rglob("*.yml"), *Path("mcp").rglob("*.md")]:
+        Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes()))
+        file.unlink()
+    assert traces.read_one("mcp").trajectory == plain
+
+
 def test_a_folder_with_no_runs_is_told_them_too():
     Path("notes").mkdir()
     Path("notes/a.md").write_text("# Notes")

@@ -87,17 +87,10 @@ def add(
         raise SystemExit(1)
 
 
-def add_paths(
-    paths: Sequence[Path],
-    store: str | None,
-    embedder: str | None,
-    *,
-    replace: bool,
-    screenshots: bool,
-) -> "AddReport":
+def add_paths(paths: Sequence[Path], store: str | None, embedder: str | None) -> "AddReport":
     from sitelore.formats.files import read_paths
 
-    return _add(read_paths(paths), paths, store, embedder, replace, screenshots)
+    return _add(read_paths(paths), paths, store, embedder, replace=False, screenshots=True)
 
 
 def _add(

@@ -32,7 +32,7 @@ _KINDS = {
 def demo(store: str | None, embedder: str | None, as_json: bool) -> None:
     """Add a small recorded sample and answer a few questions of each kind."""
     with tempfile.TemporaryDirectory() as scratch:
-        report = add_paths([SAMPLE], store or scratch, embedder, replace=False, screenshots=True)
+        report = add_paths([SAMPLE], store or scratch, embedder)
         if report.problems:
             raise Conflict(f"{report.problems[0]}, or give the demo another --store")
         with options.opened(store or scratch, embedder) as service:

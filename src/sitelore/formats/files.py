@@ -1,5 +1,6 @@
 """Reads runs from files and folders, each in the format that its content shows."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,17 +18,18 @@ from sitelore.formats.text_window import TextWindow
 from sitelore.formats.walking import Candidate, find_candidates
 from sitelore.trajectory import Trajectory
 
-__all__ = ["STANDARD_INPUT", "Problem", "Source", "read_paths"]
+__all__ = ["Problem", "Source", "read_paths"]
 
-STANDARD_INPUT = Path("-")
-
+_STANDARD_INPUT = Path("-")
 _TEXT_FORMATS = (
     (Format.WEBARENA, webarena.recognises, webarena.read_render),
     (Format.PLAYWRIGHT_MCP, playwright.is_session, playwright.read_session),
     (Format.ARIA, playwright.is_snapshot, playwright.read_snapshot),
 )
 _TRAJECTORY_KEYS = {"id", "states", "content", "goal"}
+_OPENS_AS_RUN = re.compile(r'[\s\[]*+\{\s*+"(?:history|id|states|goal)"')
 _BY_FORMAT = Redaction()
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _SHOWN = 3
 
 
@@ -58,7 +60,7 @@ class _Reader:
                 episode = partial(browsergym.read_episode, path)
                 yield self._source(Format.BROWSERGYM, episode, str(path), path)
                 return
-            is_piped = path == STANDARD_INPUT
+            is_piped = path == _STANDARD_INPUT
             with open(sys.stdin.fileno() if is_piped else path, "rb", closefd=not is_piped) as file:
                 yield from self._read_file(TextWindow(file), candidate)
         except OSError as error:
@@ -72,15 +74,16 @@ class _Reader:
                 yield self._source(kind, whole, str(path), path.parent)
                 return
         if candidate.may_be_json:
-            is_json = opening.lstrip().startswith(("{", "["))
-            yield from self._read_json(records_in(window), candidate, is_json)
+            yield from self._read_json(records_in(window), candidate, opening)
 
     def _read_json(
-        self, records: Iterator[Found], candidate: Candidate, is_json: bool
+        self, records: Iterator[Found], candidate: Candidate, opening: str
     ) -> Iterator[Source | Problem]:
         """A file that opens with nothing but problems is reported in brief."""
         path = candidate.path
         held: list[Problem] = []
+        is_json = opening.lstrip().startswith(("{", "["))
+        damage_counts = bool(_OPENS_AS_RUN.match(opening)) if candidate.is_optional else is_json
         is_ours = False
         for found in records:
             result = self._read_record(found, path)
@@ -90,9 +93,7 @@ class _Reader:
                 yield from (self._read_record(each, path) for each in records)
                 return
             held.append(result)
-            is_ours |= _is_meant_as_run(found) or (
-                is_json and bool(found.problem) and not candidate.is_optional
-            )
+            is_ours |= _is_meant_as_run(found) or (damage_counts and bool(found.problem))
         if is_ours:
             yield from islice(held, _SHOWN)
             if len(held) > _SHOWN:
@@ -138,4 +139,6 @@ def _why_unknown(path: Path, has_content: bool) -> str:
         return "the file holds no records; name a trajectory file"
     if browsergym.is_episode([path.name]) or path.name == "summary_info.json":
         return "the file is one part of a BrowserGym run; name its folder"
+    if path.name.lower().endswith(_ARCHIVES) and path.name != "trace.zip":
+        return f"the file is an archive; unpack it, and name the folder; {KNOWN_FORMATS}"
     return f"the format is unknown; {KNOWN_FORMATS}"

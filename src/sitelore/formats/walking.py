@@ -71,8 +71,8 @@ def _walk(folder: Path) -> Iterator[Candidate | Problem]:
 
 def _without_session_snapshots(files: list[Path], names: list[str]) -> Iterable[Path]:
     """Playwright MCP writes them in a session's folder, or beside it."""
-    has_session = any(name == "session.md" or SESSION_FOLDER.fullmatch(name) for name in names)
-    of_session = (f for f in files if f.match("*.snapshot.yml") or f.match("page-*.yml"))
+    has_session = any(n.startswith("session.md") or SESSION_FOLDER.fullmatch(n) for n in names)
+    of_session = (f for f in files if f.match("*.snapshot.yml*") or f.match("page-*.yml*"))
     return sorted({*files} - {*of_session}) if has_session else files
 
 

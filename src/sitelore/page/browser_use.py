@@ -32,10 +32,11 @@ _LONGEST_LABEL = 60
 
 
 def page_text(url: str, title: str, elements: str) -> str:
-    """Some releases give the address as the title. Its query would make each visit a new screen."""
-    title = tidy(title)
-    is_address = title.partition("?")[0] == url.partition("://")[2].partition("?")[0]
-    return f"{_TITLE}{title.partition('?')[0] if is_address else title}\n{elements}".rstrip("\n")
+    """Some releases give the address as the title. Only its path names the screen."""
+    title, address = tidy(title), url.partition("://")[2].partition("?")[0]
+    if address and title.partition("?")[0].rstrip("/") == address.rstrip("/"):
+        title = "/" + address.partition("/")[2]
+    return f"{_TITLE}{title}\n{elements}".rstrip("\n")
 
 
 def recognises(text: str) -> bool:

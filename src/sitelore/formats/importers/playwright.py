@@ -182,7 +182,8 @@ def _screenshot(result: Mapping[str, Any], body: str, folder: Path) -> str | Non
 def _nearby(written: str, folder: Path, suffixes: tuple[str, ...]) -> str | None:
     """A log's paths are those of another day or machine, so only the file's name is followed."""
     name = PureWindowsPath(written.strip()).name
-    for candidate in (name, f"../{name}") if name.endswith(suffixes) else ():
+    places = (name, f"../{name}", f"{name}.gz", f"../{name}.gz")
+    for candidate in places if name.endswith(suffixes) else ():
         with suppress(OSError, ValueError):
             if (folder / candidate).is_file():
                 return candidate
