@@ -130,6 +130,36 @@ def test_a_password_for_a_field_that_never_came_is_known_by_the_error():
     assert "swordfish" not in redact(Trajectory("a", [State(), failed])).states[1].action
 
 
+@pytest.mark.parametrize(
+    ("form", "described", "is_secret"),
+    [
+        ('- text: "Password:"\n- textbox [ref=e1]', "", True),
+        ('- textbox "••••••••" [ref=e1]', "", True),
+        ('- textbox "At least 8 characters" [ref=e1]', "Password field", True),
+        ("- text: Password\n- textbox [ref=e2]\n- textbox [ref=e1]", "", False),
+        ('- link "Forgot password?"\n- textbox [ref=e1]', "", False),
+    ],
+)
+def test_a_password_field_with_no_label_of_its_own(form, described, is_secret):
+    typing = State(action=f"fill('e1', 'swordfish', name={described!r})")
+    action = redact(Trajectory("a", [State(form), typing])).states[1].action
+    assert (MASK in action) == is_secret
+
+
+def test_a_password_pressed_key_by_key_is_masked_whole_and_its_letters_stay_elsewhere():
+    form = page("Sign in", "Password") + "\n\t[9] textbox 'Seats' value='4'"
+    actions = [None, "click('10')", *(f"keyboard_press('{key}')" for key in "a4z7q")]
+    masked = redact(Trajectory("a", [State(form, action=a) for a in actions], "Buy a seat: a4z7q"))
+    assert (masked.goal, masked.states[0].text) == (f"Buy a seat: {MASK}", form)
+    assert {state.action for state in masked.states[2:]} == {f"keyboard_press('{MASK}')"}
+
+
+@pytest.mark.parametrize("quote", [str, json.dumps])
+def test_a_token_in_an_apis_reply_is_masked(quote):
+    reply = '{{"access_token": "{}", "token_type": "bearer"}}'
+    assert masked_text(quote(reply.format(TOKEN))) == quote(reply.format(MASK))
+
+
 def test_a_variable_that_holds_a_key_is_masked():
     shown = "export AWS_SECRET_ACCESS_KEY={} DB_PASSWORD='{}' API_TOKEN=your-token-here"
     assert masked_text(shown.format(f"{BODY}/+", "hunter2222")) == shown.format(MASK, MASK)

@@ -59,21 +59,6 @@ def render(nodes: Iterable[Node]) -> str:
     return "\n".join(map(str, nodes))
 
 
-def bids_by_backend_id(document: CdpNode) -> dict[int, str]:
-    """The `bid` attributes under the root that `DOM.getDocument` returned."""
-    bids = {}
-    pending = [document]
-    while pending:
-        element = pending.pop()
-        flat = element.get("attributes", ())
-        if bid := dict(zip(flat[::2], flat[1::2], strict=True)).get("bid"):
-            bids[element["backendNodeId"]] = bid
-        pending.extend((*element.get("children", ()), *element.get("shadowRoots", ())))
-        if frame := element.get("contentDocument"):
-            pending.append(frame)
-    return bids
-
-
 def _convert(cdp_node: CdpNode, depth: int, bids: Mapping[int, str] | None) -> Node | None:
     if cdp_node.get("ignored") or "name" not in cdp_node:
         return None

@@ -64,7 +64,9 @@ def redact(
     check_nesting(record)
     secrets = {secret.strip() for secret in secrets}
     typed = list(typed_passwords(trajectory.states))
-    known = {*secrets, *(value for _, value in typed), *_given_away(trajectory)} - {"", MASK}
+    key_by_key = "".join(value for _, value in typed if len(value) == 1)
+    known = {*secrets, *(value for _, value in typed), key_by_key, *_given_away(trajectory)}
+    known -= {"", MASK}
     words = _COMMON.union(*(re.split("[.:]", host_of(state.url)) for state in trajectory.states))
     ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in words}
     record = _mask_ordinary(trajectory, ordinary, typed, secrets) if ordinary else record
@@ -136,9 +138,10 @@ def _mask_ordinary(
 ) -> dict[str, Any]:
     """Masks short or common values where they stand for the password, and not in a page's prose."""
     spellings = "|".join(map(_any_spelling, sorted(values)))
-    word = re.compile(rf"(?<![\w/.-])(?:{spellings})(?![\w/-]|\.\w)")
+    words = "|".join(_any_spelling(value) for value in sorted(values) if len(value) > 1)  # no keys
+    word = re.compile(rf"(?<![\w/.-])(?:{words})(?![\w/-]|\.\w)")
     last_argument = re.compile(rf"(?:, ?|=|keyboard_\w{{1,12}}\()(['\"])({spellings})\1")
-    in_field = re.compile(rf"(?:value=['\"]?|\]: \"?|\": \"?)({spellings})(?![\w-])")
+    in_field = re.compile(rf"(?:value=['\"]?|\]: \"?|\": \"?)({words})(?![\w-])")
     typing = {index for index, value in typed if value in values}
 
     def mask_state(index: int, state: State) -> State:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from sitelore.page.actions import Call, read_calls
-from sitelore.page.controls import shown_value
+from sitelore.page.controls import FIELDS, shown_value
 from sitelore.page.read import parse_tree
 from sitelore.page.tree import Node, Tree
 from sitelore.trajectory import State
@@ -52,10 +53,7 @@ def shown_passwords(page: str) -> Iterator[str]:
     """Chromium shows dots in a password field, but Playwright's snapshots show the text."""
     if not any(_may_be_secret_field(line) for line in page.split("\n")):
         return
-    pending = [parse_tree(page).root]
-    while pending:
-        node = pending.pop()
-        pending.extend(node.children)
+    for node in _in_order(parse_tree(page)):
         if node.role == "textbox" and (_is_secret_field(node.name) or "password" in node.states):
             value = shown_value(node, [])
             if value and not _DOTS.fullmatch(value):
@@ -104,15 +102,33 @@ def _typed(call: Call) -> str:
 
 
 def _is_on_secret(call: Call, before: str, after: State, parse: Callable[[str], Tree]) -> bool:
-    """By the field's name, or in any language by the dots that it shows afterwards."""
+    """By what the page or the agent calls the field, or in any language by its dots."""
     target = call.arguments[0]
-    field = parse(before).elements.get(target)
+    tree = parse(before)
+    field = tree.elements.get(target)
     if field is None:  # the action, or its error, may name the element or give a selector
         names = (call.element_name, target, *_AWAITED.findall(after.error or ""))
         return any(map(_is_secret_field, names))
-    if _is_secret_field(field.name or call.element_name) or "password" in field.states:
+    names = (field.name or _text_before(field, tree), call.element_name)
+    if any(map(_is_secret_field, names)) or "password" in field.states:
         return True
-    return _shows_dots(parse(after.text).elements, target)
+    return bool(_DOTS.fullmatch(field.name)) or _shows_dots(parse(after.text).elements, target)
+
+
+def _text_before(field: Node, tree: Tree) -> str:
+    """A label that the page shows, but has not tied to its field."""
+    text = ""
+    for node in takewhile(lambda node: node is not field, _in_order(tree)):
+        if node.role in FIELDS or node.name:
+            text = node.name if node.role in ("text", "paragraph", "label") else ""
+    return text
+
+
+def _in_order(tree: Tree) -> Iterator[Node]:
+    pending = [tree.root]
+    while pending:
+        yield (node := pending.pop())
+        pending.extend(reversed(node.children))
 
 
 def _shows_dots(elements: Mapping[str, Node], target: str) -> bool:

@@ -32,10 +32,14 @@ _PRIVATE_KEY = re.compile(
 )
 _BEARER = re.compile(r"Bearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,}+=*)")
 _BASIC = re.compile(r"Authorization: (?:Basic|[Tt]oken) ([\w+/]{8,}+=*)")
+_KEY_LIKE = r"(?=[\w+/.~-]{0,200}\d)([\w+/.~-]{8,}+=*)"
 # A line of a .env file or a shell, as pages that hand out a key show it.
 _VARIABLE = re.compile(
-    r"_(?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|SECRET|PRIVATE)_KEY)=\\?['\"]?"
-    r"(?=[\w+/.~-]{0,200}\d)([\w+/.~-]{8,}+=*)"
+    r"_(?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|SECRET|PRIVATE)_KEY)=\\?['\"]?" + _KEY_LIKE
+)
+# A member of a JSON object, as when a browser shows an API's reply.
+_MEMBER = re.compile(
+    r'(?:[tT]oken|[sS]ecret|[pP]assword|api_?[kK]ey)\\{0,3}": ?\\{0,3}"' + _KEY_LIKE
 )
 
 _ALWAYS_SECRET = (
@@ -59,6 +63,6 @@ _PATH_TOKEN = re.compile(
 )
 
 SHAPES = (
-    *(_KEY, _PRIVATE_KEY, _BEARER, _BASIC, _VARIABLE),
+    *(_KEY, _PRIVATE_KEY, _BEARER, _BASIC, _VARIABLE, _MEMBER),
     *(_PARAMETER, _NESTED_PARAMETER, _USER_PASSWORD, _PATH_TOKEN),
 )
