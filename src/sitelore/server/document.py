@@ -42,7 +42,10 @@ _RUN = {
         "states": {
             "type": "array",
             "minItems": 1,
-            "items": {"properties": {name: {"type": ["string", "null"]} for name in _STATE}},
+            "items": {
+                "type": "object",
+                "properties": {name: {"type": ["string", "null"]} for name in _STATE},
+            },
         },
     },
     "anyOf": [{"required": ["states"]}, {"required": ["content"]}],
