@@ -71,6 +71,7 @@ def test_only_add_makes_a_store(command: str, store: Path) -> None:
         (["add", "runs.jsonl", "--store", "runs.jsonl"], "is a file, and a store is a folder"),
         (["add", "runs.jsonl", "--store", "runs.jsonl/below"], "cannot use the store"),
         (["add", "x" * 300], "cannot read the file"),
+        (["add", "runs.jsonl", "--store", "localhost:8742"], "put http://"),
         (["show", "z"], "no trajectory z; `sitelore list`"),
         (["show", "a:2"], "its states are 0 to 1"),
         (["show", "a", "--raw"], "as in a:0"),

@@ -55,7 +55,7 @@ def query(
     choice = Choice(method, method_options, models)
     with options.opened(store, embedder) as service:
         pack = service.query(question, image, budget, screenshots, where, choice)
-        if not pack.items and pack.failure:
+        if pack.failure and method_named(method).runs_programs:  # the others fall back on `fast`
             raise SiteloreError(pack.failure)
         if not pack.items:
             remedy = "try other words or a larger --budget"

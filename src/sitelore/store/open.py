@@ -9,6 +9,7 @@ from sitelore.store.backend import Backend
 from sitelore.store.embedded import EmbeddedBackend
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
+_ADDRESS = re.compile(r"(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}(/.*)?")
 
 
 def scheme_of(location: str | os.PathLike[str]) -> str:
@@ -20,6 +21,10 @@ def scheme_of(location: str | os.PathLike[str]) -> str:
 def open_backend(location: str | os.PathLike[str], create: bool) -> Backend:
     scheme = scheme_of(location)
     if not scheme:
+        if _ADDRESS.fullmatch(str(location)) and not Path(location).exists():
+            raise InvalidInput(
+                f"{location} looks like a server; put http:// or opensearch:// before it"
+            )
         return EmbeddedBackend(Path(location), create)
     if scheme.partition("+")[0] == "opensearch":
         from sitelore.store.opensearch import OpenSearchBackend

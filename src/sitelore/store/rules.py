@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+from msgspec.structs import replace
 
 from sitelore.errors import InvalidInput
 from sitelore.models.vectors import cosines, stack, unit_length
 from sitelore.sites import site_key, site_of
-from sitelore.store.records import key_of
+from sitelore.store.records import Tally, key_of
 
 # Hundreds of variants of one form can outscore every other page, so only a few hits count for each.
 HITS_PER_FAMILY = 3
@@ -38,6 +39,18 @@ def site_name(
     if wanted and wanted not in (site_key(name), host, host.removeprefix("www.")):
         return None
     return name
+
+
+def joined(earlier: Tally, later: Tally) -> Tally:
+    """The tally of a site, from those of two of its hosts."""
+    return replace(
+        later,
+        runs=earlier.runs + later.runs,
+        successes=earlier.successes + later.successes,
+        failures=earlier.failures + later.failures,
+        starts=earlier.starts + later.starts,
+        first=min(earlier.first, later.first),
+    )
 
 
 def rarity_of(found: int, total: int) -> float:

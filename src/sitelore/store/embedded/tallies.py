@@ -3,12 +3,10 @@
 import sqlite3
 from collections.abc import Collection
 
-from msgspec.structs import replace
-
 from sitelore.store.embedded.database import IN_LIST, as_list
 from sitelore.store.embedded.selection import Selection
 from sitelore.store.records import Tally
-from sitelore.store.rules import MOMENT_BITS
+from sitelore.store.rules import MOMENT_BITS, joined
 
 # CROSS JOIN fixes the order of the joins, and + keeps the planner from probing once for each run.
 _TALLIES = """
@@ -44,20 +42,9 @@ def tally(
             span = first >> MOMENT_BITS, last >> MOMENT_BITS
             found = Tally(site, runs, successes, failures, starts, *span, trajectory, state, view)
             sites = by_site.setdefault(key, {})
-            sites[site] = _joined(sites[site], found) if site in sites else found
+            sites[site] = joined(sites[site], found) if site in sites else found
     return {key: list(sites.values()) for key, sites in by_site.items()}
 
 
 def _age(row: sqlite3.Row) -> tuple[int, str]:
     return row[3], row[9]
-
-
-def _joined(earlier: Tally, later: Tally) -> Tally:
-    return replace(
-        later,
-        runs=earlier.runs + later.runs,
-        successes=earlier.successes + later.successes,
-        failures=earlier.failures + later.failures,
-        starts=earlier.starts + later.starts,
-        first=min(earlier.first, later.first),
-    )

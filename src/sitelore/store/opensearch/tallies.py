@@ -8,14 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from sitelore.store.opensearch.connection import Json
 from sitelore.store.opensearch.documents import decode_run, decode_sightings
 from sitelore.store.opensearch.index import all_of, batches, columns, one_of, scan, value
 from sitelore.store.opensearch.selection import Selection
 from sitelore.store.records import Run, Sighting, Tally, key_of
-from sitelore.store.rules import milliseconds, moment_of, site_name
+from sitelore.store.rules import joined, milliseconds, moment_of, site_name
 
 _BATCH = 500  # units; a reply may hold 65,535 buckets
 _MOST_SITES = 65_535
@@ -60,7 +58,7 @@ class Tallies:
             by_site: dict[tuple[int, str], Tally] = {}
             for _, unit, tally in sorted(self._tallies(counts), key=lambda found: found[0]):
                 earlier = by_site.pop((unit, tally.site), None)
-                by_site[unit, tally.site] = _joined(earlier, tally) if earlier else tally
+                by_site[unit, tally.site] = joined(earlier, tally) if earlier else tally
             self._known.update((key, []) for key in batch)
             for (unit, _), tally in by_site.items():
                 self._known[unit].append(tally)
@@ -148,14 +146,3 @@ def _by_unit(field: str, keys: list[int], grouping: str, figures: Json) -> Json:
 def _buckets(by_unit: Json) -> Iterator[tuple[tuple[int, int], Json]]:
     for unit in by_unit["buckets"]:
         yield from (((unit["key"], group["key"]), group) for group in unit["groups"]["buckets"])
-
-
-def _joined(earlier: Tally, later: Tally) -> Tally:
-    return replace(
-        later,
-        runs=earlier.runs + later.runs,
-        successes=earlier.successes + later.successes,
-        failures=earlier.failures + later.failures,
-        starts=earlier.starts + later.starts,
-        first=min(earlier.first, later.first),
-    )
