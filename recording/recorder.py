@@ -19,8 +19,7 @@ from sitelore.recording import record
 from sitelore.recording.pages import Recording
 from sitelore.recording.tabs import ATTRIBUTE
 
-_ACTION_TIMEOUT_MS = 2_000
-_NAVIGATION_TIMEOUT_MS = 30_000
+_BLOCKED_TIMEOUT_MS = 2_000
 _TEXT_ROLES = ("textbox", "searchbox", "combobox", "spinbutton", "date")
 _CLICKABLE_ROLES = ("link", "button", "checkbox", "radio", "menuitem", "tab", "option", "combobox")
 _ROLES_BY_VERB = {
@@ -93,8 +92,6 @@ class Recorder:
     def record(self, task: Task) -> Take:
         self._become(task.user)
         with self._browser.new_page() as page:
-            page.set_default_timeout(_ACTION_TIMEOUT_MS)
-            page.set_default_navigation_timeout(_NAVIGATION_TIMEOUT_MS)
             page.goto(self._site.origin + task.start_path)
             with record(page, task.goal, None, id=task.id, outcome=task.outcome) as run:
                 for number, step in enumerate(task.steps, start=1):
@@ -111,7 +108,8 @@ class Recorder:
         element = _find(step, run.observe(), page) if step.target else None
         run.think(_thought(step, element))
         if element:
-            getattr(run.locator(element[0]), step.verb)(*step.arguments)
+            timeout = _BLOCKED_TIMEOUT_MS if step.may_raise else None
+            getattr(run.locator(element[0]), step.verb)(*step.arguments, timeout=timeout)
         elif step.verb == "goto":
             page.goto(self._site.origin + step.arguments[0])
         elif step.verb == "go_back":

@@ -197,3 +197,19 @@ def test_a_count_in_a_name_may_come_and_go(memory, then, now):
 
     memory.insert(run("a", "List its tickets", project(then), ("click('4')", tickets())))
     assert memory.advise("List its tickets", project(now)).steps[0].element == "4"
+
+
+def test_a_goals_secret_is_never_put_into_a_field_that_may_have_had_another(memory):
+    first, second = (f"fill('{field}', 'REDACTED')" for field in (10, 13))
+    steps = [(first, form("••")), (second, form("••", note="••")), ("click('14')", tickets())]
+    memory.insert(run("two", "Sign in using REDACTED", form(), *steps))
+    memory.insert(run("one", "Sign in using REDACTED", form(), steps[0], steps[2]))
+    for id, values in {"two": ["", "", ""], "one": ["hunter22", ""]}.items():
+        advice = memory.advise("Sign in using hunter22", form(), ids=id)
+        assert [step.value for step in advice.steps] == values
+
+
+def test_a_click_into_a_field_is_no_pitfall(memory):
+    memory.insert(run("a", "Send it", form(), ("click('10')", form()), ("click('14')", tickets())))
+    advice = memory.advise("Send it", form())
+    assert (told(advice), advice.pitfalls) == ([("click", "Create", "")], ())

@@ -8,6 +8,7 @@ from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
+from sitelore.page.controls import TEXT_FIELDS
 from sitelore.page.tree import tidy
 from sitelore.store.records import Unit, key_of
 
@@ -61,7 +62,9 @@ def _trouble(move: Move, later: Sequence[Move]) -> str:
         if not move.has_effect:
             return f"failed, and the page did not change: {error_cause(move.error)}"
         return f"reported {error_cause(move.error)}\nyet {_result(move)}"
-    if not (move.has_effect or move.action.verb.startswith(_QUIET_VERBS) or move.is_unseen):
+    only_focuses = move.action.verb == "click" and move.action.role in TEXT_FIELDS
+    is_quiet = only_focuses or move.action.verb.startswith(_QUIET_VERBS)
+    if not (move.has_effect or is_quiet or move.is_unseen):
         return "did nothing: no error, and the page did not change"
     back = later[0] if later else None
     returns = back and back.after.place == move.before.place and not back.commits

@@ -40,7 +40,7 @@ class Target:
     """An element as the page's script describes it. `ids` are its own and its ancestors'."""
 
     ids: list[str] = field(default_factory=list)
-    role: str = "element"
+    role: str = ""
     name: str = ""
     is_secret: bool = False
 

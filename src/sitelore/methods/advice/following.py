@@ -8,6 +8,7 @@ from sitelore.advice import Step
 from sitelore.atlas.facts import Place, Stop
 from sitelore.atlas.goals import placeholder_for
 from sitelore.atlas.phrases import Phrases, has_phrase
+from sitelore.formats.redaction import MASK
 from sitelore.methods.advice.fitting import Fit
 from sitelore.methods.advice.looking import Element, Look
 from sitelore.page.actions import clip
@@ -136,7 +137,7 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
     step = Step(
         verb=action.verb, role=action.role, name=action.name, value=action.value, screen=screen
     )
-    if stop.typed is not None:
+    if stop.typed is not None and not _is_unclear_secret(stop, fit):
         sign = "#" * (action.value == f"#{fit.recipe.values[stop.typed]}")
         value = sign + fit.values[stop.typed]
         return replace(step, value=value, placeholder=blanks[stop.typed].name)
@@ -148,6 +149,13 @@ def _step(stop: Stop, fit: Fit) -> Step | None:
         # The goal did not say it, so it was the agent's own choice, or a masked secret.
         return replace(step, value="", placeholder=placeholder_for(action), example=action.value)
     return replace(step, value=fit.adapt(action.value)) if action.verb == "go to" else step
+
+
+def _is_unclear_secret(stop: Stop, fit: Fit) -> bool:
+    """All secrets are masked alike. Where a run had several, the goal's may belong to any field."""
+    typed = [each.action.value for each in fit.recipe.stops if each.action]
+    is_masked = stop.action is not None and stop.action.value == MASK
+    return is_masked and max(typed.count(MASK), fit.recipe.goal.count(MASK)) > 1
 
 
 def _renamed(name: str, old: str, new: str) -> str:
