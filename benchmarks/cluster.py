@@ -182,9 +182,9 @@ def main() -> None:
             nodes[0].wait_until(lambda health: health["status"] == "green")
             for done, wanted in pairwise([0, *arguments.copies]):
                 records = [run for number in range(done, wanted) for run in grower.copy(number)]
-                inserts = time_inserts(url, nodes[0], records)
+                show(time_inserts(url, nodes[0], records))
                 fill_vectors(engine)
-                show(inserts | time_queries(url, nodes[0], questions, some_ids))
+                show(time_queries(url, nodes[0], questions, some_ids))
         show(outcome := kill_during_inserts(url, nodes, grower, arguments.copies[-1]))
     if outcome["lost"]:
         raise SystemExit("acknowledged runs were lost")
