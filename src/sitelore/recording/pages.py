@@ -35,7 +35,7 @@ class _Session:
     async def finish(self, crash: BaseException | None) -> None:
         self._patched.close()
         try:
-            # After Ctrl-C, Playwright's own process has gone too, and would never answer.
+            # Ctrl-C may have struck inside Playwright, which might then never answer.
             if not isinstance(crash, KeyboardInterrupt):
                 await self.observe()
                 await self.tabs.close()

@@ -21,6 +21,7 @@
   };
   on("click", (element, event) => {
     if (isEcho && (!event.detail || element.labels?.length)) return;
+    if (element.matches("html, body")) return;
     const label = element.closest("label");
     if (label && label.control !== element) expectEcho();
     const control = label?.control ?? element;
