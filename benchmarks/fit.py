@@ -47,7 +47,8 @@ def candidates_for(
                 request = Request(
                     question["question"], image and read_screenshot(image), 8000, 0, embed
                 )
-                yield question, find_candidates(haystack, request, asked, matcher)
+                meaning = embed(asked.core)
+                yield question, find_candidates(haystack, request, asked, matcher, meaning)
 
 
 def holders(screen: ScreenCandidate, group: dict[str, object]) -> list[Ranked]:

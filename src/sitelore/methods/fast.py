@@ -3,6 +3,7 @@
 from sitelore.atlas.screens import searchable_title
 from sitelore.evidence import Item
 from sitelore.methods.method import Found, Method, NoOptions, Request
+from sitelore.models.vectors import Vector
 from sitelore.pack.build import build_items, pack_tokens
 from sitelore.pack.notes import note_items
 from sitelore.search.candidates import Candidates, ScreenCandidate
@@ -25,25 +26,40 @@ class Fast(Method[NoOptions]):
 
 def fast(haystack: Haystack, request: Request) -> list[Item]:
     question = read_question(request.question)
-    matcher = Matcher(question, haystack.rarity(question.weights))
-    candidates = find_candidates(haystack, request, question, matcher)
-    paths = _paths(haystack, candidates, question, matcher) if question.asks_how else []
-    notes = note_items(haystack, candidates.screens, matcher, request.budget)
-    room = request.budget - (pack_tokens(notes) + _JOINT_TOKENS if notes else 0)
-    items = build_items(haystack, question, matcher, candidates, paths, room, request.screenshots)
-    return [*items[:1], *notes, *items[1:]]
+    meaning = request.embed(question.core)  # which may wait for a server
+    with haystack.turn():
+        matcher = Matcher(question, haystack.rarity(question.weights))
+        candidates = find_candidates(haystack, request, question, matcher, meaning)
+        return _pack(haystack, request, question, matcher, candidates)
 
 
 def find_candidates(
-    haystack: Haystack, request: Request, question: Question, matcher: Matcher
+    haystack: Haystack,
+    request: Request,
+    question: Question,
+    matcher: Matcher,
+    meaning: Vector | None,
 ) -> Candidates:
-    meaning = request.embed(question.core)
     reach = Reach.for_budget(request.budget)
     pictures = find_pictures(haystack, request.image)
     hits = find_hits(haystack, question, meaning, reach.hits, pictures[0][0] if pictures else None)
     candidates = gather(haystack, hits, question, matcher, pictures, reach)
     rank(haystack, candidates, question, matcher, meaning)
     return candidates
+
+
+def _pack(
+    haystack: Haystack,
+    request: Request,
+    question: Question,
+    matcher: Matcher,
+    candidates: Candidates,
+) -> list[Item]:
+    paths = _paths(haystack, candidates, question, matcher) if question.asks_how else []
+    notes = note_items(haystack, candidates.screens, matcher, request.budget)
+    room = request.budget - (pack_tokens(notes) + _JOINT_TOKENS if notes else 0)
+    items = build_items(haystack, question, matcher, candidates, paths, room, request.screenshots)
+    return [*items[:1], *notes, *items[1:]]
 
 
 def _paths(

@@ -1,5 +1,6 @@
 """Joins moves from different runs into a way to a screen."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -18,6 +19,10 @@ _SHORTCUTS = ("go back", "go forward", "tab ", "new tab")
 class Hop:
     change: Change
     seen: Tally
+
+    @property
+    def ends(self) -> tuple[Place, Place]:
+        return self.change.place, self.change.destination
 
 
 def find_path(
@@ -65,13 +70,15 @@ def _hops_into(haystack: Haystack, site: str, places: list[Place]) -> list[Hop]:
     hops = [
         Hop(changes[k], seen) for k in usable for seen in tallies.get(k, []) if seen.site == site
     ]
-    return sorted((hop for hop in hops if not _is_superseded(hop, hops)), key=_effort)
+    return sorted(_current(hops), key=_effort)
 
 
-def _is_superseded(hop: Hop, hops: list[Hop]) -> bool:
-    ends = hop.change.place, hop.change.destination
-    later = (other for other in hops if supersedes(other.seen, hop.seen))
-    return any((other.change.place, other.change.destination) == ends for other in later)
+def _current(hops: list[Hop]) -> list[Hop]:
+    """Those that no later way between the same two screens has superseded."""
+    ways: dict[tuple[Place, Place], list[Tally]] = defaultdict(list)
+    for hop in hops:
+        ways[hop.ends].append(hop.seen)
+    return [hop for hop in hops if not any(supersedes(way, hop.seen) for way in ways[hop.ends])]
 
 
 def _effort(hop: Hop) -> tuple[bool, int, int, int, str]:

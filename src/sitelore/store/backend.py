@@ -16,6 +16,9 @@ class Haystack(Protocol):
     Nothing from another run comes out of it, except through `rarity`.
     """
 
+    def turn(self) -> AbstractContextManager[object]:
+        """To hold through a burst of reads, in which nothing else is waited for."""
+
     def runs(self) -> Iterator[Run]:
         """In the order in which they were added."""
 

@@ -23,7 +23,9 @@ def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates,
     question = read_question(text)
     matcher = Matcher(question, explorer.haystack.rarity(question.weights))
     request = Request(text, None, reach * DEFAULT_BUDGET, 0, explorer.embed)
-    return find_candidates(explorer.haystack, request, question, matcher), matcher
+    meaning = explorer.embed(question.core)
+    with explorer.haystack.turn():
+        return find_candidates(explorer.haystack, request, question, matcher, meaning), matcher
 
 
 def ranked_hits(explorer: Explorer, text: str, scope: Scope) -> list[Item]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -30,6 +30,9 @@ class EmbeddedHaystack:
         self._db = db
         self._selection = Selection(db, where)
         self._loaded: dict[int, Unit] = {}
+
+    def turn(self) -> AbstractContextManager[object]:
+        return self._parts.turns
 
     def runs(self) -> Iterator[Run]:
         sql = f"SELECT summary FROM run_record WHERE run {IN_LIST} ORDER BY run"

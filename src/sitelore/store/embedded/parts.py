@@ -1,12 +1,16 @@
 """The open files and indexes of one embedded store, shared by its readers and writers."""
 
 import sqlite3
+import threading
 from pathlib import Path
 
 from sitelore.store.embedded.database import Database
 from sitelore.store.embedded.vector_index import VectorIndex
 from sitelore.store.embedded.word_index import Snapshot, WordIndex, index_in_memory, last_assigned
 from sitelore.store.screenshots import ScreenshotFolder
+
+# SQLite hands Python's lock over at every row, so many threads at once do less than a few in turn.
+_SEARCHES_AT_ONCE = 2
 
 
 class Parts:
@@ -16,6 +20,7 @@ class Parts:
         self.words = WordIndex(folder / "words")
         self.meanings = VectorIndex("text_vector")
         self.looks = VectorIndex("look_vector")
+        self.turns = threading.Semaphore(_SEARCHES_AT_ONCE)
 
     def word_snapshots(self, db: sqlite3.Connection, is_damaged: bool = False) -> list[Snapshot]:
         """Indexes that together cover every unit of the reader's transaction.

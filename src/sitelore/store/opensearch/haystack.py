@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 
@@ -42,6 +43,9 @@ class OpenSearchHaystack:
         self._selection = Selection(snapshot.runs, where, self.declared_sites)
         self._tallies = Tallies(self._selection)
         self._loaded: dict[int, Unit] = {}
+
+    def turn(self) -> AbstractContextManager[object]:
+        return nullcontext()  # readers wait for the cluster, so more threads do more
 
     def runs(self) -> Iterator[Run]:
         if self._only is not None:
