@@ -9,7 +9,6 @@ questions that are set aside are never read.
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -20,7 +19,6 @@ from sitelore.bench.recall import recalled
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.fast import find_candidates
-from sitelore.methods.method import Request
 from sitelore.models.images import read_screenshot
 from sitelore.search import weights
 from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate
@@ -39,16 +37,13 @@ def candidates_for(
     for domain in sorted({question["domain"] for question in questions}):
         engine = Engine(corpus.store(domain), create=False)
         with closing(engine), engine.backend.read(EVERYTHING) as haystack:
-            embed = partial(engine.vectors.embed_question, haystack)
             for question in (q for q in questions if q["domain"] == domain):
                 asked = read_question(question["question"])
                 matcher = Matcher(asked, haystack.rarity(asked.weights))
                 image = corpus.image(question)
-                request = Request(
-                    question["question"], image and read_screenshot(image), 8000, 0, embed
-                )
-                meaning = embed(asked.core)
-                yield question, find_candidates(haystack, request, asked, matcher, meaning)
+                picture = image and read_screenshot(image)
+                meaning = engine.vectors.embed_question(haystack, asked.core)
+                yield question, find_candidates(haystack, asked, matcher, meaning, picture, 8000)
 
 
 def holders(screen: ScreenCandidate, group: dict[str, object]) -> list[Ranked]:

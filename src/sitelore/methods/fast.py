@@ -3,6 +3,7 @@
 from sitelore.atlas.screens import searchable_title
 from sitelore.evidence import Item
 from sitelore.methods.method import Found, Method, NoOptions, Request
+from sitelore.models.images import Screenshot
 from sitelore.models.vectors import Vector
 from sitelore.pack.build import build_items, pack_tokens
 from sitelore.pack.notes import note_items
@@ -29,19 +30,22 @@ def fast(haystack: Haystack, request: Request) -> list[Item]:
     meaning = request.embed(question.core)  # which may wait for a server
     with haystack.turn():
         matcher = Matcher(question, haystack.rarity(question.weights))
-        candidates = find_candidates(haystack, request, question, matcher, meaning)
+        candidates = find_candidates(
+            haystack, question, matcher, meaning, request.image, request.budget
+        )
         return _pack(haystack, request, question, matcher, candidates)
 
 
 def find_candidates(
     haystack: Haystack,
-    request: Request,
     question: Question,
     matcher: Matcher,
     meaning: Vector | None,
+    image: Screenshot | None,
+    budget: int,
 ) -> Candidates:
-    reach = Reach.for_budget(request.budget)
-    pictures = find_pictures(haystack, request.image)
+    reach = Reach.for_budget(budget)
+    pictures = find_pictures(haystack, image)
     hits = find_hits(haystack, question, meaning, reach.hits, pictures[0][0] if pictures else None)
     candidates = gather(haystack, hits, question, matcher, pictures, reach)
     rank(haystack, candidates, question, matcher, meaning)

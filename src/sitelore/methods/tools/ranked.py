@@ -4,7 +4,6 @@ from itertools import islice
 
 from sitelore.evidence import DEFAULT_BUDGET, Item
 from sitelore.methods.fast import find_candidates
-from sitelore.methods.method import Request
 from sitelore.methods.tools.scope import Scope
 from sitelore.methods.tools.tool import Explorer
 from sitelore.pack.screen_text import Shown, screen_item
@@ -21,11 +20,11 @@ _EXCERPT_CHARS = 400
 
 def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates, Matcher]:
     question = read_question(text)
-    matcher = Matcher(question, explorer.haystack.rarity(question.weights))
-    request = Request(text, None, reach * DEFAULT_BUDGET, 0, explorer.embed)
     meaning = explorer.embed(question.core)
-    with explorer.haystack.turn():
-        return find_candidates(explorer.haystack, request, question, matcher, meaning), matcher
+    haystack, budget = explorer.haystack, reach * DEFAULT_BUDGET
+    with haystack.turn():
+        matcher = Matcher(question, haystack.rarity(question.weights))
+        return find_candidates(haystack, question, matcher, meaning, None, budget), matcher
 
 
 def ranked_hits(explorer: Explorer, text: str, scope: Scope) -> list[Item]:
