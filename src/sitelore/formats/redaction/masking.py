@@ -141,7 +141,7 @@ def _mask_ordinary(
     words = "|".join(_any_spelling(value) for value in sorted(values) if len(value) > 1)  # no keys
     word = re.compile(rf"(?<![\w/.-])(?:{words})(?![\w/-]|\.\w)")
     last_argument = re.compile(rf"(?:, ?|=|keyboard_\w{{1,12}}\()(['\"])({spellings})\1")
-    in_field = re.compile(rf"(?:value=['\"]?|\]: \"?|\": \"?)({words})(?![\w-])")
+    in_field = re.compile(rf"(?:value=['\"]?|\]: \"?|(?:\"|textbox): \"?)({words})(?![\w-])")
     typing = {index for index, value in typed if value in values}
 
     def mask_state(index: int, state: State) -> State:

@@ -1,34 +1,20 @@
 """Finds what a run typed into password fields, what such fields show, and what its goal gives."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import takewhile
 
+from sitelore.formats.redaction.fields import DOTS, Form, Sign
+from sitelore.formats.redaction.labels import PASSWORD, names_secret
 from sitelore.page.actions import Call, read_calls
-from sitelore.page.controls import FIELDS, shown_value
+from sitelore.page.controls import shown_value
 from sitelore.page.read import parse_tree
-from sitelore.page.tree import Node, Tree
+from sitelore.page.tree import Node
 from sitelore.trajectory import State
 
-_PASSWORD = (
-    r"pass(?:word|wd|phrase|code|wort)|kennwort|mot de passe|contraseña|senha|wachtwoord|lösenord"
-    r"|hasło|пароль|密码|密碼|パスワード|비밀번호"
-)
-_SECRET_NAME = re.compile(
-    rf"{_PASSWORD}|\b(?:pwd|cvv|cvc|otp)\b|\bpin\b(?! ?code)|(?:security|one-time) code"
-    r"|(?:secret|token|(?:api|secret|private|access)[ _-]?key)\W*$",
-    re.IGNORECASE,
-)
-_ONLY_ABOUT_SECRETS = re.compile(
-    r"\b(?:hint|name(?![=:] ?\S)|length|policy|search|filter|expir\w+|days|age|url|question"
-    r"|e-?mail(?! (?:account )?password))\b",
-    re.IGNORECASE,
-)
-_ASIDE = re.compile(r" \([^()]*+\)")  # as in "Password (minimum length 8)"
-_DOTS = re.compile(r"[•●∙·*]+")
 _STATED = re.compile(
-    rf"(?:{_PASSWORD})(?: is| to)?(?: ?[:=] ?| )"
+    rf"(?:{PASSWORD})(?: is| to)?(?: ?[:=] ?| )"
     r"""(?:"([^"\n]{4,200})"|'([^'\n]{4,200})'|`([^`\n]{4,200})`|(?=\S{0,200}\d)(\S{6,200}))""",
     re.IGNORECASE,
 )
@@ -36,11 +22,30 @@ _STATED = re.compile(
 _TYPING = r"\.(?:fill|type|press_?[sS]equentially)\("
 _STRING = r"""(?:"(?:[^"\\\n]|\\.){1,200}+"|'(?:[^'\\\n]|\\.){1,200}+')"""
 _IN_CODE = re.compile(
-    rf"(?:\(([^;\n]{{1,200}}?)\){_TYPING}|{_TYPING}({_STRING}), ?)({_STRING})(?:\)|, ?[{{\w])"
+    rf"(?:\(([^;\n]{{1,200}}?(?:\)|\.first|\.last)){_TYPING}|{_TYPING}({_STRING}), ?)"
+    rf"({_STRING})(?:\)|, ?[{{\w])"
 )
+_POSITION = re.compile(r"\)\.(?:nth\((\d{1,4})|(first|last)\(?)\)?$")
+_CHAIN = re.compile(r"\.\w++\(")
+_ANY_TEXTBOX = re.compile(r"""['"]textbox['"]\)?$""")
+_BY_REF = re.compile(r"aria-ref=(\w++)")
 _AWAITED = re.compile(r"waiting for (?:locator|get_?[bB]y\w++)\((.{1,200})")
 _INTO_ELEMENT = {"fill", "type", "press"}
 _INTO_FOCUS = {"keyboard_type", "keyboard_insert_text", "keyboard_press"}
+_TEXTBOX_MARKS = ("textbox", "<input", "<textarea", "INPUT")  # in each grammar
+_FOCUSED_LINE = re.compile(r"^.*(?:, focused\b| focused: True|\[active\]).*", re.MULTILINE)
+_ID = re.compile(r"^\s*+\[([\w-]++)\]|\[ref=(\w++)\]")
+_NAME = re.compile(rf"textbox ({_STRING})")
+
+
+@dataclass(frozen=True)
+class _Target:
+    """An element as an action or a page points at it."""
+
+    page: str
+    locator: str  # an id, a selector or Playwright's code
+    described: str = ""
+    error: str = ""  # of the action, which may name an element that never came
 
 
 def stated_passwords(goal: str) -> Iterator[str]:
@@ -51,48 +56,45 @@ def stated_passwords(goal: str) -> Iterator[str]:
 
 def shown_passwords(page: str) -> Iterator[str]:
     """Chromium shows dots in a password field, but Playwright's snapshots show the text."""
-    if not any(_may_be_secret_field(line) for line in page.split("\n")):
+    if not any(mark in page for mark in _TEXTBOX_MARKS):
         return
-    for node in _in_order(parse_tree(page)):
-        if node.role == "textbox" and (_is_secret_field(node.name) or "password" in node.states):
-            value = shown_value(node, [])
-            if value and not _DOTS.fullmatch(value):
-                yield value
+    form = _read(page)
+    for field in form.fields:
+        value = shown_value(field, []) if field.role == "textbox" else ""
+        if value and not DOTS.fullmatch(value) and form.sign(field).covers(value):
+            yield value
 
 
 def typed_passwords(states: Sequence[State]) -> Iterator[tuple[int, str]]:
     """Each with the index of the state whose action typed it."""
-    parse = lru_cache(maxsize=4)(parse_tree)  # one action may hold many calls
-    focus: tuple[int, Call] | None = None
+    read = lru_cache(maxsize=4)(_read)  # one action may hold many calls
+    focus: _Target | None = None
     for index, state in enumerate(states):
+        page = states[max(index - 1, 0)].text
         calls = read_calls(state.action or "")
-        for code in (state.action or "", *(given for call in calls for given in call.arguments)):
-            yield from ((index, typed) for typed in _typed_in_code(code))
+        codes = (state.action or "", *(given for call in calls for given in call.arguments))
+        typings = [typing for code in codes for typing in _typed_in_code(code, page)]
+        if any(call.name in _INTO_FOCUS for call in calls):
+            focus = _focused(page, focus)
         for call in calls:
             if call.arguments and not call.name.startswith(("keyboard", "scroll", "noop")):
-                focus = index, call
-            if (typed := _typed(call)) and not _DOTS.fullmatch(typed):
-                before = states[max(focus[0] - 1, 0)] if focus else state
-                is_focused = call.name in _INTO_FOCUS and _secret_has_focus(states[index - 1].text)
-                if is_focused or (focus and _is_on_secret(focus[1], before.text, state, parse)):
-                    yield index, typed
+                focus = _Target(page, call.arguments[0], call.element_name, state.error or "")
+            if focus and (typed := _typed(call)):
+                typings.append((focus, typed))
+            if focus and call.name.endswith("press") and call.arguments[-1:] == ["Tab"]:
+                focus = _next_field(focus, read(focus.page))
+        for target, typed in typings:
+            if not DOTS.fullmatch(typed) and _sign(target, state.text, read).covers(typed):
+                yield index, typed
 
 
-def _typed_in_code(code: str) -> Iterator[str]:
+def _read(page: str) -> Form:
+    return Form(parse_tree(page))
+
+
+def _typed_in_code(code: str, page: str) -> Iterator[tuple[_Target, str]]:
     for locator, selector, typed in _IN_CODE.findall(code) if re.search(_TYPING, code) else ():
-        if _is_secret_field(selector or locator.rpartition("(")[2]):
-            yield re.sub(r"\\(.)", r"\1", typed[1:-1])
-
-
-def _is_secret_field(name: str) -> bool:
-    if len(name) >= 200 or not _SECRET_NAME.search(name):
-        return False
-    return not _ONLY_ABOUT_SECRETS.search(_ASIDE.sub("", name))
-
-
-def _may_be_secret_field(line: str) -> bool:
-    is_field = "textbox" in line or "<input" in line
-    return is_field and any(map(_SECRET_NAME.search, re.split("['\"]", line[:1000])))
+        yield _Target(page, selector or locator), re.sub(r"\\(.)", r"\1", typed[1:-1])
 
 
 def _typed(call: Call) -> str:
@@ -101,40 +103,46 @@ def _typed(call: Call) -> str:
     return "" if call.name.endswith("press") and len(text) > 1 else text.strip()
 
 
-def _is_on_secret(call: Call, before: str, after: State, parse: Callable[[str], Tree]) -> bool:
-    """By what the page or the agent calls the field, or in any language by its dots."""
-    target = call.arguments[0]
-    tree = parse(before)
-    field = tree.elements.get(target)
+def _focused(page: str, expected: _Target | None) -> _Target | None:
+    """The text box that the page marks as having the focus, or else the one expected."""
+    marked = (line for line in _FOCUSED_LINE.findall(page) if "textbox" in line)
+    if not (line := next(marked, "")):
+        return expected
+    found, name = _ID.search(line), _NAME.search(line)
+    target = _Target(page, found[1] or found[2] if found else "", name[1] if name else "")
+    return expected if expected and expected.locator == target.locator != "" else target
+
+
+def _next_field(focus: _Target, form: Form) -> _Target:
+    field = _find(focus.locator, form)
+    pairs = zip(form.fields, form.fields[1:], strict=False)
+    following = next((after for before, after in pairs if before is field), None)
+    ids = (key for key, node in form.elements.items() if node is following)
+    return replace(focus, locator=key, described="") if (key := next(ids, "")) else focus
+
+
+def _sign(target: _Target, after: str, read: Callable[[str], Form]) -> Sign:
+    """By what the agent calls the field, by its page, or in any language by its dots."""
+    form = read(target.page)
+    field, later = (_find(target.locator, each) for each in (form, read(after)))
+    names = [target.described]
     if field is None:  # the action, or its error, may name the element or give a selector
-        names = (call.element_name, target, *_AWAITED.findall(after.error or ""))
-        return any(map(_is_secret_field, names))
-    names = (field.name or _text_before(field, tree), call.element_name)
-    if any(map(_is_secret_field, names)) or "password" in field.states:
-        return True
-    return bool(_DOTS.fullmatch(field.name)) or _shows_dots(parse(after.text).elements, target)
+        names += _AWAITED.findall(target.error)
+        names.append(_CHAIN.split(_POSITION.sub("", target.locator))[-1])
+    if any(map(names_secret, names)) or (later and DOTS.fullmatch(shown_value(later, []))):
+        return Sign.CERTAIN
+    if field is None:  # an earlier call of the same action may have brought it up
+        return read(after).sign(later) if later else Sign.NONE
+    return form.sign(field)
 
 
-def _text_before(field: Node, tree: Tree) -> str:
-    """A label that the page shows, but has not tied to its field."""
-    text = ""
-    for node in takewhile(lambda node: node is not field, _in_order(tree)):
-        if node.role in FIELDS or node.name:
-            text = node.name if node.role in ("text", "paragraph", "label") else ""
-    return text
-
-
-def _in_order(tree: Tree) -> Iterator[Node]:
-    pending = [tree.root]
-    while pending:
-        yield (node := pending.pop())
-        pending.extend(reversed(node.children))
-
-
-def _shows_dots(elements: Mapping[str, Node], target: str) -> bool:
-    return target in elements and bool(_DOTS.fullmatch(shown_value(elements[target], [])))
-
-
-def _secret_has_focus(page: str) -> bool:
-    lines = (line for line in page.split("\n") if "focused" in line or "[active]" in line)
-    return any(map(_may_be_secret_field, lines))
+def _find(locator: str, form: Form) -> Node | None:
+    """By its id, or as Playwright finds a field with no name: `getByRole('textbox').nth(1)`."""
+    if ref := _BY_REF.search(locator):
+        return form.elements.get(ref[1])
+    position = _POSITION.search(locator)
+    if not _ANY_TEXTBOX.search(locator, 0, position.start() if position else len(locator)):
+        return form.elements.get(locator)
+    boxes = [field for field in form.fields if field.role == "textbox"]
+    at = 0 if not position else len(boxes) - 1 if position[2] == "last" else int(position[1] or 0)
+    return boxes[at] if 0 <= at < len(boxes) else None
