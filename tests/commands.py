@@ -2,14 +2,19 @@
 
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+
+import pytest
 
 from sitelore.cli import main
 
@@ -71,6 +76,17 @@ def started(*command: object, **options: Any) -> Iterator[subprocess.Popen[bytes
             yield child
         finally:
             child.kill()
+
+
+def make_read_only(folder: Path) -> list[str]:
+    """Returns what to put before a command, so that even root's process cannot write there."""
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o555 if path.is_dir() else 0o444)
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("root can write anywhere")
+    return ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"]
 
 
 def wait_until(condition: Callable[[], object]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import SITELORE, process, sitelore, stored_ids
+from tests.commands import SITELORE, make_read_only, process, sitelore, stored_ids
 from tests.runs import fingerprint, pictured, run, write_lines
 from tests.store.remains import sql
 
@@ -120,13 +120,7 @@ def test_an_older_database_under_a_newer_index(store: Path) -> None:
 
 
 def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -> None:
-    command = SITELORE
-    if os.geteuid() == 0:  # root heeds file modes only without this capability
-        if not shutil.which("setpriv"):
-            pytest.skip("root can write anywhere")
-        command = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all", *SITELORE]
-    for path in (store, *store.rglob("*")):
-        path.chmod(0o555 if path.is_dir() else 0o444)
+    command = [*make_read_only(store), *SITELORE]
     before = fingerprint(store)
     assert process(*command, "query", "new order coupon").out == pack
     assert "a folder that you can write" in process(*command, "forget", "a", status=1).err
