@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from sitelore import Memory
 from tests.chat_server import chat_server  # noqa: F401
 from tests.endpoint import Endpoint
+from tests.fallbacks import pytest_runtest_call, watch_for_fallbacks  # noqa: F401
 from tests.llama import llama  # noqa: F401
 
 REALSITES = Path(__file__).resolve().parents[2] / "shared/realsites"

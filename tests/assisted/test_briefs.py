@@ -70,6 +70,7 @@ def test_support_falls_with_the_leading_claim(briefed):
     assert briefed(URGENT, draft).details["verdict"] == "near match only"
 
 
+@pytest.mark.falls_back
 def test_a_brief_with_no_true_quote_is_nonsense(tracker, briefed):
     invented = {"statement": "Blocker.", "quotes": [{"item": 1, "text": "Urgent | Blocker"}]}
     pack = briefed(URGENT, {"claims": [invented], "verdict": "supported"})

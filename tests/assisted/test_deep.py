@@ -1,6 +1,8 @@
 import json
 from itertools import count
 
+import pytest
+
 from sitelore.methods.assisted.controller import Controller
 from sitelore.methods.tools import TOOLS
 from sitelore.models.tokens import text_tokens
@@ -99,6 +101,7 @@ def test_the_limit_on_tokens_holds(tracker, chat_server):
     assert (pack.details["limit"], pack.details["verdict"]) == ("input_tokens", "supported")
 
 
+@pytest.mark.falls_back
 def test_at_the_limit_on_time_it_gives_what_it_has(tracker, chat_server, monkeypatch):
     left = property(lambda controller: 0.01 if chat_server.requests else 180)
     monkeypatch.setattr(Controller, "seconds_left", left)

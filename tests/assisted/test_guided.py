@@ -119,6 +119,7 @@ def test_a_passing_error_is_tried_again(tracker, chat_server):
     assert tracker.query(QUESTION, method="guided").details["verdict"] == "supported"
 
 
+@pytest.mark.falls_back
 @pytest.mark.parametrize("method", ["guided", "deep"])
 @pytest.mark.parametrize(
     "reply",
@@ -144,6 +145,7 @@ def test_a_failing_model_gives_the_fast_pack(tracker, store, chat_server, method
     assert pack.warnings[0].startswith("This is the fast method's pack, because")
 
 
+@pytest.mark.falls_back
 def test_with_no_model_the_command_warns_and_succeeds(tracker):
     result = sitelore("query", QUESTION, "--method", "guided", "--json").json
     assert "SITELORE_MODEL" in result["failure"]
@@ -154,3 +156,8 @@ def test_with_no_model_the_command_warns_and_succeeds(tracker):
 def test_an_empty_haystack_costs_nothing(tracker, chat_server, method):
     assert not tracker.query(QUESTION, method=method, tag="none such").items
     assert not chat_server.requests
+
+
+@pytest.mark.xfail(raises=pytest.fail.Exception, strict=True, reason="tests/fallbacks.py fails it")
+def test_no_test_passes_on_a_fallback_unawares(tracker):
+    assert PRIORITIES in str(tracker.query(QUESTION, method="guided"))

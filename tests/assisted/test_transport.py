@@ -1,4 +1,7 @@
-"""Real llama.cpp takes each kind of request. Its model is too small to be right."""
+"""Transport only: real llama.cpp takes each kind of request.
+
+Its model is too small to write a brief, so nothing here shows that a method works.
+"""
 
 from pathlib import Path
 
@@ -19,8 +22,9 @@ PATIENCE = 1800  # seconds; the server has one thread
 PATIENT = {"seconds": PATIENCE}
 
 
+@pytest.mark.may_fall_back
 @pytest.mark.parametrize(("method", "options"), [("guided", {}), ("deep", {"turns": 2})])
-def test_a_method_gives_evidence_whatever_the_model_says(tracker, store, llama, method, options):
+def test_a_methods_requests_are_taken_and_counted(tracker, store, llama, method, options):
     with Memory(store, models=llama.models(max_tokens=24, timeout=PATIENCE)) as memory:
         pack = memory.query(QUESTION, method=method, ids=["r1"], options=options | PATIENT)
     assert pack.usage.calls >= 1

@@ -201,6 +201,7 @@ def test_the_trajectories_file_is_never_loaded_whole() -> None:
     assert peak < Path("data/trajectories.jsonl").stat().st_size / 4
 
 
+@pytest.mark.falls_back
 def test_a_method_that_gives_way_is_an_error(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(Fast, "query", lambda *given: Found([], failure="the controller is down"))
     assert (
@@ -219,6 +220,7 @@ def test_an_oracle_is_marked_and_sees_only_the_sources() -> None:
     assert "has no `sources`" in bench_run("--method=oracle-slices", "--no-reader", status=1).err
 
 
+@pytest.mark.falls_back
 def test_what_a_methods_index_costs_is_recorded_and_paid_once(models: ChatServer) -> None:
     models.default = "no JSON here"
     flags = ("--method=oracle-slices", "--no-reader", "--limit=2")

@@ -97,6 +97,7 @@ def test_a_paid_index_is_announced_once(server: ChatServer) -> None:
     assert "Indexing will" not in run_one("agentrunbook-r", *flags, "--name=again").err
 
 
+@pytest.mark.falls_back
 def test_an_agent_that_spends_its_attempts_is_scored_on_an_empty_pack() -> None:
     run_one("codex", f"--option=command={agent(writes_text('nonsense'))}")
     assert (result()["score"], result()["memory_context"]) == (0, [])
@@ -105,6 +106,7 @@ def test_an_agent_that_spends_its_attempts_is_scored_on_an_empty_pack() -> None:
     assert point["fallbacks"] == {"empty_pack": 1}
 
 
+@pytest.mark.falls_back
 def test_an_agent_that_breaks_down_is_an_error() -> None:
     spoke = """print(json.dumps({"type": "item.completed", "item": {"type": "agent_message"}}))"""
     broken = agent(spoke, "sys.exit('429')")

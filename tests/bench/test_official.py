@@ -77,6 +77,7 @@ def test_two_budgets_go_on_to_a_package_and_a_report() -> None:
     assert report["points"][0]["caveats"] == ["it has 4 questions, not the official 451"]
 
 
+@pytest.mark.falls_back
 def test_a_methods_failure_is_noted_and_does_not_end_the_run(models: ChatServer) -> None:
     models.default = Say(status=404)
     official("--method=guided", "--limit=1")

@@ -86,6 +86,7 @@ def test_a_retry_is_told_what_was_wrong(
     assert complaint in pack.items[0].text.partition("An earlier attempt failed")[2]
 
 
+@pytest.mark.falls_back
 def test_three_failures_give_no_evidence_and_say_why(filled: Memory) -> None:
     pack = ask(filled, writes_text("nonsense"), traces="traces")
     assert pack.items == () and "was not JSON" in pack.failure

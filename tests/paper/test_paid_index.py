@@ -110,6 +110,7 @@ def test_an_unusable_reply_is_repaired_once(controller: ChatServer) -> None:
     assert "Repaired \ufffd" in evidence(*ONLY_EVENTS)
 
 
+@pytest.mark.falls_back
 @pytest.mark.parametrize(
     "reply",
     ["I cannot.", "", "[1]", '{"overview": "...", "state_transition": "..."}', {"hint_note": 1}],
@@ -150,6 +151,7 @@ def test_a_timeout_is_an_error_and_no_fallback(controller: ChatServer) -> None:
     assert build(*ONLY_NOTES).json["fallbacks"] == {}
 
 
+@pytest.mark.falls_back
 def test_a_refused_request_is_made_lighter_and_counted(
     filled: Memory, controller: ChatServer
 ) -> None:

@@ -142,6 +142,7 @@ def test_the_key_goes_only_to_its_own_endpoint(filled: Memory, model: ResponsesS
     assert other.keys == {None} and not model.requests
 
 
+@pytest.mark.falls_back
 def test_a_timeout_ends_the_agents_commands(
     filled: Memory, model: ResponsesServer, timeout_after: Callable[..., float]
 ) -> None:

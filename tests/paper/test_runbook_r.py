@@ -73,6 +73,7 @@ def test_not_all_pools_can_be_dropped(built: Memory) -> None:
         ask(built, slices=False, events=False, notes=False)
 
 
+@pytest.mark.falls_back
 def test_without_usable_queries_the_question_is_searched_for(
     built: Memory, controller: ChatServer, embedder: Endpoint
 ) -> None:
@@ -89,6 +90,7 @@ def test_an_outage_is_no_fallback(built: Memory, controller: ChatServer) -> None
         ask(built)
 
 
+@pytest.mark.falls_back
 def test_rerank_selects_from_each_search(built: Memory, controller: ChatServer) -> None:
     controller.script(
         {"raw_state_queries": ["Coupon", "Warranty"], "event_query": "Coupon"},

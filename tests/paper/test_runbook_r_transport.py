@@ -1,4 +1,4 @@
-"""A real server, a real tiny model and the real local embedder. The model often fails the form."""
+"""Transport only: a real server and embedder, with a model that often fails the form."""
 
 import pytest
 
@@ -10,7 +10,10 @@ from tests.runs import run
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("llama")]
 
 
-def test_insert_and_query(memory: Memory, llama: Llama) -> None:
+@pytest.mark.may_fall_back
+def test_the_requests_of_a_build_and_a_query_are_taken_and_counted(
+    memory: Memory, llama: Llama
+) -> None:
     memory.insert(run("a", "Coupon"))
     flags = ("--method", "agentrunbook-r", "--json", *llama.flags)
     assert sitelore("reindex", *flags, "--dry-run").json["estimate"]["calls"] == 2

@@ -35,6 +35,7 @@ def spawns(marker: str, is_stubborn: bool = False) -> str:
     return f"{ignore}subprocess.Popen({sleeper}); Path({str(Path('ready').absolute())!r}).touch()"
 
 
+@pytest.mark.falls_back
 def test_a_timeout_ends_even_a_group_that_ignores_it(
     filled: Memory, marker: str, timeout_after: Callable[..., float]
 ) -> None:
