@@ -43,7 +43,9 @@ def test_a_task_shown_by_hand_is_stored(windowless, shop, memory):
         page.wait_for_url("**/orders")
         printed, _ = recorder.communicate(b"\n", timeout=PATIENCE)
 
-    stored = memory.get(json.loads(printed)["id"])
+    said = json.loads(printed)
+    stored = memory.get(said["id"])
+    assert said["steps"] == len(stored.states) - 1
     assert steps_of(stored) == [
         'fill textbox "Magic word" with "REDACTED"',
         'press "Enter" on textbox "Magic word"',

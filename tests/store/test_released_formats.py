@@ -49,7 +49,7 @@ def now(request, release, tmp_path_factory):
     links, store = unpack(release, folder)["links"], folder / "store"
     before = fingerprint(store)
     confined = make_read_only(store) if request.param == "read-only" else []
-    env = os.environ | {"PYTHONPATH": str(FOLDER.parents[2])}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     read = process(*confined, sys.executable, "-c", READ, *links, cwd=folder, env=env).json
     if request.param == "read-only":
         process(*confined, *SITELORE, "label", "a", "--tag=lost", "--store", store, status=1)
