@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
 
-from sitelore.search import gather
+from sitelore.search import retrieve
 from sitelore.search.site_names import Naming
 
 
@@ -14,9 +14,9 @@ def _replacing(name: str, stand_in: object) -> Callable[[], AbstractContextManag
 
 
 def _without_stories(kind: str) -> Callable[[], AbstractContextManager[Any]]:
-    whole = gather._best_stories
+    whole = retrieve._best_stories
     return _replacing(
-        "search.gather._best_stories",
+        "search.retrieve._best_stories",
         lambda *arguments: [unit for unit in whole(*arguments) if unit.kind != kind],
     )
 
@@ -31,7 +31,7 @@ ABLATIONS = {
     "shares for compared pages": _replacing("search.question._subjects", lambda core: []),
     "site names": _replacing("search.rank.namings", lambda ss, _: {s.site: Naming() for s in ss}),
     "pooling by site": _replacing("search.rank._favour_likely_sites", _nothing),
-    "a cap on one topic": _replacing("search.gather._FURTHER_OF_A_TOPIC", 1),
+    "a cap on one topic": _replacing("search.retrieve._FURTHER_OF_A_TOPIC", 1),
     "the question's screenshot": _replacing("methods.fast.find_pictures", lambda *_: []),
     "merging of siblings": _replacing("search.rank.group_siblings", lambda ss: [[s] for s in ss]),
     "marking of chrome": _replacing("search.rank.mark_chrome", _nothing),

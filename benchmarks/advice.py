@@ -21,10 +21,10 @@ from typing import TypeVar
 
 from benchmarks.corpus import Corpus
 from sitelore import State, Trajectory
-from sitelore.advice import DEFAULT_ADVICE_BUDGET, Advice
 from sitelore.atlas.moves import Move, read_moves, settle
 from sitelore.atlas.screens import see
 from sitelore.atlas.workflows import straight_path
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
 from sitelore.page.address import path_pattern

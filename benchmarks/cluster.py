@@ -29,7 +29,8 @@ from sitelore import Memory, SiteloreError
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.formats.files import read_paths
 from sitelore.memory.engine import Engine
-from sitelore.models.embedding import DEFAULT_EMBEDDER, load_embedder
+from sitelore.models.embedding import load_embedder
+from sitelore.models.settings import DEFAULT_EMBEDDER
 from sitelore.models.vectors import quantise
 from tests.contract.nodes import Node, running_nodes
 

@@ -14,7 +14,7 @@ from benchmarks.corpus import Corpus
 from benchmarks.recall import score
 from sitelore import Memory
 from sitelore.filters import EVERYTHING
-from sitelore.memory.copying import copy, runs_to_copy
+from sitelore.memory.copy import copy, runs_to_copy
 from sitelore.memory.engine import Engine
 from tests.contract.nodes import running_nodes
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from sitelore.bench.files import read_lines
 from sitelore.filters import EVERYTHING
-from sitelore.formats.files import Source, read_paths
-from sitelore.memory.adding import add_all
+from sitelore.formats.files import read_paths
+from sitelore.formats.sources import Source
 from sitelore.memory.engine import Engine
+from sitelore.memory.ingest import add_all
 from sitelore.trajectory import Trajectory
 
 Question = dict[str, Any]

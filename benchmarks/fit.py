@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpus import Corpus, Question
-from sitelore.bench.recall import recalled
+from sitelore.bench.metrics import recalled
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.fast import find_candidates

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from benchmarks.corpus import Corpus
 from sitelore import SiteloreError
-from sitelore.bench.recall import recalled
+from sitelore.bench.metrics import recalled
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 
 CALLS = Path(__file__).with_suffix(".jsonl")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.corpus import Corpus
 from sitelore import Memory
-from sitelore.bench.recall import recalled
+from sitelore.bench.metrics import recalled
 
 QUESTIONS = 40
 

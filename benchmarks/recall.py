@@ -17,11 +17,11 @@ from benchmarks import slices
 from benchmarks.ablations import ABLATIONS
 from benchmarks.corpus import Corpus, Question
 from sitelore import Memory, Pack
-from sitelore.bench.questions import CATEGORIES, ability
-from sitelore.bench.recall import CHARS_PER_TOKEN, recalled, text_of
+from sitelore.bench.dataset import CATEGORIES, ability
+from sitelore.bench.metrics import CHARS_PER_TOKEN, recalled, text_of
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
-from sitelore.methods.registry import DEFAULT_METHOD, METHODS, Choice
+from sitelore.methods.method import DEFAULT_METHOD, METHODS, Choice
 from sitelore.sites import default_site, host_of
 
 Ask = Callable[[int], dict[str, Pack]]

@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks import peer
 from benchmarks.corpus import Corpus, Question
-from sitelore.models.embedding import DEFAULT_EMBEDDER, load_embedder
+from sitelore.models.embedding import load_embedder
+from sitelore.models.settings import DEFAULT_EMBEDDER
 
 Baseline = Callable[[Question], str]
 

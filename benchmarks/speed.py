@@ -29,7 +29,8 @@ from benchmarks.grow import Grower, original_of
 from sitelore import Memory
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
-from sitelore.models.embedding import DEFAULT_EMBEDDER, load_embedder
+from sitelore.models.embedding import load_embedder
+from sitelore.models.settings import DEFAULT_EMBEDDER
 from sitelore.models.vectors import quantise
 
 MEDIUM_STATES = 15_000

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from benchmarks.corpus import Corpus, Question
 from sitelore import Memory, Pack
-from sitelore.models.tokens import WEIGHTS, byte_classes
+from sitelore.models.text import WEIGHTS, byte_classes
 
 REFERENCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BUDGETS = (2000, 8000)

@@ -16,7 +16,7 @@ from typing import Any
 from fastapi.testclient import TestClient
 
 from sitelore.filters import EVERYTHING
-from sitelore.formats.files import Source
+from sitelore.formats.sources import Source
 from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
 from sitelore.server.app import create_app

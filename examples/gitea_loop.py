@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page
 
-from recording.apps import gitea
-from recording.apps.site import Site
-from recording.browser import open_browser
+from corpora.apps import gitea
+from corpora.apps.site import Site
+from corpora.browser import open_browser
 from sitelore import Advice, Memory
 from sitelore.recording import record
 

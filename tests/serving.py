@@ -8,9 +8,8 @@ from pathlib import Path
 
 from sitelore import Models
 from sitelore.memory.engine import Engine
-from sitelore.server.app import create_app
+from sitelore.server.app import address_of, create_app, listen, server_of
 from sitelore.server.guard import Rules
-from sitelore.server.listening import address_of, listen, server_of
 from tests.commands import SITELORE, started
 
 

@@ -1,6 +1,5 @@
 """Long-term memory for web agents. These names are the whole public interface."""
 
-from sitelore.advice import Advice
 from sitelore.errors import (
     Conflict,
     InvalidInput,
@@ -9,8 +8,8 @@ from sitelore.errors import (
     SiteloreError,
     StoreError,
 )
-from sitelore.evidence import Citation, Item, Pack, Usage
-from sitelore.memory.asking import Answer
+from sitelore.evidence import Advice, Citation, Item, Pack, Usage
+from sitelore.memory.answer import Answer
 from sitelore.memory.memory import Memory
 from sitelore.models.roles import Models
 from sitelore.trajectory import State, Trajectory

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sitelore.atlas.facts import Place, Recipe, Stop
 from sitelore.atlas.goals import find_blanks, template
-from sitelore.methods.advice.fitting import Goal
+from sitelore.methods.advice.fit import Goal
 from sitelore.page.actions import Action
 
 

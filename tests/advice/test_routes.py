@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from sitelore import Advice, State
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from tests.advice.tracker import ORIGIN, creation, form, goal, page, run, tickets
 
 GOAL = goal("Desk wobbles", "Low")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitelore.evidence import Citation
-from sitelore.memory.citing import CitationFilter
+from sitelore.memory.answer import CitationFilter
 from tests.assisted.tracker import PRIORITIES, supported
 from tests.chat_server import Say
 from tests.commands import sitelore

@@ -3,7 +3,7 @@
 import pytest
 
 from sitelore.evidence import Citation, Item
-from sitelore.methods.assisted.quotes import verify
+from sitelore.methods.assisted.brief import verify
 from tests.assisted.tracker import PRIORITIES, claim, item_with, new_issue
 from tests.retrieval.sites import dropdown, page, run
 

@@ -5,7 +5,7 @@ import pytest
 
 from sitelore.methods.assisted.controller import Controller
 from sitelore.methods.tools import TOOLS
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from tests.assisted.tracker import PRIORITIES, supported
 from tests.chat_server import Say
 

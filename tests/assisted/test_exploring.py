@@ -5,9 +5,9 @@ import pytest
 
 from sitelore import InvalidInput, NotFound
 from sitelore.filters import Filter
-from sitelore.methods.tools import TOOLS, exact
-from sitelore.methods.tools.paging import PAGE_TOKENS
-from sitelore.models.tokens import text_tokens
+from sitelore.methods.tools import TOOLS, search
+from sitelore.methods.tools.tool import PAGE_TOKENS
+from sitelore.models.text import text_tokens
 from tests.assisted.tracker import PRIORITIES
 from tests.retrieval.sites import dropdown, field, page, run
 
@@ -62,7 +62,7 @@ def test_a_pattern_that_cannot_be_used_is_refused(explore, pattern):
 
 
 def test_a_search_that_is_cut_short_says_so(explore, monkeypatch):
-    monkeypatch.setattr(exact, "SECONDS", -1)
+    monkeypatch.setattr(search, "SECONDS", -1)
     assert "cut short" in explore("search", text="Subject", mode="phrase")
 
 

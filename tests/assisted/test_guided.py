@@ -3,7 +3,7 @@ import re
 import pytest
 
 from sitelore import Memory
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from tests.assisted.tracker import HOSTILE, PRIORITIES, supported
 from tests.chat_server import Say
 from tests.commands import sitelore

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from sitelore.formats.screenshots import data_uri
+from sitelore.formats.sources import data_uri
 from sitelore.memory.engine import Engine
 from sitelore.methods.tools import TOOLS
-from sitelore.server import mcp_saving
+from sitelore.server import mcp_tools
 from sitelore.server.mcp import build_mcp
 from tests.assisted.tracker import PRIORITIES
 from tests.commands import PATIENCE, SITELORE, sitelore, started
@@ -195,7 +195,7 @@ def test_a_bad_step_does_not_cost_the_run(in_process, tracker):
 
 
 def test_the_longest_untouched_run_is_saved_to_make_room(in_process, tracker, monkeypatch):
-    monkeypatch.setattr(mcp_saving, "MAX_OPEN_RUNS", 2)
+    monkeypatch.setattr(mcp_tools, "MAX_OPEN_RUNS", 2)
 
     async def talk(server):
         first, second = await server.start(), await server.start()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sitelore.bench.dataset import Dataset
-from sitelore.memory import adding
+from sitelore.memory import ingest
 from sitelore.methods.fast import Fast
 from sitelore.methods.method import Found
 from tests.bench.layout import (
@@ -180,8 +180,8 @@ def test_a_dry_run_calls_no_model_and_counts_what_is_left(models: ChatServer) ->
 
 
 def test_medium_indexes_each_trajectory_once(monkeypatch: pytest.MonkeyPatch) -> None:
-    prepared, prepare = [], adding.prepare
-    monkeypatch.setattr(adding, "prepare", lambda a: prepared.append(a.trajectory.id) or prepare(a))
+    prepared, prepare = [], ingest.prepare
+    monkeypatch.setattr(ingest, "prepare", lambda a: prepared.append(a.trajectory.id) or prepare(a))
     bench_run("--tier=medium", "--no-reader", "--workers=2")
     bench_run("--tier=medium", "--no-reader", "--name=again")
     assert sorted(prepared) == ["w0", "w1", "w2", "w3"]

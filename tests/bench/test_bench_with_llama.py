@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.bench.running.tokenizer import load_tokenizer
+from sitelore.bench.reader import load_tokenizer
 from tests.bench.layout import read, results
 from tests.commands import sitelore
 from tests.llama import MODEL_FOLDER, Llama

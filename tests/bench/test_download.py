@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.bench.data.screenshots import prepare_screenshots
+from sitelore.bench.download import prepare_screenshots
 from sitelore.errors import InvalidInput
 from tests.bench.hub_stand_in import Hub
 from tests.bench.layout import write_data

@@ -4,8 +4,8 @@ from typing import Any
 
 import pytest
 
-from sitelore.bench.oracles import ORACLES
-from sitelore.methods.registry import METHODS
+from sitelore.bench.memories.native import ORACLES
+from sitelore.methods.method import METHODS
 from tests.bench.layout import (
     WORDS,
     bench_run,

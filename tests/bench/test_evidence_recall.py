@@ -1,6 +1,6 @@
 import pytest
 
-from sitelore.bench.recall import recalled
+from sitelore.bench.metrics import recalled
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from sitelore.bench.official.adapter import PORT
-from sitelore.bench.official.bridge import bridge
+from sitelore.bench.official.harness import bridge
 from tests.bench.layout import MEDIUM, QUESTIONS, WORDS, bench_run, read, results, write_data
 from tests.chat_server import ChatServer, Say
 from tests.commands import Outcome, sitelore

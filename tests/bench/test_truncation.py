@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.bench.running.tokenizer import ImageGrid, load_tokenizer
+from sitelore.bench.reader import ImageGrid, load_tokenizer
 from tests.bench.layout import bench_run, read, results
 from tests.chat_server import ChatServer
 from tests.runs import png

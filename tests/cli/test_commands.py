@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.cli.demo import SAMPLE
+from sitelore.cli.add import SAMPLE
 from tests.commands import PATIENCE, SITELORE, process, python, sitelore, started, stored_ids
 from tests.runs import many_runs, pictured, png, run, write_lines
 

@@ -9,8 +9,8 @@ import pytest
 
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
-from sitelore.memory.prepare import Arrival, prepare
-from sitelore.models.words import terms
+from sitelore.memory.ingest import Arrival, prepare
+from sitelore.models.text import terms
 from sitelore.store.records import Entry, Verdict
 from sitelore.trajectory import Trajectory
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from sitelore import Memory
 from sitelore.errors import InvalidInput, SiteloreError
-from sitelore.store.opensearch.address import Address
+from sitelore.store.opensearch.connection import Address
 from tests.commands import python, sitelore
 from tests.contract.nodes import Node, free_ports
 from tests.contract.proxy import Fault, Proxy, refusing, running_proxy

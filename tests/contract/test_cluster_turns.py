@@ -9,7 +9,7 @@ import pytest
 
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
-from sitelore.store.opensearch import turns
+from sitelore.store.opensearch import parts
 from tests.commands import SITELORE, started, wait_until
 from tests.contract.nodes import Node
 from tests.contract.proxy import Forward, Proxy, Reply, Request, running_proxy
@@ -66,7 +66,7 @@ def test_what_a_killed_writer_left_is_unseen_and_then_swept(
     assert counts(engine) != empty
     assert ids(engine) == [] and not finds(engine, "Zebra")
 
-    monkeypatch.setattr(turns, "LEASE_SECONDS", 0.5)
+    monkeypatch.setattr(parts, "LEASE_SECONDS", 0.5)
     assert engine.check() == []
     assert counts(engine) == empty
 
@@ -83,7 +83,7 @@ def test_a_writer_that_was_taken_for_dead_does_its_work_again(
 
     def stall(request: Request, forward: Forward) -> Reply:
         with monkeypatch.context() as patch:
-            patch.setattr(turns, "LEASE_SECONDS", 0.5)
+            patch.setattr(parts, "LEASE_SECONDS", 0.5)
             forgetter.forget(Filter.of("old"), dry_run=False)
         swept.append(counts(forgetter))
         return forward(request)
@@ -105,7 +105,7 @@ def test_a_forgetter_that_was_taken_for_dead_still_leaves_nothing(
 
     def stall(request: Request, forward: Forward) -> Reply:
         with monkeypatch.context() as patch:
-            patch.setattr(turns, "LEASE_SECONDS", 0.5)
+            patch.setattr(parts, "LEASE_SECONDS", 0.5)
             other.check()
         return forward(request)
 

@@ -13,7 +13,7 @@ from sitelore.errors import StoreError
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.models.images import read_screenshot
-from sitelore.store.opensearch.schema import FORMAT
+from sitelore.store.opensearch.index import FORMAT
 from tests.contract.nodes import Node
 from tests.contract.proxy import Forward, Proxy, Reply, Request
 from tests.contract.stores import ON_A_CLUSTER, atlas, counts, entry, finds, put

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sitelore.errors import StoreError
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
-from sitelore.memory.labels import Relabelling
+from sitelore.memory.service import Relabelling
 from sitelore.store.records import Note, Verdict
 from tests.commands import sitelore
 from tests.contract.stores import NOW, atlas, counts, entry, finds, ids, put

@@ -12,9 +12,17 @@ from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.models.images import read_screenshot
 from sitelore.models.vectors import quantise, unit_length
-from sitelore.store.opensearch import references, selection
-from sitelore.store.records import Derived, Entry, Sighting, Tally, Unit
-from sitelore.store.rules import HITS_PER_ANCHOR, HITS_PER_FAMILY, milliseconds
+from sitelore.store.opensearch import selection
+from sitelore.store.records import (
+    HITS_PER_ANCHOR,
+    HITS_PER_FAMILY,
+    Derived,
+    Entry,
+    Sighting,
+    Tally,
+    Unit,
+    milliseconds,
+)
 from tests.contract.stores import entry, put
 from tests.runs import pictured, png, run
 
@@ -44,7 +52,7 @@ def either_way(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) 
     """A cluster treats a filter of very many units in another way."""
     if request.param == "sifted":
         monkeypatch.setattr(selection, "_NARROW", 1)
-        monkeypatch.setattr(references, "_RUNS_PER_ROUND", 1)
+        monkeypatch.setattr(selection, "_RUNS_PER_ROUND", 1)
 
 
 def test_tallies_count_the_sightings_inside_the_filter_by_site(engine: Engine) -> None:

@@ -10,9 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 from sitelore.filters import EVERYTHING, Filter
-from sitelore.memory import copying
+from sitelore.memory import copy
 from sitelore.memory.engine import Engine
-from sitelore.memory.labels import Relabelling
+from sitelore.memory.service import Relabelling
 from sitelore.store.embedded import EmbeddedBackend
 from sitelore.store.records import Note
 from sitelore.trajectory import Trajectory
@@ -81,9 +81,9 @@ def test_an_interrupted_copy_resumes(
 
     target = open_engine(location)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(copying, "_BATCH_RUNS", 2)
+        patch.setattr(copy, "_BATCH_RUNS", 2)
         patch.setattr(target.backend, "put_memos", interrupt)
-        copying.copy(source.backend, target, copying.runs_to_copy(source.backend, EVERYTHING))
+        copy.copy(source.backend, target, copy.runs_to_copy(source.backend, EVERYTHING))
 
     report = sitelore("copy", "source", location, "--json").json
     assert report == {"copied": 2, "already_there": 2, "problems": []}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sitelore import InvalidInput, Memory
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from tests.commands import sitelore, stored_ids
 from tests.endpoint import Endpoint
 from tests.runs import run, write_lines

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.models.embedding import DEFAULT_EMBEDDER
+from sitelore.models.settings import DEFAULT_EMBEDDER
 from tests.commands import SITELORE, process, python, sitelore
 from tests.endpoint import Endpoint
 from tests.runs import run, write_lines

@@ -16,11 +16,12 @@ from pathlib import Path
 from random import Random
 
 from sitelore.errors import InvalidInput
-from sitelore.formats.files import Problem, Source, read_paths
+from sitelore.formats.files import read_paths
 from sitelore.formats.importers import pickles
 from sitelore.formats.redaction import Redaction, redact
+from sitelore.formats.sources import Problem, Source
 from sitelore.formats.uploads import read_uploads
-from sitelore.memory.prepare import Arrival, prepare
+from sitelore.memory.ingest import Arrival, prepare
 from sitelore.page.actions import read_actions
 from sitelore.page.address import path_pattern, title_pattern, topic
 from sitelore.page.read import read_page

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sitelore.bench.dataset import CATEGORIES
 from sitelore.bench.folder import RunFolder
 from sitelore.bench.metrics import aggregate
-from sitelore.bench.questions import CATEGORIES
 
 SCORERS = {
     "static-environment": "norm_phrase_set_match",

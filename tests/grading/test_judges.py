@@ -7,8 +7,7 @@ import msgspec
 import pytest
 
 from sitelore.bench.folder import RunFolder
-from sitelore.bench.judges import Grader, read_ruling
-from sitelore.bench.prompts import Prompts
+from sitelore.bench.judges import Grader, Prompts, read_ruling
 from sitelore.bench.records import Failure, Result, Verdict
 from sitelore.models.roles import Models
 from tests.chat_server import ChatServer, Say

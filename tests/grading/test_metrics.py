@@ -5,7 +5,7 @@ import pytest
 
 from sitelore.bench.metrics import aggregate, overview
 from sitelore.bench.records import Result
-from sitelore.bench.report.rates import Difference, Rate
+from sitelore.bench.report.summary import Difference, Rate
 from tests.grading.stored_runs import failed, row
 
 

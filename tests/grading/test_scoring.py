@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from sitelore.bench import grade, lafs_gain
-from sitelore.bench.lafs import PUBLISHED, frontier, lafs
+from sitelore.bench.metrics import PUBLISHED, frontier, lafs
 from sitelore.bench.scoring import extract, is_unknown
 from sitelore.errors import InvalidInput
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.formats.importers.browser_use_calls import call_of
+from sitelore.formats.importers.browser_use import call_of
 from sitelore.page.browser_use import page_text
 from sitelore.page.read import read_page
 from tests.commands import sitelore

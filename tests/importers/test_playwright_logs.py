@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.formats.importers.snapshot_changes import whole_snapshot
+from sitelore.formats.importers.playwright import whole_snapshot
 from sitelore.page.read import read_page
 from tests.commands import sitelore
 from tests.importers.traces import SESSIONS, problem_with, read_one, steps_of

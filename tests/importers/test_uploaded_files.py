@@ -9,7 +9,7 @@ import pytest
 
 from sitelore import Conflict
 from sitelore.formats import uploads
-from sitelore.formats.screenshots import data_uri, portable_record
+from sitelore.formats.sources import data_uri, portable_record
 from sitelore.formats.uploads import read_uploads
 from sitelore.trajectory import Trajectory
 from tests.commands import sitelore

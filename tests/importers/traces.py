@@ -12,8 +12,9 @@ from unittest.mock import patch
 
 import numpy as np
 
-from sitelore.formats.files import Problem, Source, read_paths
+from sitelore.formats.files import read_paths
 from sitelore.formats.redaction import Redaction
+from sitelore.formats.sources import Problem, Source
 from sitelore.page.actions import read_actions
 from sitelore.page.read import read_page
 from sitelore.trajectory import Trajectory

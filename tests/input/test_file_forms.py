@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitelore.formats import text_window
-from sitelore.formats.files import Problem, Source, read_paths
+from sitelore.formats import stream
+from sitelore.formats.files import read_paths
+from sitelore.formats.sources import Problem, Source
 from tests.runs import run, write_lines
 
 RECORDS = [
@@ -39,7 +40,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 @pytest.fixture(params=[7, 1 << 20], ids=["tiny chunks", "whole"], autouse=True)
 def chunk_size(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(text_window, "_CHUNK", request.param)
+    monkeypatch.setattr(stream, "_CHUNK", request.param)
 
 
 def read(content: str | bytes) -> tuple[list[dict], list[str]]:
@@ -64,7 +65,7 @@ def test_one_object() -> None:
 
 @pytest.mark.parametrize("layout", ["{}\n{}\n", "[{}, {}]"])
 def test_records_longer_than_a_chunk(layout: str) -> None:
-    records = [run(name, padding="x\\" * text_window._CHUNK) for name in "ab"]
+    records = [run(name, padding="x\\" * stream._CHUNK) for name in "ab"]
     assert read(layout.format(*map(json.dumps, records))) == (records, [])
 
 

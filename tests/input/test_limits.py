@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from sitelore import InvalidInput, Memory, limits
-from sitelore.formats import json_stream
+from sitelore.formats import stream
 from sitelore.formats.files import read_paths
 from tests.commands import sitelore, stored_ids
 from tests.runs import page, run, word_for, write_lines
@@ -58,7 +58,7 @@ def test_each_limit_is_refused_by_name(memory: Memory) -> None:
 
 @pytest.mark.parametrize("size", [200_000, 5_000_000])
 def test_add_goes_on_past_outsize_records(monkeypatch: pytest.MonkeyPatch, size: int) -> None:
-    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 100_000)
+    monkeypatch.setattr(stream, "MAX_RECORD_CHARS", 100_000)
     records = [run("a"), run("big", extra="x" * size), run("deep", extra=nested(200)), run("b")]
     err = sitelore("add", write_lines("f.jsonl", records), status=1).err
     assert f"f.jsonl:2: {limits.TOO_LARGE}" in err
@@ -89,7 +89,7 @@ def test_reading_a_file_holds_only_a_little_of_it(
 
 
 def test_the_memory_of_add_does_not_grow_with_the_file(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr("sitelore.memory.parallel._MAX_WORKERS", 1)  # so that all is traced
+    monkeypatch.setattr("sitelore.memory.ingest._MAX_WORKERS", 1)  # so that all is traced
     path = write_lines("large.jsonl", (run(n, extra="x" * 400_000) for n in range(120)))
     tracemalloc.start()
     try:

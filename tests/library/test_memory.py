@@ -185,8 +185,8 @@ def test_a_duplicate_is_known_without_reading_its_pages(
 ) -> None:
     record = pictured(run("a"), tmp_path, 1, 2)
     memory.insert(record)
-    monkeypatch.delattr("sitelore.memory.prepare.learn")
-    monkeypatch.delattr("sitelore.memory.prepare.read_screenshot")
+    monkeypatch.delattr("sitelore.memory.ingest.learn")
+    monkeypatch.delattr("sitelore.memory.ingest.read_screenshot")
     assert not memory.insert(record)
 
 

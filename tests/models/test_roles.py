@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 import pytest
 
-from sitelore.cli.model_options import model_options
+from sitelore.cli.options import model_options
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.models.messages import user
-from sitelore.models.roles import OPENAI_URL, Models
+from sitelore.models.roles import Models
+from sitelore.models.settings import OPENAI_URL
 from tests.chat_server import ChatServer
 from tests.commands import python
 from tests.endpoint import Endpoint
@@ -29,7 +30,7 @@ def from_flags(*flags: str) -> Models:
 
 def test_nothing_is_loaded_and_nothing_fails_before_use(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("SITELORE_MODELS", "absent.toml")
-    code = "import sys, sitelore.cli.model_options as m; m.Models(); print('openai' in sys.modules)"
+    code = "import sys, sitelore.cli.options as m; m.Models(); print('openai' in sys.modules)"
     assert python(code).out.strip() == "False"
     with pytest.raises(InvalidInput, match=r"absent\.toml"):
         Models().chat("reader")

@@ -1,8 +1,8 @@
 import pytest
 
-from sitelore.methods.paper.actions import annotate, annotated_actions
-from sitelore.methods.paper.embedder import fitted
-from sitelore.models.tokens import text_tokens
+from sitelore.methods.paper.method import fitted
+from sitelore.methods.paper.recorded import annotate, annotated_actions
+from sitelore.models.text import text_tokens
 from sitelore.trajectory import State
 
 OLDER = "[7] link 'Old'\n[12] button 'Cancel'"

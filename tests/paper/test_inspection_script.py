@@ -9,8 +9,7 @@ from sitelore import Memory
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.method import Request
-from sitelore.methods.paper.coding.export import Extras, export
-from sitelore.methods.paper.coding.workspace import prepare
+from sitelore.methods.paper.coding.workspace import Extras, export, prepare
 from tests.commands import Outcome, process
 from tests.runs import run
 

@@ -6,12 +6,11 @@ from typing import Any
 import pytest
 
 from sitelore import Memory, Pack
-from sitelore.bench.oracles import ORACLES, make_oracle
+from sitelore.bench.memories.native import ORACLES, make_oracle
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
-from sitelore.memory.answering import answer
-from sitelore.memory.engine import Engine
-from sitelore.methods.registry import Choice
+from sitelore.memory.engine import Engine, answer
+from sitelore.methods.method import Choice
 from tests.chat_server import ChatServer
 from tests.paper.agents import agent, writes
 

@@ -4,9 +4,8 @@ import pytest
 
 from sitelore import Memory, Pack
 from sitelore.errors import InvalidInput, ModelUnavailable
-from sitelore.methods.paper.index import Hit
+from sitelore.methods.paper.index import Entry, Hit, Pool
 from sitelore.methods.paper.runbook_r import merge
-from sitelore.methods.paper.sources import Entry, Pool
 from tests.chat_server import ChatServer, Say
 from tests.commands import sitelore
 from tests.endpoint import Endpoint

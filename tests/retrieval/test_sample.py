@@ -10,10 +10,10 @@ from PIL import Image
 
 from benchmarks.tokens import reference_counter
 from sitelore import Memory
-from sitelore.bench.recall import recalled
-from sitelore.cli.demo import SAMPLE
+from sitelore.bench.metrics import recalled
+from sitelore.cli.add import SAMPLE
 from sitelore.formats.files import read_paths
-from sitelore.models.tokens import image_tokens, text_tokens
+from sitelore.models.text import image_tokens, text_tokens
 from sitelore.page.read import read_page
 
 QUESTIONS = [json.loads(line) for line in (SAMPLE / "questions.jsonl").read_text().splitlines()]

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitelore.models.words import ANALYZER, spaced, terms
+from sitelore.models.text import ANALYZER, spaced, terms
 
 
 @given(st.text() | st.text("aé-_’ 1.ing退"))

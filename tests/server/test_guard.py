@@ -10,7 +10,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from PIL import Image
 
-from sitelore.formats.screenshots import data_uri
+from sitelore.formats.sources import data_uri
 from tests.commands import sitelore, stored_ids
 from tests.runs import pictured, png, run
 from tests.serving import serving, serving_apart

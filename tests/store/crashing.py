@@ -12,7 +12,7 @@ from types import FrameType
 
 import filelock  # noqa: F401  imported once here, and not in every fork
 
-import sitelore.memory.adding
+import sitelore.memory.ingest
 import sitelore.memory.upkeep
 from sitelore.cli import main
 

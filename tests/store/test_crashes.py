@@ -95,8 +95,8 @@ def test_no_worker_outlives_add(store: Path, signal_number: int) -> None:
     file = write_lines("f.jsonl", records)
     code = (
         "from sitelore.cli import main\n"
-        "import sitelore.memory.parallel as p; p.workers_for = lambda files: 2\n"
-        "import sitelore.memory.adding as m; m._BATCH_SECONDS = 0\n"
+        "import sitelore.memory.ingest as p; p.workers_for = lambda files: 2\n"
+        "import sitelore.memory.ingest as m; m._BATCH_SECONDS = 0\n"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); main()"
     )
     # Standard input never ends, so the command is still at work when the signal comes.

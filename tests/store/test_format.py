@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from sitelore import Memory, StoreError
-from sitelore.store.embedded import schema
+from sitelore.store.embedded import database
 from tests.commands import sitelore, stored_ids
 from tests.runs import fingerprint, run, write_lines
 from tests.store.remains import sql
 
-CURRENT = len(schema.MIGRATIONS)
+CURRENT = len(database.MIGRATIONS)
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def fail(db: sqlite3.Connection) -> None:
 
 
 def test_an_older_store_is_migrated_once(store: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, add_a_table])
+    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, add_a_table])
     assert stored_ids() == stored_ids() == ["a"]
     assert sql(store, "SELECT * FROM later") == [("a",)]
     assert sql(store, "PRAGMA user_version") == [(CURRENT + 1,)]
@@ -36,7 +36,7 @@ def test_an_older_store_is_migrated_once(store: Path, monkeypatch: pytest.Monkey
 
 def test_a_failed_migration_leaves_no_trace(store: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     before = fingerprint(store)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, add_a_table, fail])
+    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, add_a_table, fail])
     with pytest.raises(StoreError):
         Memory(store)
     assert fingerprint(store) == before

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sitelore import Memory
-from sitelore.bench.recall import recalled
+from sitelore.bench.metrics import recalled
 from tests.commands import SITELORE, process, sitelore
 
 pytestmark = pytest.mark.heavy

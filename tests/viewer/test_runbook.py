@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sitelore.cli.demo import SAMPLE
+from sitelore.cli.add import SAMPLE
 from sitelore.errors import StoreError
 from sitelore.formats.files import read_paths
-from sitelore.pack.runbook.folder import write_folder
-from sitelore.pack.runbook.text import link, plain
+from sitelore.pack.runbook import link, plain, write_folder
 from tests import runs
 from tests.commands import sitelore
 from tests.retrieval.sites import click, page, run

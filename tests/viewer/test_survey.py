@@ -4,8 +4,8 @@ from contextlib import closing, contextmanager
 
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
-from sitelore.pack.survey.portrait import portraits
-from sitelore.pack.survey.site import Activity, activity_by_site, survey
+from sitelore.pack.portrait import portraits
+from sitelore.pack.survey import Activity, activity_by_site, survey
 from tests.retrieval.sites import click, field, page, run
 from tests.viewer.histories import HOME, SITE, form, issue, report, tracker
 

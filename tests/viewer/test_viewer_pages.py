@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from sitelore.evidence import Citation, Item
-from sitelore.server.viewer.marking import marked, telling_terms
+from sitelore.server.viewer.ask import marked, telling_terms
 from tests import runs
 from tests.commands import sitelore, stored_ids
 from tests.retrieval.sites import page, run

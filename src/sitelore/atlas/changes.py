@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from sitelore.atlas.facts import Change, to_unit
-from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import searchable_title
+from sitelore.atlas.screens import gist, searchable_title
 from sitelore.page.actions import Action, clip
-from sitelore.page.controls import OPTIONS
 from sitelore.page.diff import Difference
 from sitelore.page.lines import Kind, Line
+from sitelore.page.text import OPTIONS
 from sitelore.store.records import Unit, key_of
 
 _APPEARED_CHARS = 900

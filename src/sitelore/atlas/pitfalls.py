@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sitelore.atlas.facts import Pitfall, to_unit
-from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import searchable_title
+from sitelore.atlas.screens import gist, searchable_title
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
-from sitelore.page.controls import TEXT_FIELDS
+from sitelore.page.text import TEXT_FIELDS
 from sitelore.page.tree import tidy
 from sitelore.store.records import Unit, key_of
 

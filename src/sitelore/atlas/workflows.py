@@ -1,24 +1,195 @@
-"""A run's goal with its steps, less the failures and the detours."""
+"""A run's goal with its steps, less failures and detours: to be read, and to be followed."""
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, groupby, islice, pairwise
 
-from sitelore.atlas.facts import Place, Recipe, Route, Workflow, to_unit
-from sitelore.atlas.gists import gist
-from sitelore.atlas.goals import named_blank
+from sitelore.atlas.facts import Blank, Place, Recipe, Route, Stop, Workflow, to_unit
+from sitelore.atlas.goals import Phrases, find_blanks, has_phrase, named_blank, typed_blank
 from sitelore.atlas.moves import Move
-from sitelore.atlas.phrases import Phrases
-from sitelore.atlas.recipes import recipe
-from sitelore.atlas.screens import Sight
-from sitelore.page.actions import UNREADABLE, Action, clip
+from sitelore.atlas.screens import Sight, gist
+from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
 from sitelore.page.address import title_parts
-from sitelore.page.tree import tidy
+from sitelore.page.lines import Kind, Line
+from sitelore.page.read import Page
+from sitelore.page.sections import Section
+from sitelore.page.text import SEPARATOR, TICK_FIELDS, text_within
+from sitelore.page.tree import Node, tidy
 from sitelore.store.records import Unit, key_of
+
+_MARKS_PER_STEP = 5  # of what appeared, and again of what vanished
+_MAX_MARK = 240
+_MAX_NAME = 80
+_FOCUS_WORDS = 8
+_CAPTIONS = ("label", "text")  # a click on one ticks its box
+_DIGIT = re.compile(r"\d")
+_FOCUSED = re.compile(
+    r"^[\t -]*+(?:\[\S+\] )?(?!RootWebArea)(?=.*(?:, focused|\[active\]))"
+    r"""(\w+) ?(?:'([^'\n]*)'|"([^"\n]*)")?""",
+    re.MULTILINE,
+)
+_LIST_NAME = re.compile(r"^[a-z ]+: ")
 
 _MAX_GOAL = 4000
 _MAX_STEPS = 200
 _ENTRIES = ("fill", "select")
+
+
+def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move]) -> Recipe:
+    """`path` is the part of the run's moves that is worth repeating."""
+    steps = [(move, action) for move in path for action in move.actions if _can_follow(action)]
+    sights = [*(move.before for move, _ in steps), path[-1].after]
+    addresses = (f"{sight.title} {sight.place.path}" for sight in sights)
+    blanks = find_blanks(goal, [_as_meant(move, action) for move, action in steps], addresses)
+    values = [goal[blank.start : blank.end] for blank in blanks]
+    forms = _refused_forms(moves)
+    places = [forms.get(sight.place, sight.place) for sight in sights[:-1]] + [sights[-1].place]
+    marks = _telling_marks(places, sights, values)
+    for index, (move, _) in enumerate(steps):
+        if not move.has_effect and move.picks:  # only the focus can tell that it was done
+            before, after = (_focus(text, values) for text in move.texts)
+            marks[index] += (before,)
+            marks[index + 1] += (after,)
+    stops = [
+        _stop(goal, blanks, move, action, place, seen)
+        for (move, action), place, seen in zip(steps, places, marks, strict=False)
+    ]
+    end = sights[-1]
+    stops.append(Stop(end.place, end.title, marks[-1]))
+    shown = "\n".join([end.title, *marks_of(end.page)])
+    proof = tuple(number for number, value in enumerate(values) if has_phrase(shown, value))
+    return Recipe(goal, tuple(blanks), tuple(stops), proof, tuple(forms.items()))
+
+
+def marks_of(page: Page) -> dict[str, None]:
+    """What a page shows, piece by piece and in order, without what is entered in its fields."""
+    return dict.fromkeys(chain.from_iterable(map(_section_marks, page.sections)))
+
+
+def focus_marks(page: str) -> list[str]:
+    """For the element that has the focus: its role, with more and more of its name."""
+    words = " ".join([("",), *_FOCUSED.findall(page)][-1]).casefold().split()[:_FOCUS_WORDS]
+    return [" ".join(["focus:", *words[:length]]) for length in range(bool(words), len(words) + 1)]
+
+
+def name_of(node: Node) -> str:
+    """As an action gives it."""
+    return clip(node.name or text_within(node), _MAX_NAME)
+
+
+def uncounted(name: str) -> str:
+    """Without a count at its end, which comes and goes: Issues 7."""
+    return name.rstrip("0123456789 ()") or name
+
+
+def is_ticked(nodes: Iterable[Node], name: str) -> bool | None:
+    """The state of the checkbox or radio button with this name; None if there is none."""
+    boxes = (node for node in nodes if node.role in TICK_FIELDS and name_of(node) == name)
+    return next(("checked" in box.states for box in boxes), None) if name else None
+
+
+def _refused_forms(moves: Sequence[Move]) -> dict[Place, Place]:
+    """A form that is refused often comes back under the address that it was sent to."""
+    refused = (move for move in moves if move.complaints and move.leaves and move.keeps_its_form)
+    return {move.after.place: move.before.place for move in refused}
+
+
+def _focus(page: str, values: Sequence[str]) -> str:
+    """The name up to the goal's value. What follows would describe this value alone."""
+    marks = focus_marks(page)
+    return next(filter(Phrases(*values).occur_in, marks), marks[-1])
+
+
+def _as_meant(move: Move, action: Action) -> Action:
+    is_pick = action is move.action and move.picks
+    return Action(action.verb, "option", action.name) if is_pick else action
+
+
+def _can_follow(action: Action) -> bool:
+    return action.role != MISSING_ELEMENT and action.verb not in (UNREADABLE, "focus")
+
+
+def _stop(
+    goal: str,
+    blanks: Sequence[Blank],
+    move: Move,
+    action: Action,
+    place: Place,
+    marks: tuple[str, ...],
+) -> Stop:
+    was = now = None
+    if action.role in TICK_FIELDS or action.role in _CAPTIONS:
+        pages = move.before.page, move.after.page
+        was, now = (is_ticked(page.elements.values(), action.name) for page in pages)
+    return Stop(
+        place,
+        move.before.title,
+        marks,
+        action,
+        nth=_position(move, action),
+        typed=typed_blank(goal, blanks, action),
+        named=named_blank(goal, blanks, _as_meant(move, action)),
+        ticks=now if was is not None and was != now else None,
+    )
+
+
+def _position(move: Move, action: Action) -> int:
+    """Which of the elements with its role and name the action was on."""
+    alike = (
+        element
+        for element, node in move.before.page.elements.items()
+        if node.role == action.role and uncounted(name_of(node)) == uncounted(action.name)
+    )
+    words = set(re.findall(r"[\w-]+", move.source))
+    return next((position for position, element in enumerate(alike) if element in words), 0)
+
+
+@lru_cache(maxsize=1024)  # most sections stay from one page to the next
+def _section_marks(section: Section) -> tuple[str, ...]:
+    pieces = chain.from_iterable(map(_pieces, section.lines))
+    return tuple(piece.casefold() for piece in pieces if 0 < len(piece) <= _MAX_MARK)
+
+
+def _pieces(line: Line) -> list[str]:
+    if line.kind is Kind.FIELD:
+        is_open = "expanded" in line.text.partition(" = ")[0]
+        return [line.label, f"{line.label} (expanded)" * is_open]
+    return _LIST_NAME.sub("", line.text).split(SEPARATOR)
+
+
+def _telling_marks(
+    places: Sequence[Place], sights: Sequence[Sight], values: Sequence[str]
+) -> list[tuple[str, ...]]:
+    """For each page, the few marks that tell it from the route's other pages of that screen."""
+    visits: dict[Place, list[int]] = defaultdict(list)
+    for index, place in enumerate(places):
+        visits[place].append(index)
+    phrases = Phrases(*values)
+    telling: list[tuple[str, ...]] = [()] * len(sights)
+    for indexes in (indexes for indexes in visits.values() if len(indexes) > 1):
+        pages = [marks_of(sights[index].page) for index in indexes]
+        watched = {
+            mark: None
+            for before, after in pairwise(pages)
+            for has, lacks in ((after, before), (before, after))
+            for mark in islice(_only_in(has, lacks, phrases), _MARKS_PER_STEP)
+        }
+        for index, page in zip(indexes, pages, strict=True):
+            telling[index] = tuple(mark for mark in watched if mark in page)
+    return telling
+
+
+def _only_in(page: dict[str, None], other: dict[str, None], values: Phrases) -> Iterator[str]:
+    """The goal's values first. Other numbers are counts and times, which will differ next time."""
+    marks = [mark for mark in page if mark not in other]
+    steady = [mark for mark in marks if not _has_other_number(mark, values)]
+    return iter(sorted(steady, key=lambda mark: not values.occur_in(mark)))
+
+
+def _has_other_number(mark: str, values: Phrases) -> bool:
+    return bool(_DIGIT.search(mark) and _DIGIT.search(values.replace(mark)))
 
 
 def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:

@@ -3,25 +3,73 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from string import Template
+from typing import Self
 
 from msgspec import structs
 
-from sitelore.bench.prompts import Prompts
+from sitelore.bench.files import reading
 from sitelore.bench.records import Failure, Result, Tokens, Verdict
 from sitelore.bench.scoring import Spec, extract, grade, is_unknown
-from sitelore.errors import ModelUnavailable
+from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.evidence import Usage
 from sitelore.models.messages import Message, find_json, system, user
 from sitelore.models.roles import Models
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import fenced
+
+BUILT_IN = Path(__file__).with_name("prompt_texts")
 
 TYPICAL_ANSWER_TOKENS = 1000
 
 _LABEL = re.compile(r"""\blabel["']?\s*[:=]\s*["']?([01])(?!\.?\d)""", re.IGNORECASE)
 _TYPICAL_VERDICT_TOKENS = 200
+
+
+@dataclass(frozen=True)
+class Prompts:
+    texts: Mapping[str, str]  # by the file's name, less `.txt`
+    replaced: tuple[str, ...] = ()
+
+    @classmethod
+    def load(cls, folder: Path | None = None) -> Self:
+        """Ours, with those that the folder has in their place."""
+        ours = _read_all(BUILT_IN)
+        if folder is None:
+            return cls(ours)
+        theirs = _read_all(folder)
+        names = ", ".join(f"{name}.txt" for name in ours)
+        if not theirs:
+            raise InvalidInput(f"{folder} holds no prompt; give it any of {names}")
+        if unknown := sorted(theirs.keys() - ours.keys()):
+            raise InvalidInput(f"{folder / unknown[0]}.txt is no prompt; the names are {names}")
+        return cls(ours | theirs, tuple(name for name in theirs if theirs[name] != ours[name]))
+
+    def __getitem__(self, name: str) -> str:
+        return self.texts[name]
+
+    def hashes(self) -> dict[str, str]:
+        return {
+            name: hashlib.sha256(text.encode()).hexdigest() for name, text in self.texts.items()
+        }
+
+
+def _read_all(folder: Path) -> dict[str, str]:
+    return {path.stem: _read(path) for path in sorted(folder.glob("*.txt"))}
+
+
+def _read(path: Path) -> str:
+    try:
+        with reading(path):
+            text = path.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8; save it as UTF-8") from None
+    if not text:
+        raise InvalidInput(f"{path} is empty; write the prompt in it, or remove it")
+    return text
 
 
 @dataclass(frozen=True)

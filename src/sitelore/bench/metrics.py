@@ -1,14 +1,33 @@
-"""The official `aggregated_metrics.json`. A question with no verdict is in no rate."""
+"""The measures of a run: the official aggregates, LAFS, and evidence recall.
 
+A group of evidence is found when its phrases stand in the text as whole words, in order, inside a
+window of `within` characters. Case and punctuation are ignored, so the score does not depend on how
+a page is rendered.
+"""
+
+import bisect
+import math
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
+
+from sitelore.bench.dataset import EvidenceGroup
 from sitelore.bench.files import now
 from sitelore.bench.records import Result, Tokens
+from sitelore.errors import InvalidInput
 
 TWINNED = ("static", "dynamic", "procedure")  # the categories that have false-premise twins
+
+MIN_SECONDS, MAX_SECONDS = 1.0, 200.0
+
+CHARS_PER_TOKEN = 4  # a pack is scored on this many characters for each token of its budget
+
+_ESCAPES = re.compile(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt])")
+_NON_WORD = re.compile(r"[\W_]+")
 
 
 def aggregate(results: Sequence[Result]) -> dict[str, Any]:
@@ -94,3 +113,88 @@ def _timing(durations: Iterable[float | None]) -> dict[str, float | None]:
 def _mean(values: Iterable[float]) -> float | None:
     listed = list(values)
     return fmean(listed) if listed else None
+
+
+class Point(NamedTuple):
+    name: str
+    accuracy: float  # percent
+    latency_seconds: float
+
+
+# As published in the paper. None of these figures is ours.
+PUBLISHED = {
+    "small": (
+        Point("RAG: query -> slice + notes", 51.0, 0.2),
+        Point("AgentRunbook-R", 58.6, 26.9),
+        Point("AgentRunbook-C", 74.9, 108.3),
+        Point("Codex", 69.9, 177.2),
+    ),
+    "medium": (
+        Point("RAG: query -> slice + notes", 45.9, 0.3),
+        Point("AgentRunbook-R", 57.0, 25.8),
+        Point("AgentRunbook-C", 70.1, 139.9),
+        Point("Codex", 68.7, 185.8),
+    ),
+}
+
+
+def lafs_gain(tier: str, points: Iterable[tuple[float, float]]) -> float:
+    """What these points, each (accuracy in percent, seconds a query), add to the published LAFS."""
+    if tier not in PUBLISHED:
+        raise InvalidInput(f"there is no tier {tier!r:.80}; choose from {', '.join(PUBLISHED)}")
+    ours = [Point("", accuracy, seconds) for accuracy, seconds in points]
+    if not all(0 <= each.accuracy <= 100 and each.latency_seconds > 0 for each in ours):
+        raise InvalidInput("a point is out of range; give 0 to 100 percent, and seconds above 0")
+    return lafs([*PUBLISHED[tier], *ours]) - lafs(PUBLISHED[tier])
+
+
+def lafs(points: Iterable[Point]) -> float:
+    """Each step up of the frontier counts from its own latency to the end of the range."""
+    area = reached = 0.0
+    for point in frontier(points):
+        start = min(max(point.latency_seconds, MIN_SECONDS), MAX_SECONDS)
+        area += (point.accuracy - reached) * math.log(MAX_SECONDS / start)
+        reached = point.accuracy
+    return area / math.log(MAX_SECONDS / MIN_SECONDS)
+
+
+def frontier(points: Iterable[Point]) -> list[Point]:
+    """The points that no other matches in both speed and accuracy, fastest first."""
+    best: list[Point] = []
+    for point in sorted(points, key=lambda each: (each.latency_seconds, -each.accuracy)):
+        if not best or point.accuracy > best[-1].accuracy:
+            best.append(point)
+    return best
+
+
+def recalled(evidence: Sequence[EvidenceGroup | Mapping[str, Any]], text: str) -> bool:
+    """Whether every group is found. A group may be given as it stands in a questions file."""
+    normalised = normalise(text)
+    groups = msgspec.convert(evidence, list[EvidenceGroup])
+    return all(is_found(group, normalised) for group in groups)
+
+
+def text_of(context: Iterable[Mapping[str, Any]]) -> str:
+    return "\n".join(item["value"] for item in context if item["type"] == "text")
+
+
+def is_found(group: EvidenceGroup, normalised: str) -> bool:
+    needles = [normalise(phrase) for phrase in group.phrases]
+    if not all(needle in normalised for needle in needles):
+        return False
+    places = [[m.start() for m in re.finditer(f"(?={re.escape(n)})", normalised)] for n in needles]
+    for start in places[0]:
+        end = start
+        for needle, starts in zip(needles, places, strict=True):
+            index = bisect.bisect_left(starts, end)
+            if index == len(starts):
+                return False
+            end = starts[index] + len(needle) - 1  # neighbours share the space between them
+        if end - start <= group.within:
+            return True
+    return False
+
+
+def normalise(text: str) -> str:
+    words = _NON_WORD.sub(" ", _ESCAPES.sub(" ", text).casefold()).strip()
+    return f" {words} "

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict
 
 from msgspec import Meta, Struct, field, structs
 
+from sitelore.bench.dataset import Question
 from sitelore.bench.files import now
-from sitelore.bench.questions import Question
 from sitelore.evidence import Usage
 
 MAX_CONTEXT_TOKENS = 200_000

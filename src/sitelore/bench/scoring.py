@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sitelore.bench.questions import PREMISE_CHECKER
+from sitelore.bench.dataset import PREMISE_CHECKER
 from sitelore.errors import InvalidInput
 
 GOTCHAS_CHECKER = "llm_gotchas_checker"

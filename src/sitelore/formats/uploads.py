@@ -13,8 +13,7 @@ from tempfile import TemporaryDirectory
 from sitelore.errors import InvalidInput
 from sitelore.formats.files import read_paths
 from sitelore.formats.redaction import Redaction
-from sitelore.formats.screenshots import is_inline, portable_record, with_screenshots
-from sitelore.formats.sources import Problem, Source
+from sitelore.formats.sources import Problem, Source, is_inline, portable_record, with_screenshots
 from sitelore.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES
 from sitelore.trajectory import Trajectory
 

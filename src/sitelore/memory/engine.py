@@ -4,8 +4,10 @@ What a plain query does not need is imported on first use, so that it does not w
 """
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -13,26 +15,40 @@ from typing import TYPE_CHECKING, Any
 
 from sitelore.atlas.facts import ATLAS_VERSION, Change, Layout, Part, Pitfall, Route
 from sitelore.errors import InvalidInput
-from sitelore.evidence import Item, Pack, Usage
+from sitelore.evidence import Item, Pack, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
-from sitelore.memory.answering import answer
-from sitelore.memory.checks import checked, checked_note, checked_run, require_count
-from sitelore.memory.labels import Relabelling
-from sitelore.memory.service import Location, Service, Track, not_found
-from sitelore.memory.stored import Listed, Stored, listing, load
+from sitelore.memory.service import (
+    Listed,
+    Location,
+    Relabelling,
+    Service,
+    Stored,
+    Track,
+    checked,
+    checked_note,
+    checked_run,
+    listing,
+    load,
+    not_found,
+    require_count,
+)
 from sitelore.memory.vectors import Vectors
-from sitelore.methods.method import Built, Progress, unwatched
-from sitelore.methods.registry import FAST, Choice
+from sitelore.methods.method import FAST, Built, Choice, Method, Progress, Request, unwatched
+from sitelore.models.images import read_screenshot
+from sitelore.pack.build import pack_tokens
 from sitelore.search.lookup import MAX_HITS, Result, look_up
 from sitelore.sites import site_of
+from sitelore.store.backend import Haystack
 from sitelore.store.open import open_backend
 from sitelore.store.records import Note, Run
 from sitelore.trajectory import State, Trajectory
 
 if TYPE_CHECKING:
-    from sitelore.advice import Advice
-    from sitelore.formats.files import Problem, Source
-    from sitelore.memory.adding import Added, AddReport
+    from sitelore.evidence import Advice
+    from sitelore.formats.sources import Problem, Source
+    from sitelore.memory.ingest import Added, AddReport
+
+_MAX_BUDGET = 10**9  # any more means the same, and might not fit an engine's integers
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +61,46 @@ _COUNTED = {
     "screenshots": "screenshots",
     "vectors": "vectors",
 }
+
+
+def answer(
+    haystack: Haystack,
+    vectors: Vectors,
+    method: Method[Any],
+    question: str,
+    image: Path | bytes | None,
+    budget: int | None,
+    screenshots: int | None,
+) -> Pack:
+    started = time.perf_counter()
+    budget = method.default_budget if budget is None else budget
+    screenshots = method.default_screenshots if screenshots is None else screenshots
+    question = checked(question, may_be_blank=image is not None)
+    require_count("the budget", budget, least=1)
+    require_count("the number of screenshots", screenshots, least=0)
+    picture = None if image is None else read_screenshot(image)
+    room = min(budget, _MAX_BUDGET) - _tokens(vectors.warnings(haystack), [])
+    embed = partial(vectors.embed_question, haystack)
+    found = method.query(haystack, Request(question, picture, max(room, 1), screenshots, embed))
+    warnings = (*found.warnings, *vectors.warnings(haystack))  # the model may have failed just now
+    items = list(found.items)
+    while items and (tokens := _tokens(warnings, items)) > budget:
+        items.pop()
+    return Pack(
+        question=question,
+        items=tuple(items),
+        tokens=tokens if items else 0,
+        warnings=warnings,
+        usage=replace(found.usage, seconds=time.perf_counter() - started),
+        failure=found.failure,
+        details=found.details,
+    )
+
+
+def _tokens(warnings: Sequence[str], items: Sequence[Item]) -> int:
+    """Warnings are printed, so they count."""
+    above = [Item(kind="warning", text=text, citations=()) for text in preface(warnings)]
+    return pack_tokens([*above, *items])
 
 
 class Engine(Service):
@@ -64,7 +120,7 @@ class Engine(Service):
         replace: bool,
         now: datetime | None = None,
     ) -> "Added":
-        from sitelore.memory.adding import add_one
+        from sitelore.memory.ingest import add_one
 
         self.vectors.adopt()
         added = add_one(self.backend, trajectory, folder, replace, now)
@@ -80,7 +136,7 @@ class Engine(Service):
         workers: int = 1,
         progress: Progress = unwatched,
     ) -> "AddReport":
-        from sitelore.memory.adding import add_all
+        from sitelore.memory.ingest import add_all
 
         self.vectors.adopt()
         report = add_all(

@@ -5,18 +5,25 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias, Unpack
 
-from sitelore.advice import DEFAULT_ADVICE_BUDGET, Advice
-from sitelore.evidence import Pack
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Pack
 from sitelore.filters import Conditions, Filter, Ids
-from sitelore.memory.asking import Answer
-from sitelore.memory.checks import checked_run
-from sitelore.memory.labels import Relabelling
-from sitelore.memory.opening import open_service
-from sitelore.methods.registry import DEFAULT_METHOD, Choice
+from sitelore.memory.answer import Answer
+from sitelore.memory.engine import Engine
+from sitelore.memory.service import Location, Relabelling, Service, checked_run
+from sitelore.methods.method import DEFAULT_METHOD, Choice
 from sitelore.models.roles import Models
+from sitelore.store.open import scheme_of
 from sitelore.trajectory import Record, State, Trajectory
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def open_service(location: Location, *, create: bool, embedder: str | None = None) -> Service:
+    if scheme_of(location) not in ("http", "https"):
+        return Engine(location, create=create, embedder=embedder)
+    from sitelore.memory.client import Client
+
+    return Client(str(location), embedder)
 
 
 class Memory:

@@ -2,28 +2,134 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
-from sitelore.errors import NotFound
+from sitelore.errors import InvalidInput, NotFound
 from sitelore.evidence import Item, Pack
-from sitelore.filters import Filter
-from sitelore.memory.labels import Relabelling
-from sitelore.memory.stored import Listed, Loaded
-from sitelore.methods.method import Progress, unwatched
-from sitelore.methods.registry import FAST, Choice
+from sitelore.filters import Filter, read_outcome
+from sitelore.limits import MAX_QUESTION_CHARS
+from sitelore.methods.method import FAST, Choice, Progress, unwatched
 from sitelore.search.lookup import Result
-from sitelore.store.records import Note, Run
-from sitelore.trajectory import State, Trajectory
+from sitelore.sites import site_of
+from sitelore.store.backend import Backend, Haystack
+from sitelore.store.records import Labels, Note, Run, decode_body
+from sitelore.trajectory import (
+    Outcome,
+    Record,
+    State,
+    Trajectory,
+    parse_id,
+    parse_outcome,
+    parse_tags,
+    parse_time,
+    well_formed,
+)
 
 if TYPE_CHECKING:
-    from sitelore.advice import Advice
-    from sitelore.formats.files import Problem, Source
-    from sitelore.memory.adding import Added, AddReport
+    from sitelore.evidence import Advice
+    from sitelore.formats.sources import Problem, Source
+    from sitelore.memory.ingest import Added, AddReport
+
 
 Location: TypeAlias = str | os.PathLike[str]
 Track: TypeAlias = Callable[[Sequence[Run]], Iterable[Run]]  # shows progress as it is iterated
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """None keeps a label. "unknown", no tags and an empty site clear one."""
+
+    outcome: str | None
+    tags: tuple[str, ...] | None
+    site: str | None
+
+    @classmethod
+    def of(
+        cls, outcome: str | bool | None, tags: Iterable[str] | str | None, site: str | None
+    ) -> Self:
+        if outcome is None and tags is None and site is None:
+            raise InvalidInput("there is nothing to set; give an outcome, tags or a site")
+        return cls(
+            None if outcome is None else read_outcome(outcome),
+            None if tags is None else parse_tags(tags),
+            None if site is None else well_formed(site).strip(),
+        )
+
+    def __call__(self, labels: Labels) -> Labels:
+        return Labels(
+            labels.outcome if self.outcome is None else parse_outcome(self.outcome),
+            labels.tags if self.tags is None else self.tags,
+            labels.site if self.site is None else self.site or None,
+        )
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A run as a listing shows it."""
+
+    id: str
+    time: datetime
+    outcome: Outcome | None
+    states: int
+    sites: tuple[str, ...]
+    hosts: tuple[str, ...]
+    tags: tuple[str, ...]
+    goal: str
+
+
+@dataclass(frozen=True)
+class Loaded:
+    trajectory: Trajectory  # as it was added, with its present labels
+    screenshots: dict[int, Path]  # by state
+
+    def pointing_to(self, screenshots: Mapping[int, str | Path]) -> Trajectory:
+        """The trajectory with other paths for the screenshots of these states."""
+        states = (
+            replace(state, screenshot=screenshots.get(index, state.screenshot))
+            for index, state in enumerate(self.trajectory.states)
+        )
+        return replace(self.trajectory, states=tuple(states))
+
+
+@dataclass(frozen=True)
+class Stored(Loaded):
+    run: Run
+
+
+def listing(haystack: Haystack) -> list[Listed]:
+    declared = haystack.declared_sites()
+
+    def listed(run: Run) -> Listed:
+        labels, hosts = run.labels, tuple(host for host in run.hosts if host)
+        sites = dict.fromkeys(labels.site or site_of(host, declared) for host in hosts or [""])
+        return Listed(
+            run.id, run.time, labels.outcome, run.states, (*sites,), hosts, labels.tags, run.goal
+        )
+
+    return [listed(run) for run in haystack.runs()]
+
+
+def load(backend: Backend, trajectory_id: str | int) -> Stored | None:
+    """One short read, so that a walk over many runs holds up no `forget`."""
+    with backend.read(Filter.of([trajectory_id])) as haystack:
+        run = next(haystack.runs(), None)
+        if run is None:
+            return None
+        body = haystack.body(run.id)
+        paths = {i: path for i in run.screenshots if (path := haystack.screenshot(run.id, i))}
+    labels = run.labels
+    trajectory = replace(
+        decode_body(run.id, body or b""),
+        outcome=labels.outcome,
+        tags=labels.tags,
+        site=labels.site,
+        time=run.time,
+        _added=run.time,
+    )
+    return Stored(trajectory, paths, run)
 
 
 class Service(Protocol):
@@ -116,3 +222,34 @@ class Service(Protocol):
 def not_found(ids: Sequence[str | int]) -> NotFound:
     names = ", ".join(map(str, ids[:5]))
     return NotFound(f"the store has no trajectory {names}; `sitelore list` shows the ids")
+
+
+def checked(question: str, what: str = "question", may_be_blank: bool = False) -> str:
+    if not isinstance(question, str) or not (question.strip() or may_be_blank):
+        raise InvalidInput(f"the {what} is empty; put it in words")
+    if len(question) > MAX_QUESTION_CHARS:
+        raise InvalidInput(f"the {what} is over {MAX_QUESTION_CHARS:,} characters; shorten it")
+    return well_formed(question)
+
+
+def checked_run(given: Trajectory | Record) -> Trajectory:
+    """Our own type is read back from its dictionary, so that it meets the same checks."""
+    return Trajectory.from_dict(given.to_dict() if isinstance(given, Trajectory) else given)
+
+
+def checked_note(note: Note) -> Note:
+    return Note(
+        id=parse_id(note.id),
+        url=checked(note.url, "address", may_be_blank=True),
+        title=checked(note.title, "title", may_be_blank=True),
+        text=checked(note.text, "note"),
+        author=checked(note.author, "author's name", may_be_blank=True),
+        time=parse_time(note.time),
+    )
+
+
+def require_count(what: str, value: int, least: int, most: int | None = None) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise InvalidInput(f"{what} is {value!r}; give a whole number of {least} or more")
+    if most is not None and value > most:
+        raise InvalidInput(f"{what} is over {most:,}; give a smaller one")

@@ -8,7 +8,7 @@ from itertools import islice
 from sitelore.atlas.facts import ATLAS_VERSION
 from sitelore.atlas.learn import learn
 from sitelore.errors import Damaged, InvalidInput
-from sitelore.memory.stored import load
+from sitelore.memory.service import load
 from sitelore.models.images import read_screenshot
 from sitelore.store.backend import Backend
 from sitelore.store.records import Derived, Run, digest_of

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.filters import EVERYTHING
-from sitelore.models.embedding import DEFAULT_EMBEDDER, NO_EMBEDDER, Embedder, load_embedder
+from sitelore.models.embedding import Embedder, load_embedder
+from sitelore.models.settings import DEFAULT_EMBEDDER, NO_EMBEDDER
 from sitelore.models.vectors import Vector, quantise
 from sitelore.store.backend import Backend, Haystack
 

@@ -8,12 +8,11 @@ from sitelore.models.vectors import Vector
 from sitelore.pack.build import build_items, pack_tokens
 from sitelore.pack.notes import note_items
 from sitelore.search.candidates import Candidates, ScreenCandidate
-from sitelore.search.gather import Reach, gather
-from sitelore.search.hits import find_hits, find_pictures
 from sitelore.search.matching import Matcher
 from sitelore.search.paths import Hop, find_path
 from sitelore.search.question import Question, read_question
 from sitelore.search.rank import rank
+from sitelore.search.retrieve import Reach, find_hits, find_pictures, gather
 from sitelore.store.backend import Haystack
 
 _PATH_GOALS = 2

@@ -1,11 +1,16 @@
-"""What every method is given, and what it gives back."""
+"""What every method is given and gives back, and the methods by name, imported when chosen."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
+import msgspec
 from msgspec import Struct
 
+from sitelore.errors import InvalidInput
 from sitelore.evidence import DEFAULT_BUDGET, Item, Usage
 from sitelore.filters import Filter
 from sitelore.models.images import Screenshot
@@ -15,6 +20,23 @@ from sitelore.store.backend import Backend, Haystack
 
 Settings = TypeVar("Settings", bound=Struct)
 Progress: TypeAlias = Callable[[int, int], None]  # how many were just done, and how many are left
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+DEFAULT_METHOD = "fast"
+METHODS = {
+    "fast": "fast:Fast",
+    "guided": "assisted.guided:Guided",
+    "deep": "assisted.deep:Deep",
+    "no-retrieval": "paper.method:NoRetrieval",
+    "rag-slices": "paper.rag:RagSlices",
+    "rag-notes": "paper.rag:RagNotes",
+    "agentrunbook-r": "paper.runbook_r:RunbookR",
+    "codex": "paper.coding:Codex",
+    "agentrunbook-c": "paper.coding:RunbookC",
+}
 
 
 def unwatched(done: int, left: int) -> None:
@@ -85,3 +107,62 @@ class Method(Generic[Settings]):
 
     def query(self, haystack: Haystack, request: Request) -> Found:
         raise NotImplementedError
+
+
+def do_each(
+    work: Callable[[T], None], tasks: Sequence[T], threads: int, progress: Progress = unwatched
+) -> None:
+    """Calls that are under way are paid for, so they finish even after an error or Ctrl-C."""
+    if threads == 1:
+        for done, task in enumerate(tasks, 1):
+            work(task)
+            progress(1, len(tasks) - done)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        futures = [pool.submit(work, task) for task in tasks]
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            progress(1, len(tasks) - done)
+    except KeyboardInterrupt:
+        log.warning("Stopping once the calls under way have been saved.")
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method as a user names it. Options may be text, as a command line gives them."""
+
+    name: str = DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    models: Models | None = None  # None: those of the environment
+
+    def make(self) -> Method[Any]:
+        method = method_named(self.name)
+        options = read_options(self.name, method.Options, self.options)
+        return method(options, self.models or Models())
+
+
+FAST = Choice()
+
+
+def method_named(name: str) -> type[Method[Any]]:
+    if name not in METHODS:
+        raise InvalidInput(f"there is no method {name!r:.80}; choose from {', '.join(METHODS)}")
+    method: type[Method[Any]] = resolve_name(f"sitelore.methods.{METHODS[name]}")
+    return method
+
+
+def read_options(name: str, shape: type[Struct], given: Mapping[str, Any]) -> Struct:
+    """A key may be spelt with hyphens, as flags are."""
+    options = {str(key).replace("-", "_"): value for key, value in given.items()}
+    known = shape.__struct_fields__
+    if unknown := sorted(options.keys() - known):
+        remedy = f"it has {', '.join(known)}" if known else "it takes none"
+        raise InvalidInput(f"{name} has no option {unknown[0]!r:.80}; {remedy}")
+    try:
+        return msgspec.convert(options, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"an option of {name} is wrong ({error}); correct it") from None

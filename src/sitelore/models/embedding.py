@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from sitelore.models.settings import ENDPOINT_PREFIX
 from sitelore.models.vectors import Vector
-
-DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-NO_EMBEDDER = "none"
-ENDPOINT_PREFIX = "openai:"
 
 
 class Embedder(Protocol):
@@ -25,7 +22,6 @@ def load_embedder(name: str, insist: bool = True) -> Embedder:
         from sitelore.models.endpoint import EndpointEmbedder
 
         return EndpointEmbedder(name.removeprefix(ENDPOINT_PREFIX))
-    from sitelore.models.download import find_model
-    from sitelore.models.onnx import OnnxEmbedder
+    from sitelore.models.onnx import OnnxEmbedder, find_model
 
     return OnnxEmbedder(find_model(name, insist))

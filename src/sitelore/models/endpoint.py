@@ -7,9 +7,7 @@ import numpy as np
 import openai
 
 from sitelore.errors import ModelUnavailable
-from sitelore.models.embedding import ENDPOINT_PREFIX
-from sitelore.models.roles import embedder_role
-from sitelore.models.settings import Role
+from sitelore.models.settings import ENDPOINT_PREFIX, Role, embedder_role
 from sitelore.models.vectors import Vector, unit_length
 
 _BATCH = 64

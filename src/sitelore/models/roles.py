@@ -7,22 +7,27 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from sitelore.errors import InvalidInput, ModelUnavailable
-from sitelore.models.embedding import (
-    DEFAULT_EMBEDDER,
+from sitelore.models.embedding import Embedder, load_embedder
+from sitelore.models.settings import (
     ENDPOINT_PREFIX,
     NO_EMBEDDER,
-    Embedder,
-    load_embedder,
+    ROLES,
+    Layer,
+    Role,
+    chat_role,
+    embedder_role,
+    file_layer,
+    is_url,
+    preset_layer,
+    public_url,
+    read_layer,
 )
-from sitelore.models.settings import ROLES, Layer, Role, file_layer, preset_layer, read_layer
 
 if TYPE_CHECKING:
     from sitelore.models.chat import Chat
 
-OPENAI_URL = "https://api.openai.com/v1"
 
 # These change how a reply is fetched, or are secret; the others change what it says.
 _UNDESCRIBED = {"api_key", "api_key_env", "timeout", "retries", "concurrency"}
@@ -59,7 +64,7 @@ class Models:
                 settings |= {"api_key": None, "api_key_env": None}  # they were for the other URL
             settings |= own
         role = Role(**settings)
-        return embedder_role(role) if name == "embedder" else _chat_role(name, role)
+        return embedder_role(role) if name == "embedder" else chat_role(name, role)
 
     def has(self, name: str) -> bool:
         """Whether a model has been named for the role."""
@@ -106,58 +111,10 @@ class Models:
         return self._preset, file or {}, self._given
 
 
-def is_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)
-
-
-def public_url(url: str) -> str:
-    """Without the parts that may hold a secret: user, password and query."""
-    if not is_url(url):
-        return "an invalid URL"
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2]
-    return parts._replace(netloc=host, query="", fragment="").geturl().rstrip("/")
-
-
-def _chat_role(name: str, role: Role) -> Role:
-    home, key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
-    home = home or (OPENAI_URL if key else None)
-    url = role.base_url or home
-    # A key goes only to the URL that was set beside it.
-    at_home = url and home and url.rstrip("/") == home.rstrip("/")
-    key = _own_key(role, _variable(f"SITELORE_{name.upper()}_KEY") or (key if at_home else None))
-    return replace(role, model=role.model or _variable("SITELORE_MODEL"), base_url=url, api_key=key)
-
-
-def embedder_role(role: Role) -> Role:
-    model = role.model or _variable("SITELORE_EMBEDDER") or DEFAULT_EMBEDDER
-    if role.base_url and role.model:
-        model = ENDPOINT_PREFIX + model.removeprefix(ENDPOINT_PREFIX)
-    if not model.startswith(ENDPOINT_PREFIX):
-        return replace(role, model=model)
-    url, key = role.base_url or _variable("SITELORE_EMBEDDINGS_URL"), None
-    if not url:
-        url, key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
-    key = _own_key(role, _variable("SITELORE_EMBEDDINGS_KEY") or key)
-    return replace(role, model=model, base_url=url, api_key=key)
-
-
-def _own_key(role: Role, default: str | None) -> str | None:
-    return role.api_key or (_variable(role.api_key_env) if role.api_key_env else default)
-
-
 def _require_key(name: str, role: Role) -> None:
     # The variable is not named: a key pasted there by mistake would be printed.
     if role.api_key_env and not role.api_key:
         raise ModelUnavailable(f"the variable in the {name}'s api_key_env is empty; set it")
-
-
-def _variable(name: str) -> str | None:
-    return os.environ.get(name, "").strip() or None
 
 
 @lru_cache(maxsize=32)

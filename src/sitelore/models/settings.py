@@ -1,15 +1,22 @@
 """The settings of one role, and the layers that they are read from."""
 
+import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta
 
 from sitelore.errors import InvalidInput
+
+OPENAI_URL = "https://api.openai.com/v1"
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+NO_EMBEDDER = "none"
+ENDPOINT_PREFIX = "openai:"
 
 CHAT_ROLES = ("reader", "judge", "controller")
 ROLES = (*CHAT_ROLES, "embedder")
@@ -96,3 +103,51 @@ def _checked(given: Mapping[str, Any], source: str) -> dict[str, Any]:
     except msgspec.MsgspecError as error:
         raise InvalidInput(f"{source}: a setting is wrong ({error}); correct it") from None
     return {key: getattr(role, key) for key in settings}
+
+
+def public_url(url: str) -> str:
+    """Without the parts that may hold a secret: user, password and query."""
+    if not is_url(url):
+        return "an invalid URL"
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    return parts._replace(netloc=host, query="", fragment="").geturl().rstrip("/")
+
+
+def is_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+def chat_role(name: str, role: Role) -> Role:
+    home, key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
+    home = home or (OPENAI_URL if key else None)
+    url = role.base_url or home
+    # A key goes only to the URL that was set beside it.
+    at_home = url and home and url.rstrip("/") == home.rstrip("/")
+    key = _own_key(role, _variable(f"SITELORE_{name.upper()}_KEY") or (key if at_home else None))
+    return replace(role, model=role.model or _variable("SITELORE_MODEL"), base_url=url, api_key=key)
+
+
+def embedder_role(role: Role) -> Role:
+    model = role.model or _variable("SITELORE_EMBEDDER") or DEFAULT_EMBEDDER
+    if role.base_url and role.model:
+        model = ENDPOINT_PREFIX + model.removeprefix(ENDPOINT_PREFIX)
+    if not model.startswith(ENDPOINT_PREFIX):
+        return replace(role, model=model)
+    url, key = role.base_url or _variable("SITELORE_EMBEDDINGS_URL"), None
+    if not url:
+        url, key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
+    key = _own_key(role, _variable("SITELORE_EMBEDDINGS_KEY") or key)
+    return replace(role, model=model, base_url=url, api_key=key)
+
+
+def _own_key(role: Role, default: str | None) -> str | None:
+    return role.api_key or (_variable(role.api_key_env) if role.api_key_env else default)
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None

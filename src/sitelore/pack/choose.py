@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 
 _SIZE_AVERSION = 0.75  # below 1, so that a whole form can beat a heap of crumbs
 _OVERHEAD = 25  # tokens; the same, for the very smallest

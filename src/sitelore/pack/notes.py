@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sitelore.advice import Remark
 from sitelore.atlas.facts import Place
-from sitelore.evidence import Item
-from sitelore.models.tokens import text_tokens
+from sitelore.evidence import Item, Remark
+from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import item_text
 from sitelore.page.address import path_pattern, title_pattern
 from sitelore.search.candidates import ScreenCandidate

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sitelore.atlas.facts import Change, Pitfall, Workflow
 from sitelore.evidence import Item
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from sitelore.pack.choose import Piece
 from sitelore.pack.markdown import cite, count, day, explain, item_text
 from sitelore.page.actions import clip

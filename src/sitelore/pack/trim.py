@@ -1,12 +1,14 @@
-"""Shorter forms of a section. Each says what it left out."""
+"""Shorter forms of a section: in brief, or as its differences. Each says what it left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sitelore.pack.markdown import count
 from sitelore.page.actions import clip
-from sitelore.page.controls import SEPARATOR
+from sitelore.page.diff import compare
 from sitelore.page.lines import Kind, Line
+from sitelore.page.sections import Section
+from sitelore.page.text import SEPARATOR
 from sitelore.search.matching import Matcher
 
 _ROWS = 3
@@ -15,6 +17,9 @@ _LONG_LIST = 24
 _LIST_HEAD = 8
 _LIST_MATCHES = 6
 _LONG_TEXT = 400
+
+_GONE_NAMED = 4
+_NAME_CHARS = 50
 
 
 def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
@@ -73,3 +78,44 @@ def with_gaps(texts: Sequence[str], kept: set[int], what: str) -> list[str]:
         shown += texts[index : index + 1]
         last = index
     return shown
+
+
+def differences(original: Section, variant: Section, page: Iterable[Section]) -> list[Line]:
+    """The variant's own lines, each with what places it, and then what its page lacks."""
+    difference = compare(original.lines, variant.lines)
+    replaced = {line.text: old for line, old in difference.now}
+    lines: list[Line] = []
+    context = previous = None
+    for line in variant.lines:
+        if line.text not in replaced:
+            context = line if line.kind in (Kind.HEADING, Kind.HEADER) else context
+            previous = line
+            continue
+        if previous and previous.kind is Kind.FIELD and previous.label and not replaced[line.text]:
+            lines.append(Line(Kind.TEXT, f"(after {clip(previous.label, _NAME_CHARS)})"))
+        elif context and not line.label:
+            lines.append(context)
+        lines.append(line)
+        context = previous = None
+    if difference.vanished and (gone := _lacking(difference.vanished, page)):
+        more = f", and {len(gone) - _GONE_NAMED} more" if len(gone) > _GONE_NAMED else ""
+        names = SEPARATOR.join(clip(name, _NAME_CHARS) for name in gone[:_GONE_NAMED])
+        lines.append(Line(Kind.TEXT, f"(without: {names}{more})"))
+    return lines
+
+
+def _lacking(vanished: list[Line], page: Iterable[Section]) -> list[str]:
+    """Controls first. What has only moved is not lacking."""
+    present = {name for section in page for line in section.lines for name in _names_in(line)}
+    names = (name for line in sorted(vanished, key=_is_prose) for name in _names_in(line))
+    return [name for name in dict.fromkeys(names) if name not in present]
+
+
+def _names_in(line: Line) -> list[str]:
+    if line.kind in (Kind.CONTROLS, Kind.LINKS):
+        return [name.partition(" (")[0] for name in line.text.partition(": ")[2].split(SEPARATOR)]
+    return [line.label if line.kind is Kind.FIELD and line.label else line.text]
+
+
+def _is_prose(line: Line) -> bool:
+    return line.kind not in (Kind.FIELD, Kind.CONTROLS)

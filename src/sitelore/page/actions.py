@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from sitelore.page.controls import text_within
+from sitelore.page.text import text_within
 from sitelore.page.tree import Node, tidy
 
 _FENCED = re.compile(r"```(?:\w+\n)?(.+?)```", re.DOTALL)

@@ -8,7 +8,7 @@ The lines with which Playwright MCP gives the page's address and title may come 
 import re
 
 from sitelore.page.browsergym import state_of
-from sitelore.page.controls import (
+from sitelore.page.text import (
     CHOICE_FIELDS,
     TEXT_FIELDS,
     TICK_FIELDS,

@@ -8,10 +8,32 @@ import re
 from collections.abc import Mapping
 
 from sitelore.page.browsergym import state_of
-from sitelore.page.controls import FIELDS, TICK_FIELDS, text_within
-from sitelore.page.html_roles import role_of
-from sitelore.page.phrasing import RUNS
+from sitelore.page.extract import RUNS
+from sitelore.page.text import FIELDS, TICK_FIELDS, text_within
 from sitelore.page.tree import Builder, Node, Tree, tidy, titled
+
+_TAGS = {
+    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), "heading"),
+    **dict.fromkeys(("button", "summary"), "button"),
+    **{tag: tag for tag in ("dialog", "form", "label", "main", "option", "table")},
+    "a": "link",
+    "img": "image",
+    "li": "listitem",
+    "nav": "navigation",
+    "select": "combobox",
+    "svg": "image",
+    "td": "cell",
+    "textarea": "textbox",
+    "th": "columnheader",
+    "tr": "row",
+}
+_INPUT_TYPES = {
+    **dict.fromkeys(("button", "submit", "reset", "image", "file"), "button"),
+    **{kind: kind for kind in ("checkbox", "radio", "date")},
+    "number": "spinbutton",
+    "range": "slider",
+    "search": "searchbox",
+}
 
 _TITLE = "Page title: "
 _ENDS = ("[Start of page]", "[End of page]")
@@ -29,6 +51,12 @@ _ATTRIBUTE = re.compile(r" ([a-z][a-z_-]*+)=")
 _OPTIONS = re.compile(r"count=(\d{1,9}),options=(.*?)(?:,format=[^()]*+)?\)$")
 _NAMING = ("aria-label", "ax_name", "placeholder", "title", "alt")
 _LONGEST_LABEL = 60
+
+
+def role_of(tag: str, input_type: str = "") -> str:
+    if tag.lower() == "input":
+        return _INPUT_TYPES.get(input_type.lower(), "textbox")
+    return _TAGS.get(tag.lower(), "generic")
 
 
 def page_text(url: str, title: str, elements: str) -> str:

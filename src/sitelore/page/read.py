@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from sitelore.page import aria, browser_use, browsergym, webarena
 from sitelore.page.actions import clip
+from sitelore.page.extract import render
 from sitelore.page.lines import Kind
-from sitelore.page.render import render
 from sitelore.page.sections import Section, Zone, split
 from sitelore.page.tree import Node, Tree, tidy
 

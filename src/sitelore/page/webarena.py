@@ -7,7 +7,7 @@ import re
 from itertools import groupby
 
 from sitelore.page import browsergym
-from sitelore.page.html_roles import role_of
+from sitelore.page.browser_use import role_of
 from sitelore.page.tree import Node, Tree, tidy, titled
 
 _OPENING = re.compile(r"Tab 0(?: \(current\))?: .*+\n\n[\t ]*+\[\d")

@@ -3,8 +3,7 @@
 None of Playwright, BrowserGym and browser-use is imported until it is used.
 """
 
-from sitelore.recording.agents import advice_hook, record_agent
-from sitelore.recording.environments import record_env
+from sitelore.recording.frameworks import advice_hook, record_agent, record_env
 from sitelore.recording.pages import record
 
 __all__ = ["advice_hook", "record", "record_agent", "record_env"]

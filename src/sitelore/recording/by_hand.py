@@ -12,9 +12,8 @@ import msgspec
 
 from sitelore.errors import InvalidInput
 from sitelore.page.actions import write_call
-from sitelore.recording.either import now
 from sitelore.recording.run import Run
-from sitelore.recording.tabs import ATTRIBUTE, Tabs, Target, script
+from sitelore.recording.tabs import ATTRIBUTE, Tabs, Target, now, script
 from sitelore.trajectory import State
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from sitelore.atlas.facts import Part, View, from_unit
 from sitelore.evidence import Citation
 from sitelore.models.vectors import Vector
 from sitelore.page.actions import clip
-from sitelore.search.hits import find_hits
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
+from sitelore.search.retrieve import find_hits
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Unit
 

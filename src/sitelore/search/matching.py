@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import fsum
 from typing import NamedTuple
 
-from sitelore.models.words import terms
+from sitelore.models.text import terms
 from sitelore.search.question import Question
 
 _TYPICAL_CHARS = 400

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sitelore.models.words import terms
+from sitelore.models.text import terms
 
 # How much a word counts, by where it stands.
 _SETTING = 0.2  # "I am on our shop's website."

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sitelore.models.words import terms
+from sitelore.models.text import terms
 from sitelore.page.address import title_parts
 from sitelore.page.sections import Zone
 from sitelore.search.candidates import Candidates, ScreenCandidate

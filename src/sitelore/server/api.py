@@ -1,28 +1,124 @@
 """The HTTP API: one route for each thing that a `Service` does."""
 
 import base64
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
+from msgspec import inspect
+from msgspec.structs import fields
+from starlette.exceptions import HTTPException
 
-from sitelore.advice import Advice
-from sitelore.errors import InvalidInput, NotFound
+from sitelore.errors import InvalidInput, NotFound, SiteloreError
+from sitelore.evidence import Advice
 from sitelore.filters import Filter
-from sitelore.memory.adding import Added
+from sitelore.memory import wire as m
 from sitelore.memory.engine import Engine
-from sitelore.memory.labels import Relabelling
-from sitelore.memory.remote import messages as m
+from sitelore.memory.ingest import Added
+from sitelore.memory.service import Relabelling
+from sitelore.memory.wire import STATUS_OF, Refusal
+from sitelore.methods.method import Choice, method_named
 from sitelore.models.images import is_screenshot_name
 from sitelore.models.roles import Models
 from sitelore.search.lookup import Result
-from sitelore.server.media import image_type
-from sitelore.server.offered import offered
-from sitelore.server.replies import Json
+from sitelore.server.guard import HEALTH, MCP
+from sitelore.server.viewer import error_page, sign_in_page
 from sitelore.store.records import Note
 from sitelore.trajectory import State, Trajectory, parse_time, well_formed
 
+_HARMLESS = (
+    inspect.BoolType,
+    inspect.IntType,
+    inspect.FloatType,
+    inspect.NoneType,
+    inspect.LiteralType,
+    inspect.EnumType,
+)
+
+
+_FOR_PROGRAMS = ("/api/", MCP, "/openapi.json", HEALTH)
+_SEND_JSON = "send JSON as /openapi.json describes it, with `Content-Type: application/json`"
+_FAULTS = {  # pydantic's words for these speak of Python
+    "dataclass_type": "it is not a JSON object",
+    "unexpected_keyword_argument": "there is no such field",
+}
+
 _REFUSED: dict[int | str, dict[str, Any]] = {"4XX": {"model": m.Refusal, "description": "Refused"}}
+
+
+def offered(name: str, options: Mapping[str, Any], models: Models) -> Choice:
+    method = method_named(name)
+    if method.runs_programs:
+        raise InvalidInput(f"a server does not offer {name}; run it where the store is")
+    given = {key.replace("-", "_") for key in options}
+    for field in fields(method.Options):
+        if field.name in given and not _is_harmless(inspect.type_info(field.type)):
+            raise InvalidInput(f"a server does not take the option {field.name}; leave it out")
+    return Choice(name, options, models)
+
+
+def _is_harmless(kind: inspect.Type) -> bool:
+    if isinstance(kind, inspect.Metadata):
+        return _is_harmless(kind.type)
+    if isinstance(kind, inspect.UnionType):
+        return all(map(_is_harmless, kind.types))
+    return isinstance(kind, _HARMLESS)
+
+
+def image_type(screenshot: Path) -> str:
+    """The system's own table may lack WebP, and browsers are told not to guess."""
+    return "image/" + screenshot.suffix[1:].replace("jpg", "jpeg")
+
+
+class Json(Response):
+    """In ASCII, since a stored record may hold half an emoji, which UTF-8 cannot."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, default=_plain, separators=(",", ":")).encode()
+
+
+def _plain(value: object) -> object:
+    return vars(value) if hasattr(value, "__dataclass_fields__") else msgspec.to_builtins(value)
+
+
+def refuse(request: Request, error: Exception) -> Response:
+    is_for_program = request.scope["path"].startswith(_FOR_PROGRAMS)
+    refusal = _as_refusal(error, _SEND_JSON if is_for_program else "check the address")
+    status, message = refusal.status_code, refusal.detail
+    if message == HTTPStatus(status).phrase:  # the router's own, which says no more
+        remedy = "/openapi.json lists the routes" if is_for_program else "check the address"
+        message = f"there is no {request.method} {request.scope['path']:.100} here; {remedy}"
+    if is_for_program:
+        response: Response = Json(Refusal(message), status)
+    elif status == 401:
+        response = sign_in_page(request, failed=False)
+    else:
+        response = error_page(request, status, message)
+    response.headers.update(refusal.headers or {})
+    return response
+
+
+def _as_refusal(error: Exception, remedy_for_shape: str) -> HTTPException:
+    if isinstance(error, HTTPException):
+        return error
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        place, fault = ".".join(map(str, first["loc"])), _FAULTS.get(first["type"], first["msg"])
+        if first["type"] == "json_invalid":
+            place, fault = "body", f"the JSON is broken at character {first['loc'][-1]}"
+        return HTTPException(422, f"{place:.100}: {fault}; {remedy_for_shape}")
+    if isinstance(error, SiteloreError):
+        statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
+        return HTTPException(next(statuses, 400), str(error))
+    return HTTPException(500, "sitelore failed; the server's log has the cause")
 
 
 def api(engine: Engine, models: Models) -> APIRouter:

@@ -1,30 +1,60 @@
-"""Puts the API, MCP and the viewer behind one guard."""
+"""Puts the API, MCP and the viewer behind one guard, and serves them."""
 
+import re
+import socket
 from functools import cache
 from importlib.metadata import version
+from typing import Annotated
 
-from fastapi import FastAPI
+import uvicorn
+from fastapi import APIRouter, FastAPI, Form, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from sitelore.errors import SiteloreError
+from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
-from sitelore.server.api import api
+from sitelore.server.api import api, refuse
 from sitelore.server.document import completed
-from sitelore.server.guard import HEALTH, MCP, Guard, Rules
+from sitelore.server.guard import COOKIE, HEALTH, MCP, SIGN_IN, Guard, Rules
 from sitelore.server.mcp import build_mcp, over_http
-from sitelore.server.replies import refuse
-from sitelore.server.signing_in import signing_in
-from sitelore.server.viewer import SIGN_IN_STYLE_HASH, viewer
+from sitelore.server.viewer import SIGN_IN_STYLE_HASH, sign_in_page, viewer
+from sitelore.sites import is_loopback
+
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 _POLICY = (
     f"default-src 'none'; script-src 'self'; style-src 'self' {SIGN_IN_STYLE_HASH}; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
     "frame-ancestors 'none'"
 )
+
+_SHUTDOWN_SECONDS = 5  # an MCP client may hold a stream open for ever
+_IDLE_SECONDS = 75  # longer than clients keep a connection, so that they are the ones to close it
+
+
+def signing_in(rules: Rules) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get(SIGN_IN)
+    def show_form(request: Request) -> Response:
+        return sign_in_page(request, failed=False) if rules.token else RedirectResponse("/", 303)
+
+    @router.post(SIGN_IN)
+    def sign_in(
+        request: Request, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
+    ) -> Response:
+        if not rules.is_token(token.strip()):
+            return sign_in_page(request, failed=True)
+        response = RedirectResponse(next if _LOCAL_PATH.fullmatch(next) else "/", 303)
+        secure = request.headers.get("origin", "").startswith("https:")  # even behind a proxy
+        response.set_cookie(COOKIE, rules.session, httponly=True, samesite="lax", secure=secure)
+        return response
+
+    return router
 
 
 def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
@@ -58,3 +88,38 @@ def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
     plain_document = app.openapi
     app.openapi = cache(lambda: completed(plain_document()))  # type: ignore[method-assign]
     return Guard(app, rules, _POLICY, refuse)
+
+
+def listen(host: str, port: int, rules: Rules) -> socket.socket:
+    if not (is_loopback(host) or rules.token):
+        raise InvalidInput(
+            f"other machines could reach {host or 'that address'}, so it needs a token; set "
+            "SITELORE_TOKEN to a long random text, or leave --host out"
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, ValueError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise InvalidInput(
+            f"cannot listen on {host}:{port} ({cause}); choose another --port or --host"
+        ) from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def server_of(app: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)

@@ -6,8 +6,8 @@ The engine checks the values, so that a refusal reads the same as it does with a
 from typing import Any
 
 from sitelore.limits import MAX_QUESTION_CHARS
-from sitelore.memory.remote.messages import API
-from sitelore.methods.registry import METHODS, method_named
+from sitelore.memory.wire import API
+from sitelore.methods.method import METHODS, method_named
 from sitelore.methods.tools import TOOLS
 from sitelore.search.lookup import MAX_HITS
 from sitelore.server.guard import HEALTH

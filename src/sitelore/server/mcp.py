@@ -24,9 +24,8 @@ from sitelore.memory.service import Service
 from sitelore.methods.tools import TOOLS
 from sitelore.methods.tools.tool import Tool, tool_named
 from sitelore.models.roles import Models
-from sitelore.server.mcp_saving import Saver
-from sitelore.server.mcp_tools import ASKING, FROM_FILES, STEP_BY_STEP, Desk
-from sitelore.server.media import image_type
+from sitelore.server.api import image_type
+from sitelore.server.mcp_tools import ASKING, FROM_FILES, STEP_BY_STEP, Desk, Saver
 from sitelore.trajectory import well_formed
 
 _INSTRUCTIONS = """\

@@ -1,25 +1,40 @@
-"""The records that a backend holds. It does not know what the atlas means by a unit."""
+"""The records that a backend holds, and the rules by which every backend must treat them alike."""
 
 import hashlib
 import json
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zstandard
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitelore.errors import Damaged, InvalidInput
 from sitelore.limits import MAX_RECORD_CHARS, TOO_LARGE
 from sitelore.models.images import Screenshot
+from sitelore.models.vectors import cosines, stack, unit_length
+from sitelore.sites import site_key, site_of
 from sitelore.trajectory import Outcome, Trajectory
 
 # A window of 4 MB reaches back over the pages that a run repeats.
 _COMPRESSION = zstandard.ZstdCompressionParameters.from_level(
     5, window_log=22, enable_ldm=True, write_checksum=True, write_content_size=True
 )
+
+# Hundreds of variants of one form can outscore every other page, so only a few hits count for each.
+HITS_PER_FAMILY = 3
+HITS_PER_ANCHOR = 24
+UNITS_PER_GIST = 2
+MOMENT_BITS = 14
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SAME_MODEL = 0.9  # a cosine: processors round differently, while two models share no axes
 
 
 def key_of(*parts: str | int | bytes) -> int:
@@ -192,3 +207,56 @@ def _as_text(value: Any) -> str:
     if isinstance(value, Path):
         return str(value)
     raise TypeError(f"it holds a value of type {type(value).__name__}")
+
+
+def milliseconds(time: datetime) -> int:
+    return (time - _EPOCH) // timedelta(milliseconds=1)
+
+
+def moment_of(time: int, trajectory_id: str) -> int:
+    """A run's time, then a hash of its id: the "latest" must not depend on the order of adding."""
+    return (time << MOMENT_BITS) | key_of(trajectory_id) % (1 << MOMENT_BITS)
+
+
+def site_name(
+    host: str, label: str | None, declared: Mapping[str, str], wanted: str | None
+) -> str | None:
+    """The site of a page on this host in a run so labelled; None unless it is the wanted one."""
+    name = label or site_of(host, declared)
+    if wanted and wanted not in (site_key(name), host, host.removeprefix("www.")):
+        return None
+    return name
+
+
+def joined(earlier: Tally, later: Tally) -> Tally:
+    """The tally of a site, from those of two of its hosts."""
+    return replace(
+        later,
+        runs=earlier.runs + later.runs,
+        successes=earlier.successes + later.successes,
+        failures=earlier.failures + later.failures,
+        starts=earlier.starts + later.starts,
+        first=min(earlier.first, later.first),
+    )
+
+
+def rarity_of(found: int, total: int) -> float:
+    return math.log(1 + (total - found + 0.5) / (found + 0.5)) if found else 0.0
+
+
+def require_embedder(chosen: str | None, name: str) -> None:
+    if chosen != name:
+        raise InvalidInput(
+            f"the store's vectors were made by {chosen}, and cannot be mixed with those of {name}; "
+            f"leave the embedder out, or run `sitelore reindex --embedder {name}`"
+        )
+
+
+def require_same_model(name: str, earlier: bytes, probe: bytes) -> None:
+    """Given the vectors of one text, as the store has it and as the model now makes it."""
+    direction = unit_length(stack([earlier])[0].astype(np.float32))
+    if len(earlier) != len(probe) or cosines([probe], direction)[0] <= _SAME_MODEL:
+        raise InvalidInput(
+            f"{name} is no longer the model that made the store's vectors; bring "
+            f"that one back, or run `sitelore reindex --embedder {name}`"
+        )

@@ -14,7 +14,7 @@ import time
 
 import filelock  # noqa: F401  imported once here, and not in every fork
 
-import sitelore.memory.adding
+import sitelore.memory.ingest
 import sitelore.memory.upkeep
 import sitelore.models.endpoint
 from sitelore.cli import COMMANDS, app, main
@@ -40,7 +40,7 @@ def run_for(seconds: float, arguments: list[str]) -> float | None:
 
 
 if __name__ == "__main__":
-    sitelore.memory.adding._BATCH_SECONDS = 0  # more commits to be caught in
+    sitelore.memory.ingest._BATCH_SECONDS = 0  # more commits to be caught in
     for name in COMMANDS:
         app.get_command(None, name)
     for line in sys.stdin:

@@ -10,8 +10,7 @@ from sitelore.bench.dataset import Masks
 from sitelore.bench.records import ContextItem
 from sitelore.bench.work import Watch
 from sitelore.evidence import Usage
-from sitelore.methods.method import Built
-from sitelore.methods.registry import Choice
+from sitelore.methods.method import Built, Choice
 
 Ids: TypeAlias = tuple[str, ...]  # a haystack's trajectories, in order
 
@@ -61,6 +60,7 @@ class Context:
 
 
 Ask: TypeAlias = Callable[[Asked], Context]
+
 OnBuilt: TypeAlias = Callable[[Built], None]
 
 

@@ -5,22 +5,29 @@ import json
 import re
 import sys
 import tempfile
+import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import IO, Any
 
-from sitelore.bench.dataset import Dataset
+import zstandard
+
+from sitelore.bench.dataset import Dataset, Masks
+from sitelore.bench.files import writing
 from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
-from sitelore.bench.memories.spool import Spool
 from sitelore.bench.records import ContextItem
 from sitelore.bench.work import Watch
 from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.evidence import Pack
+from sitelore.formats.sources import find_screenshot
+from sitelore.methods.method import Progress
+from sitelore.trajectory import State
 
 ENTRY_POINTS = "sitelore.memories"
 
@@ -28,6 +35,42 @@ _SECRET_NAME = re.compile(r"(key|token|secret|password)$", re.IGNORECASE)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _HIDDEN = "[hidden]"
 _IMAGE_PARAMETERS = ("query_image", "image")
+
+
+class Spool:
+    """The data is read once, however many haystacks hold a trajectory. Threads may share it."""
+
+    def __init__(self, file: IO[bytes], folder: Path) -> None:
+        self._folder = folder
+        self._file = file
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._mutex = threading.Lock()
+
+    def fill(
+        self, dataset: Dataset, ids: Collection[str], masks: Masks, progress: Progress
+    ) -> None:
+        for raw in dataset.records_of(ids):
+            trajectory = raw.parse(masks)
+            states = [_located(state, dataset.root) for state in trajectory.states]
+            record = replace(trajectory, states=states).to_dict()
+            packed = zstandard.compress(json.dumps(record).encode())
+            with writing(self._folder):
+                self._spans[raw.id] = self._file.tell(), self._file.write(packed)
+            progress(1, len(ids) - len(self._spans))
+
+    def __getitem__(self, key: str) -> dict[str, Any]:
+        """A new copy each time, with absolute paths to its screenshots."""
+        start, size = self._spans[key]
+        with self._mutex:
+            self._file.seek(start)
+            packed = self._file.read(size)
+        record: dict[str, Any] = json.loads(zstandard.decompress(packed))
+        return record
+
+
+def _located(state: State, root: Path) -> State:
+    found = state.screenshot and find_screenshot(state.screenshot, root)
+    return replace(state, screenshot=found) if isinstance(found, Path) else state
 
 
 class MemoryFailed(SiteloreError):

@@ -1,30 +1,79 @@
 """Prepares a run's inputs, and starts the official harness on them."""
 
 import os
+import secrets
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import Any
+
+from msgspec import Struct
 
 from sitelore.bench import files, folder
 from sitelore.bench.memories.contender import Asked, Context, Ids
 from sitelore.bench.official import adapter
-from sitelore.bench.official.bridge import bridge
+from sitelore.bench.official.adapter import PORT, TOKEN
+from sitelore.bench.plan import Plan, judge_arguments, reader_arguments
 from sitelore.bench.records import OFFICIAL_TOKENIZER
-from sitelore.bench.running import outputs
-from sitelore.bench.running.plan import Plan, judge_arguments, reader_arguments
-from sitelore.bench.running.retrieval import add_build, by_haystack, read_build
+from sitelore.bench.run import add_build, by_haystack, read_build, write_inputs
 from sitelore.bench.work import Watch, unseen
 from sitelore.errors import Conflict, InvalidInput, SiteloreError
-from sitelore.methods.registry import METHODS
-from sitelore.models.roles import OPENAI_URL
-from sitelore.models.settings import Role
+from sitelore.methods.method import METHODS
+from sitelore.models.settings import OPENAI_URL, Role
+
+_TOKEN_BYTES = 32
 
 _KEYS = {"reader": "api_key_env", "judge": "evaluator_api_key_env"}
 _STANDARD_ERROR = 2
+
+
+class _Query(Struct):
+    haystack: Ids
+    text: str
+    image: str | None
+
+
+@contextmanager
+def bridge(answer: Callable[[Ids, Asked], Context]) -> Iterator[dict[str, str]]:
+    """Gives the variables by which the adapter finds it."""
+    token = secrets.token_hex(_TOKEN_BYTES)
+
+    class Handler(StreamRequestHandler):
+        def handle(self) -> None:
+            if secrets.compare_digest(self.rfile.readline(len(token) + 1).strip(), token.encode()):
+                self.wfile.write(
+                    f"{files.to_json(_reply(self.rfile.readline(), answer))}\n".encode()
+                )
+
+    with _Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield {PORT: str(server.server_address[1]), TOKEN: token}
+        finally:
+            server.shutdown()
+
+
+class _Server(ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 256
+
+
+def _reply(line: bytes, answer: Callable[[Ids, Asked], Context]) -> dict[str, Any]:
+    """A method's fallback pack is passed on and noted, since an error would end the whole run."""
+    try:
+        query = files.parse(line, _Query, "the query")
+        context = answer(
+            query.haystack, Asked(query.text, Path(query.image) if query.image else None)
+        )
+    except SiteloreError as error:
+        return {"error": str(error)}
+    noted = ("usage", "details", "warnings", "failure")
+    return {"items": context.items, "metadata": {name: getattr(context, name) for name in noted}}
 
 
 class HarnessFailed(SiteloreError):
@@ -76,7 +125,7 @@ class Harness:
                 with hold(ids) as ask:
                     return ask(asked)
 
-            outputs.write_inputs(plan, adapter.MEMORY_TYPE, parameters)
+            write_inputs(plan, adapter.MEMORY_TYPE, parameters)
             with bridge(answer) as variables:
                 self._start(plan, trajectories, variables)
             ours = plan.provenance(harness="official", tokenizer=OFFICIAL_TOKENIZER)

@@ -1,27 +1,30 @@
-"""The figures of one operating point."""
+"""A report's figures: each operating point's own, with intervals, and those that take two."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from statistics import NormalDist
+from typing import Any, Self, TypeAlias
 
 from msgspec import Struct
 
-from sitelore.bench.folder import METRICS
-from sitelore.bench.lafs import PUBLISHED, lafs_gain
-from sitelore.bench.metrics import TWINNED, aggregate
-from sitelore.bench.points import (
+from sitelore.bench.dataset import PREMISE_CHECKER, ability, scorer_name
+from sitelore.bench.folder import (
+    METRICS,
     OFFICIAL_QUESTIONS,
     OperatingPoint,
     StoredRun,
     departures,
     other_settings,
 )
-from sitelore.bench.questions import PREMISE_CHECKER, ability, scorer_name
+from sitelore.bench.metrics import PUBLISHED, TWINNED, aggregate, lafs_gain
 from sitelore.bench.records import Result
-from sitelore.bench.report.rates import Rate
 from sitelore.bench.scoring import GOTCHAS_CHECKER, JUDGED
+from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.pack.markdown import count
+
+_Z = NormalDist().inv_cdf(0.975)
 
 ABILITIES = (*TWINNED, "gotchas", "premise")
 FORMATS = {
@@ -33,6 +36,55 @@ FORMATS = {
     PREMISE_CHECKER: "premise",
     GOTCHAS_CHECKER: "gotcha",
 }
+
+Measure: TypeAlias = Callable[[Result], bool | None]
+
+
+class Rate(Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+    count: int
+
+    @classmethod
+    def of(cls, outcomes: Iterable[float | None]) -> Self | None:
+        """The mean and Wilson's interval, which is too wide if outcomes lie between 0 and 1."""
+        known = [each for each in outcomes if each is not None]
+        if not (count := len(known)):
+            return None
+        value, pull = sum(known) / count, _Z**2 / count
+        centre = (value + pull / 2) / (1 + pull)
+        reach = math.sqrt(pull * (value * (1 - value) + pull / 4)) / (1 + pull)
+        return cls(value, max(centre - reach, 0.0), min(centre + reach, 1.0), count)
+
+
+class Difference(Struct, frozen=True):
+    """The second of each pair less the first."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+    won: int
+    lost: int
+    p_value: float
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[bool, bool]]) -> Self | None:
+        """Agresti and Min's interval, which adds half a question to each cell; McNemar's test."""
+        cells = Counter(pairs)
+        if not (count := cells.total()):
+            return None
+        won, lost, padded = cells[False, True], cells[True, False], count + 2
+        centre = (won - lost) / padded
+        reach = _Z * math.sqrt(won + lost + 1 - (won - lost) ** 2 / padded) / padded
+        low, high = max(centre - reach, -1.0), min(centre + reach, 1.0)
+        return cls((won - lost) / count, low, high, count, won, lost, _sign_test(won, lost))
+
+
+def _sign_test(won: int, lost: int) -> float:
+    tail = sum(math.comb(won + lost, fewer) for fewer in range(min(won, lost) + 1))
+    return min(1.0, 2 * tail / (1 << (won + lost)))
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -185,3 +237,87 @@ def _caveats(point: OperatingPoint) -> list[str]:
     if any(result.score is None for result in point.results):
         found.append("some questions have no verdict")
     return list(dict.fromkeys(found))
+
+
+_MEASURES: dict[str, Measure] = {"accuracy": correct, "evidence recall": recalled}
+
+
+class TierMean(Struct, frozen=True):
+    """Over the questions that count in both tiers."""
+
+    name: str
+    measure: str
+    small: Rate | None
+    medium: Rate | None
+    mean: Rate | None
+
+
+class Comparison(Struct, frozen=True):
+    name: str
+    baseline: str
+    tier: str
+    measure: str
+    difference: Difference
+
+
+class Figures(Struct, frozen=True):
+    points: list[Summary]
+    tier_means: list[TierMean]
+    comparisons: list[Comparison]
+    joint_lafs_gain: dict[str, float]  # by tier, where several points have a gain
+
+
+def figures(points: Sequence[OperatingPoint], baseline: str | None = None) -> Figures:
+    """Without a `baseline`, each tier's first point is that of the others."""
+    names = dict.fromkeys(point.name for point in points)
+    if baseline is not None and baseline not in names:
+        raise InvalidInput(f"no run is named {baseline!r:.80}; choose from {', '.join(names)}")
+    summaries = list(map(summarise, points))
+    return Figures(
+        summaries,
+        list(_tier_means(points)),
+        list(_comparisons(points, baseline)),
+        dict(_joint_gains(summaries)),
+    )
+
+
+def _tier_means(points: Sequence[OperatingPoint]) -> Iterator[TierMean]:
+    medium = {point.name: point for point in points if point.tier == "medium"}
+    for small in (point for point in points if point.tier == "small" and point.name in medium):
+        for name, measure in _MEASURES.items():
+            if pairs := _paired(small, medium[small.name], measure):
+                each_tier = map(Rate.of, zip(*pairs, strict=True))
+                mean = Rate.of(sum(pair) / 2 for pair in pairs)
+                yield TierMean(small.name, name, next(each_tier), next(each_tier), mean)
+
+
+def _comparisons(points: Sequence[OperatingPoint], baseline: str | None) -> Iterator[Comparison]:
+    for point in points:
+        rivals = [each for each in points if each.tier == point.tier or len(points) == 2]
+        base = next((each for each in rivals if baseline in (None, each.name)), point)
+        if base is point:
+            continue
+        tier = point.tier if point.tier == base.tier else f"{point.tier} vs {base.tier}"
+        for name, measure in _MEASURES.items():
+            if difference := Difference.of(_paired(base, point, measure)):
+                yield Comparison(point.name, base.name, tier, name, difference)
+
+
+def _paired(
+    first: OperatingPoint, second: OperatingPoint, measure: Measure
+) -> list[tuple[bool, bool]]:
+    """Two benchmarks may share an id, so a question is known by its text as well."""
+    before = {(each.question_id, each.question_text): measure(each) for each in first.results}
+    pairs = ((before.get((r.question_id, r.question_text)), measure(r)) for r in second.results)
+    return [(one, other) for one, other in pairs if one is not None and other is not None]
+
+
+def _joint_gains(summaries: Sequence[Summary]) -> Iterator[tuple[str, float]]:
+    for tier in PUBLISHED:
+        points = [
+            (100 * each.accuracy.value, each.seconds)
+            for each in summaries
+            if each.tier == tier and each.lafs_gain is not None and each.accuracy and each.seconds
+        ]
+        if len(points) > 1:
+            yield tier, lafs_gain(tier, points)

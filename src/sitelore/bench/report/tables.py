@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sitelore.bench.metrics import TWINNED
-from sitelore.bench.report.figures import Figures
-from sitelore.bench.report.rates import Rate
-from sitelore.bench.report.summary import ABILITIES, FORMATS, Summary
+from sitelore.bench.report.summary import ABILITIES, FORMATS, Figures, Rate, Summary
 from sitelore.evidence import Usage
 
 NOTHING = "-"

@@ -7,12 +7,12 @@ from sitelore.cli.lazy import LazyGroup
 COMMANDS = {
     "download": "bench.data:download",
     "validate": "bench.data:validate",
-    "run": "bench.running:run",
-    "grade": "bench.grading:grade",
-    "report": "bench.reporting:report",
-    "official": "bench.official:official",
-    "package": "bench.packaging:package",
-    "build": "bench.building:build",
+    "run": "bench.run:run",
+    "grade": "bench.results:grade",
+    "report": "bench.results:report",
+    "official": "bench.run:official",
+    "package": "bench.results:package",
+    "build": "bench.data:build",
 }
 
 

@@ -12,13 +12,7 @@ from typing import Any
 
 from sitelore.errors import InvalidInput
 from sitelore.formats import axtree
-from sitelore.formats.importers.imported import (
-    NO_GOAL,
-    Imported,
-    assemble,
-    time_of,
-    with_fingerprint,
-)
+from sitelore.formats.importers import NO_GOAL, Imported, assemble, time_of, with_fingerprint
 from sitelore.formats.importers.pickles import Instance, fields_of, read_pickle
 from sitelore.limits import MAX_PAGE_CHARS, MAX_RECORD_CHARS, TOO_LARGE
 from sitelore.page.actions import read_calls

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from sitelore.errors import InvalidInput
-from sitelore.formats.importers.imported import (
+from sitelore.formats.importers import (
     NO_GOAL,
     NO_OUTCOME,
     Imported,
@@ -18,12 +18,29 @@ from sitelore.formats.importers.imported import (
     time_of,
     with_fingerprint,
 )
-from sitelore.formats.importers.playwright_calls import calls_of, target_of
-from sitelore.formats.importers.snapshot_changes import whole_snapshot
-from sitelore.formats.text_window import read_text
-from sitelore.limits import MAX_RECORD_CHARS, TOO_LARGE, check_nesting
+from sitelore.formats.stream import read_text
+from sitelore.limits import MAX_PAGE_CHARS, MAX_RECORD_CHARS, TOO_LARGE, check_nesting
 from sitelore.page import aria
+from sitelore.page.actions import write_call
 from sitelore.trajectory import State
+
+_LOOKING = re.compile(
+    "snapshot|take_screenshot|wait_for|console_.*|network_.*|resize|install|close|pdf_save"
+    "|verify_.*|generate_locator|find|st(?:art|op)_.*"
+)
+_ON_ELEMENT = {"click": (), "hover": (), "type": ("text",), "select_option": ("values",)}
+_ON_PAGE = {
+    "navigate": ("goto", "url"),
+    "navigate_back": ("go_back",),
+    "navigate_forward": ("go_forward",),
+    "press_key": ("keyboard_press", "key"),
+    "press_sequentially": ("keyboard_type", "text"),
+}
+_REF = re.compile(r"(?:f\d+)?e\d+")
+
+_CHANGED = re.compile(r"^- <changed> ", re.MULTILINE)
+_UNCHANGED = re.compile(r"( *+)- ref=(\w++) \[unchanged\]")
+_MARKED_REF = re.compile(r" \[ref=(\w++)\]")
 
 SESSION_FOLDER = re.compile(r"session-(\d{13})")
 
@@ -36,6 +53,110 @@ _IMAGE_FILE = re.compile(r"(?<![\w.-])[\w.-]{1,200}\.(?:png|jpe?g)\b")
 _URL, _TITLE = (re.compile(rf"^- Page {key}: (.*)", re.MULTILINE) for key in ("URL", "Title"))
 _ON_SAME_PAGE = ("fill(", "select_option(", "check(", "uncheck(", "hover(")
 _NO_ADDRESS = "it has no address, so its site is unknown; name one with `sitelore label --site`"
+
+
+def calls_of(tool: str, given: Mapping[str, Any]) -> Iterator[str]:
+    """None for a tool that only looks at the page."""
+    tool = tool.removeprefix("browser_")
+    if tool in _ON_ELEMENT:
+        verb = "fill" if tool == "type" else "dblclick" if given.get("doubleClick") else tool
+        yield _on_element(verb, given, *(given.get(key, "") for key in _ON_ELEMENT[tool]))
+        if given.get("submit"):
+            yield _on_element("press", given, "Enter")
+    elif tool in _ON_PAGE:
+        verb, *keys = _ON_PAGE[tool]
+        yield write_call(verb, *(str(given.get(key, "")) for key in keys))
+    elif tool == "fill_form" and isinstance(given.get("fields"), list):
+        yield from (_fill(field) for field in given["fields"] if isinstance(field, Mapping))
+    elif tool == "drag":
+        ends = (given.get(f"{end}Ref") or given.get(f"{end}Target") for end in ("start", "end"))
+        yield write_call("drag_and_drop", *map(str, ends))
+    elif not _LOOKING.fullmatch(tool):
+        yield write_call(tool, *map(str, given.values()))
+
+
+def target_of(given: Mapping[str, Any]) -> str:
+    return str(given.get("target") or given.get("ref") or "")
+
+
+def _fill(field: Mapping[str, Any]) -> str:
+    value = field.get("value", "")
+    if field.get("type") in ("checkbox", "radio"):
+        return _on_element("check" if str(value).lower() == "true" else "uncheck", field)
+    return _on_element("select_option" if field.get("type") == "combobox" else "fill", field, value)
+
+
+def _on_element(verb: str, given: Mapping[str, Any], *values: Any) -> str:
+    """A target may be a selector, which no snapshot holds. The agent's own words then name it."""
+    target = target_of(given)
+    name = str(
+        given.get("element") or given.get("name") or ("" if _REF.fullmatch(target) else target)
+    )
+    plain = (", ".join(map(str, v)) if isinstance(v, list) else str(v) for v in values)
+    return write_call(verb, target, *plain, name=name)
+
+
+@dataclass
+class _Subtree:
+    start: int
+    indent: int
+    end: int
+
+
+def whole_snapshot(snapshot: str, previous: str) -> str:
+    """An empty snapshot says that nothing changed."""
+    if not snapshot.strip():
+        return previous
+    if "[unchanged]" not in snapshot and not _CHANGED.search(snapshot):
+        return snapshot
+    old = previous.split("\n")
+    subtrees = _subtrees(old)
+    whole, *parts = _CHANGED.split(_expand(snapshot, old, subtrees))
+    if not parts:
+        return whole
+    changes = [f"- {part}".rstrip("\n").split("\n") for part in parts]
+    placed = [(subtrees.get(_ref(change[0])), change) for change in changes]
+    by_start = {subtree.start: (subtree, change) for subtree, change in placed if subtree}
+    lines: list[str] = []
+    at = 0
+    while at < len(old):
+        subtree, change = by_start.get(at, (_Subtree(at, 0, at + 1), old[at : at + 1]))
+        lines += (" " * subtree.indent + line for line in change)
+        at = subtree.end
+    return "\n".join(lines + [line for subtree, change in placed if not subtree for line in change])
+
+
+def _expand(snapshot: str, old: list[str], subtrees: dict[str, _Subtree]) -> str:
+    lines: list[str] = []
+    size = 0
+    for line in snapshot.split("\n"):
+        match = _UNCHANGED.fullmatch(line)
+        if not match:
+            lines.append(line)
+        elif subtree := subtrees.get(match[2]):
+            kept = [match[1] + each[subtree.indent :] for each in old[subtree.start : subtree.end]]
+            lines += kept
+            if (size := size + sum(map(len, kept))) > MAX_PAGE_CHARS:
+                raise InvalidInput(f"a page is over {MAX_PAGE_CHARS:,} characters; shorten it")
+    return "\n".join(lines)
+
+
+def _subtrees(lines: list[str]) -> dict[str, _Subtree]:
+    subtrees = {}
+    open_ones: list[_Subtree] = []
+    for number, line in enumerate(lines):
+        indent = len(line) - len(line.lstrip(" "))
+        while open_ones and open_ones[-1].indent >= indent:
+            open_ones.pop().end = number
+        if ref := _ref(line):
+            subtrees[ref] = _Subtree(number, indent, len(lines))
+            open_ones.append(subtrees[ref])
+    return subtrees
+
+
+def _ref(line: str) -> str:
+    match = _MARKED_REF.search(line)
+    return match[1] if match else ""
 
 
 @dataclass(frozen=True)

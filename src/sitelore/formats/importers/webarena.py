@@ -12,14 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from sitelore.errors import InvalidInput
-from sitelore.formats.importers.imported import (
-    NO_GOAL,
-    Imported,
-    assemble,
-    on_next_state,
-    with_fingerprint,
-)
-from sitelore.formats.text_window import read_text
+from sitelore.formats.importers import NO_GOAL, Imported, assemble, on_next_state, with_fingerprint
+from sitelore.formats.stream import read_text
 from sitelore.page.actions import write_call
 from sitelore.trajectory import Outcome, State
 

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sitelore.formats.redaction.fields import DOTS, Form, Sign
-from sitelore.formats.redaction.labels import PASSWORD, names_secret
+from sitelore.formats.redaction.fields import DOTS, PASSWORD, Form, Sign, names_secret
 from sitelore.page.actions import Call, read_calls
-from sitelore.page.controls import shown_value
 from sitelore.page.read import parse_tree
+from sitelore.page.text import shown_value
 from sitelore.page.tree import Node
 from sitelore.trajectory import State
 

@@ -1,21 +1,37 @@
-"""The note that leads an assisted pack: as a model drafts it, and as it stands once checked."""
+"""The note that leads an assisted pack: as a model drafts it, and as it stands once checked.
+
+A reader believes a correction, so a loose one loses more than a right one gains. A list is checked
+against the stored page, since the item that quotes it may be an excerpt.
+"""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from sitelore.evidence import Item
-from sitelore.methods.assisted.controller import Nonsense
-from sitelore.methods.assisted.dossier import Dossier
-from sitelore.methods.assisted.premise import doubt_about_absence, doubt_about_conflict
-from sitelore.methods.assisted.quotes import Verified, verify
+from sitelore.errors import SiteloreError
+from sitelore.evidence import Citation, Item
+from sitelore.methods.assisted.controller import Dossier, Nonsense
+from sitelore.methods.tools.runs import find_moment
 from sitelore.methods.tools.tool import schema_of
+from sitelore.models.text import terms
 from sitelore.pack.markdown import count, item_text
 from sitelore.page.actions import clip
+from sitelore.page.lines import Kind, Line
+from sitelore.page.read import Page
+from sitelore.page.text import OPTIONS, SEPARATOR
 from sitelore.page.tree import tidy
+from sitelore.search.question import read_question
 from sitelore.store.backend import Haystack
+
+# Each stands for one character, so that a place in the folded text is a place in the item's.
+_FOLDED = str.maketrans("‘’“”–—\u00a0", "''\"\"-- ")
+_WORD = re.compile(r"\w")
+_GAP = re.compile(r"\[…[^\]]*\]?")
+
+_MEMBERS = (Kind.FIELD, Kind.CONTROLS, Kind.LINKS, Kind.ROW)
 
 Verdict: TypeAlias = Literal["supported", "premise contradicted", "near match only", "not found"]
 ItemNumber = Annotated[int, Meta(description="The number of the item that is quoted.")]
@@ -40,6 +56,125 @@ _PLEA = re.compile(
     r"(?:\b(?:not|cannot|no|lacks?|unable|without)\b|n[’']t)[^.]{0,20}?\baccess(?:ible)?\b",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True)
+class Verified:
+    item: Item
+    text: str  # as the item has it
+    citation: Citation | None  # a person's note cites no state
+    is_superseded: bool
+
+
+def verify(quote: str, item: Item | None) -> Verified | None:
+    """Only case, spacing and the style of quotation marks and dashes may differ."""
+    words = quote.translate(_FOLDED).split()
+    if item is None or not _WORD.search(_GAP.sub("", quote)):
+        return None
+    # Half a word is no quote: "3" is not in "30", nor "checked" in "unchecked".
+    opening = r"(?<!\w)" if _WORD.match(words[0]) else ""
+    closing = r"(?!\w)" if _WORD.match(words[-1][-1]) else ""
+    pattern = opening + r"\s+".join(map(re.escape, words)) + closing
+    found = re.search(pattern, item.text.translate(_FOLDED), re.IGNORECASE)
+    if found is None:
+        return None
+    *above, line = item.text[: found.start()].split("\n")
+    line += item.text[found.start() :].partition("\n")[0]
+    caption = next((text for text in reversed([*above, line]) if text.startswith("-- ")), "")
+    provenance = "".join(item.text.split("\n")[1:2])
+    return Verified(
+        item,
+        item.text[found.start() : found.end()],
+        _cited_in(line, item) or _cited_in(caption, item) or next(iter(item.citations), None),
+        caption.startswith("-- superseded") or "; superseded" in provenance,
+    )
+
+
+def _cited_in(line: str, item: Item) -> Citation | None:
+    """An item may join several states, and then its lines and captions say which is which."""
+    places = {
+        match.start(): citation
+        for citation in item.citations
+        if (match := re.search(rf"(?<!\w){re.escape(str(citation))}(?!\d)", line))
+    }
+    return places[min(places)] if places else None
+
+
+def doubt_about_absence(
+    haystack: Haystack, question: str, assumed: str, quote: Verified, evidence: Iterable[str]
+) -> str | None:
+    """Why the quote does not prove that `assumed` is missing from a list; None if it does."""
+    if doubt := _doubt_about_either(question, assumed, quote):
+        return doubt
+    try:
+        page = find_moment(haystack, str(quote.citation)).sight.page
+    except SiteloreError:
+        return "its page cannot be read"
+    if line := _whole_line(page, quote.text):
+        # Only a field's options and a table's columns end where their line does.
+        is_closed = OPTIONS in line.text or line.kind is Kind.HEADER
+        scope = line.text if is_closed else page.text
+        elsewhere = [text for text in evidence if line.label and text.startswith(f"{line.label} (")]
+    elif _has_whole_section(page, quote.text):
+        scope, elsewhere = page.text, [quote.item.text]
+    else:
+        return "its quote is not a complete list"
+    if any(_has(text, assumed) for text in (scope, *elsewhere)):
+        return "what it calls missing was recorded there"
+    return None
+
+
+def doubt_about_conflict(question: str, assumed: str, observed: str, quote: Verified) -> str | None:
+    """Why the quote does not show `observed` in place of `assumed`; None if it does."""
+    if doubt := _doubt_about_either(question, assumed, quote):
+        return doubt
+    if not _has(quote.text, observed) or _has(assumed, observed):
+        return "its quote shows nothing in place of what was assumed"
+    if _has(quote.text, assumed):
+        return "its quote has what it calls false"
+    lists = (line for line in quote.text.split("\n") if SEPARATOR in line and line[0] != "|")
+    if any(_has(line.rpartition(OPTIONS)[2], observed) for line in lists):
+        return "one member of a list does not rule out another"
+    subject = read_question(question).weights.keys() - set(terms(assumed))
+    if subject.isdisjoint(terms(quote.text)):
+        return "its quote names nothing that the question asks about"
+    return None
+
+
+def _doubt_about_either(question: str, assumed: str, quote: Verified) -> str | None:
+    if not terms(assumed) or not set(terms(assumed)) <= set(terms(question)):
+        return "the question does not assume that"
+    if quote.is_superseded:
+        return "later runs have superseded its quote"
+    return None
+
+
+def _whole_line(page: Page, quote: str) -> Line | None:
+    """The list on one line of the page that the quote has every member of, and no more than it."""
+    for line in (line for section in page.sections for line in section.lines):
+        if OPTIONS in line.text:
+            members = line.text.partition(OPTIONS)[2]
+        elif line.kind in (Kind.CONTROLS, Kind.LINKS):
+            members = line.text.partition(": ")[2]
+        else:
+            members = line.text.strip("| ") if line.kind is Kind.HEADER else ""
+        if members and members in quote and quote.strip() in line.text:
+            return line
+    return None
+
+
+def _has_whole_section(page: Page, quote: str) -> bool:
+    """Whether it has all of a form's fields, a table's rows or a menu's entries."""
+    for section in page.sections:
+        quoted = [line for line in section.lines if line.kind in _MEMBERS and line.text in quote]
+        kinds = {line.kind for line in quoted}
+        if len(quoted) > 1 and quoted == [line for line in section.lines if line.kind in kinds]:
+            return True
+    return False
+
+
+def _has(text: str, words: str) -> bool:
+    return bool(terms(words)) and f" {' '.join(terms(words))} " in f" {' '.join(terms(text))} "
 
 
 class Quote(Struct, frozen=True):

@@ -9,8 +9,7 @@ from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.evidence import Item, Usage
 from sitelore.methods.assisted import prompts
 from sitelore.methods.assisted.brief import BRIEF_SCHEMA, Brief, WriteBrief
-from sitelore.methods.assisted.controller import Nonsense, OutOfTime, without_images
-from sitelore.methods.assisted.dossier import shown_tokens
+from sitelore.methods.assisted.controller import Nonsense, OutOfTime, shown_tokens, without_images
 from sitelore.methods.assisted.method import (
     Assisted,
     InputTokens,
@@ -21,11 +20,10 @@ from sitelore.methods.assisted.method import (
     turn,
 )
 from sitelore.methods.tools import TOOLS, run_tool
-from sitelore.methods.tools.paging import NOTICE
-from sitelore.methods.tools.tool import Tool
+from sitelore.methods.tools.tool import NOTICE, Tool
 from sitelore.models import messages as chat
 from sitelore.models.messages import Message, Part, Reply, RequestRefused, ToolCall, system
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import fenced
 from sitelore.page.actions import clip
 

@@ -9,22 +9,21 @@ from msgspec import Struct
 from sitelore.evidence import Item, Usage
 from sitelore.methods.assisted import prompts
 from sitelore.methods.assisted.brief import Brief
-from sitelore.methods.assisted.dossier import fitting, shown_tokens
-from sitelore.methods.assisted.looking import look_at
+from sitelore.methods.assisted.controller import fitting, shown_tokens
 from sitelore.methods.assisted.method import (
     Assisted,
     Inquiry,
     Limits,
     fast_beside,
+    look_at,
     read_reply,
     turn,
 )
 from sitelore.methods.tools.outline import Known, known_screens
-from sitelore.methods.tools.ranked import rank_for
-from sitelore.methods.tools.scope import Scope
-from sitelore.methods.tools.tool import Explorer, schema_of
+from sitelore.methods.tools.search import rank_for
+from sitelore.methods.tools.tool import Explorer, Scope, schema_of
 from sitelore.models.messages import system
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import fenced
 from sitelore.page.actions import clip
 from sitelore.page.tree import tidy

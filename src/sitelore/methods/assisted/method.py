@@ -1,6 +1,7 @@
 """What both assisted methods do: consult the model, and give the fast pack if it fails."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import Annotated, Any, TypeVar
@@ -9,19 +10,35 @@ import msgspec
 from msgspec import Meta, Struct
 from PIL import Image
 
-from sitelore.errors import InvalidInput, ModelUnavailable
+from sitelore.atlas import facts
+from sitelore.atlas.facts import Change, Pitfall, Place, Screen
+from sitelore.errors import InvalidInput, ModelUnavailable, SiteloreError
 from sitelore.evidence import Item, preface
 from sitelore.methods.assisted import prompts
 from sitelore.methods.assisted.brief import BRIEF_SCHEMA, Brief, WriteBrief, check
-from sitelore.methods.assisted.controller import Controller, Nonsense
-from sitelore.methods.assisted.dossier import Dossier, fitting, shown_tokens
-from sitelore.methods.assisted.looking import look_alike
+from sitelore.methods.assisted.controller import (
+    Controller,
+    Dossier,
+    Nonsense,
+    fitting,
+    shown_tokens,
+)
 from sitelore.methods.fast import fast
 from sitelore.methods.method import Found, Method, Request
+from sitelore.methods.tools import run_tool
 from sitelore.models.messages import Message, Part, Reply, system, user
-from sitelore.models.tokens import image_tokens, text_tokens
-from sitelore.pack.markdown import fenced, inert
+from sitelore.models.text import image_tokens, text_tokens
+from sitelore.pack.build import build_items
+from sitelore.pack.markdown import cite, fenced, inert
+from sitelore.search.candidates import Candidates
+from sitelore.search.matching import Matcher
+from sitelore.search.question import read_question
+from sitelore.search.rank import rank
+from sitelore.search.retrieve import Hit, Reach, find_pictures, gather
 from sitelore.store.backend import Haystack
+
+_READ = 200  # units of each kind
+_BEST = {Screen.kind(): 1, facts.Part.kind(): 12, Change.kind(): 4, Pitfall.kind(): 4}
 
 Shape = TypeVar("Shape", bound=Struct)
 InputTokens = Annotated[int, Meta(ge=3000, le=10_000_000)]
@@ -29,6 +46,35 @@ Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
 _UNCITED_SHARE = 0.3  # of the room that the brief and its sources leave
 _FRAMING_TOKENS = 80  # the roles of the messages, and the captions between their parts
+
+
+def look_at(haystack: Haystack, request: Request, place: Place, site: str) -> list[Item]:
+    """The fast pack, had this screen been the only one found."""
+    question = read_question(request.question)
+    matcher = Matcher(question, haystack.rarity(question.weights))
+    hits = []
+    for kind, most in _BEST.items():
+        units = haystack.anchored(kind, [place.key], _READ)
+        units.sort(key=lambda unit: (-matcher.match(unit.text).words, unit.key))
+        hits += [Hit(unit, 1.0) for unit in units[:most]]
+    found = gather(haystack, hits, question, matcher, [], Reach.for_budget(request.budget))
+    candidates = Candidates(
+        [screen for screen in found.screens if screen.site == site],
+        [story for story in found.stories if story.site == site],
+    )
+    rank(haystack, candidates, question, matcher, request.embed(question.core))
+    return build_items(haystack, question, matcher, candidates, [], request.budget, 0)
+
+
+def look_alike(haystack: Haystack, request: Request) -> list[Item]:
+    """The stored screenshot most like the question's, and its screen, pitfalls first."""
+    items: list[Item] = []
+    for unit, _ in find_pictures(haystack, request.image)[:1]:
+        for seen in haystack.tallies([unit.key]).get(unit.key, [])[:1]:
+            for tool in ("view_screenshot", "show_screen"):
+                with suppress(SiteloreError):  # a damaged screenshot is for `check` to report
+                    items += run_tool(haystack, request.embed, tool, {"state": str(cite(seen))})[:1]
+    return items
 
 
 class Limits(Struct, frozen=True):

@@ -4,27 +4,34 @@ Each reply of a model and each vector is a memo named by its content, saved as s
 paid for. A run's *listing* of entries is written last, and marks the run as built.
 """
 
+import hashlib
+import json
 import math
+import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from enum import StrEnum
+from typing import ClassVar, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
 from sitelore.methods.method import Built, Progress
-from sitelore.methods.paper.embedder import PaperEmbedder
+from sitelore.methods.paper.method import PaperEmbedder, fitted
 from sitelore.methods.paper.recorded import Recorded
-from sitelore.methods.paper.sources import Entry, Pool, Source, memo_key, memos
-from sitelore.models.tokens import text_tokens
+from sitelore.models.text import text_tokens
 from sitelore.models.vectors import Vector
 from sitelore.store.backend import Backend, Haystack
 from sitelore.store.records import Run
+
+_PAGE_TITLE = re.compile(r"""RootWebArea (['"])(.{1,200}?)\1(?:,|$)""", re.MULTILINE)
 
 T = TypeVar("T")
 
@@ -32,6 +39,87 @@ _RUNS_AT_ONCE = 16
 _TEXTS_A_CALL = 32
 _VECTORS_A_READ = 1000
 _FLOAT = np.dtype("<f4")
+
+
+class Pool(StrEnum):
+    SLICES = "slices"
+    EVENTS = "events"
+    PROCEDURES = "procedures"
+    HINTS = "hints"
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """Something to search for. A slice keeps no text, since its run has that."""
+
+    pool: Pool
+    state: int = 0  # the centre of a slice; the state before an event
+    title: str = ""
+    description: str = ""
+    content: str = ""
+    fallback: str = ""  # the name of any that was needed to write it
+    vector: str = ""  # the key of its memo
+
+
+class Source(ABC):
+    name: ClassVar[str]
+    pools: ClassVar[tuple[Pool, ...]]
+
+    @property
+    @abstractmethod
+    def recipe(self) -> str:
+        """All that decides the entries, besides the run itself."""
+
+    @abstractmethod
+    def estimate(self, backend: Backend, recorded: Recorded) -> tuple[Usage, list[Entry]]:
+        """What `entries` would cost, and those of them that can be had for nothing."""
+
+    @abstractmethod
+    def entries(
+        self, backend: Backend, batch: Sequence[Recorded]
+    ) -> tuple[Usage, list[list[Entry]]]:
+        """What they cost, and the entries of each run."""
+
+    @abstractmethod
+    def text_to_embed(self, recorded: Recorded, entry: Entry) -> str: ...
+
+    def embedded(self, recorded: Recorded, entry: Entry) -> str:
+        return fitted(self.text_to_embed(recorded, entry))
+
+
+class Slices(Source):
+    name = "slices"
+    pools = (Pool.SLICES,)
+
+    @property
+    def recipe(self) -> str:
+        return "radius 1"
+
+    def estimate(self, backend: Backend, recorded: Recorded) -> tuple[Usage, list[Entry]]:
+        return Usage(), _slices(recorded)
+
+    def entries(
+        self, backend: Backend, batch: Sequence[Recorded]
+    ) -> tuple[Usage, list[list[Entry]]]:
+        return Usage(), [_slices(recorded) for recorded in batch]
+
+    def text_to_embed(self, recorded: Recorded, entry: Entry) -> str:
+        states = recorded.states
+        return "\n\n".join(f"State {i}\n{states[i].text}" for i in recorded.around(entry.state))
+
+
+def memo_key(*parts: object) -> str:
+    """The name of a memo, from all that went into it."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:40]
+
+
+def memos(backend: Backend, keys: Sequence[str]) -> dict[str, bytes]:
+    with backend.read(Filter(ids=frozenset())) as haystack:  # memos are store-wide
+        return haystack.memos(keys)
+
+
+def _slices(recorded: Recorded) -> list[Entry]:
+    titles = (_PAGE_TITLE.search(state.text[:1000]) for state in recorded.states)
+    return [Entry(Pool.SLICES, i, title[2] if title else "") for i, title in enumerate(titles)]
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,127 @@
 """Dense search with the question as it stands, and what AgentRunbook-R shares with it."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, ClassVar, TypeAlias, TypeVar
 
 from msgspec import Meta, Struct
 
 from sitelore.errors import InvalidInput
-from sitelore.evidence import Usage
+from sitelore.evidence import Item, Usage
 from sitelore.filters import Filter
 from sitelore.methods.method import Built, Found, Progress, Request, unwatched
-from sitelore.methods.paper.embedder import PaperEmbedder
-from sitelore.methods.paper.index import Index, Pools
-from sitelore.methods.paper.items import hit_items, with_screenshots
-from sitelore.methods.paper.method import PaperMethod
+from sitelore.methods.paper.index import Entry, Hit, Index, Pool, Pools, Slices, Source
+from sitelore.methods.paper.method import PaperEmbedder, PaperMethod
 from sitelore.methods.paper.notes import Notes
-from sitelore.methods.paper.recorded import Shelf
-from sitelore.methods.paper.sources import Pool, Slices, Source
+from sitelore.methods.paper.recorded import Recorded, Shelf
+from sitelore.pack.markdown import item_text
+from sitelore.page.actions import clip
 from sitelore.store.backend import Backend, Haystack
 
+_QUERY_CHARS = 300
+
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=10_000)]
+
+
+def hit_items(shelf: Shelf, hits: Iterable[Hit]) -> list[Item]:
+    items = []
+    for hit in hits:
+        why = f"rank {hit.rank}, cosine {hit.score:.4f}, for: {clip(hit.query, _QUERY_CHARS)}"
+        items += entry_items(shelf[hit.run], hit.entry, why)
+    return items
+
+
+def entry_items(recorded: Recorded, entry: Entry, why: str) -> list[Item]:
+    if entry.pool == Pool.SLICES:
+        return [_slice(recorded, entry.state, why)]
+    if entry.pool == Pool.EVENTS:
+        return _event(recorded, entry, why)
+    return [_note(recorded, entry, why)]
+
+
+def with_screenshots(items: Sequence[Item], limit: int) -> list[Item]:
+    """Only the first screenshots stay."""
+    pictured = [index for index, item in enumerate(items) if item.screenshot]
+    surplus = set(pictured[limit:])
+    return [
+        replace(item, screenshot=None) if index in surplus else item
+        for index, item in enumerate(items)
+        if not (index in surplus and item.kind == "screenshot")
+    ]
+
+
+def run_item(recorded: Recorded, states: range, why: str) -> Item:
+    """What stands above some states of a run."""
+    heading = f"Run {recorded.run.id}, states {states[0]} to {states[-1]}"
+    body = [
+        f"Goal: {recorded.run.goal}",
+        f"Start URL: {recorded.start_url}",
+        "All actions of the run:",
+        *(f"{number}. {action}" for number, action in enumerate(recorded.raw_actions, 1)),
+    ]
+    text = item_text(heading, why, body)
+    return Item(kind="run", text=text, citations=recorded.cite(states[0]), why=why)
+
+
+def state_item(recorded: Recorded, index: int, why: str, tree: bool, screenshot: bool) -> Item:
+    text = item_text(
+        f"State {recorded.run.id}:{index}", why, [recorded.state_text(index, with_tree=tree)]
+    )
+    picture = recorded.screenshots.get(index) if screenshot else None
+    return Item(
+        kind="state", text=text, citations=recorded.cite(index), screenshot=picture, why=why
+    )
+
+
+def _slice(recorded: Recorded, centre: int, why: str) -> Item:
+    around = recorded.around(centre)
+    body = [
+        f"Goal: {recorded.run.goal}",
+        f"All actions of the run:\n{recorded.action_list()}",
+        f"Actions within this slice:\n{recorded.action_list(around[1:])}",
+        *(f"\n{recorded.state_text(index)}" for index in around),
+    ]
+    return Item(
+        kind="slice",
+        text=item_text(f"Slice around {recorded.run.id}:{centre}", why, body),
+        citations=recorded.cite(centre, *(index for index in around if index != centre)),
+        screenshot=recorded.screenshots.get(centre),
+        why=why,
+    )
+
+
+def _event(recorded: Recorded, entry: Entry, why: str) -> list[Item]:
+    """An item holds one screenshot, so that of the state after has an item of its own."""
+    before, after = entry.state, entry.state + 1
+    name = f"{recorded.run.id}:{before} to {after}"
+    body = [f"Action: {recorded.actions[after] or '(none)'}", entry.description, entry.content]
+    event = Item(
+        kind="event",
+        text=item_text(f"Event {name}", why, body),
+        citations=recorded.cite(before, after),
+        screenshot=recorded.screenshots.get(before),
+        why=why,
+    )
+    if after not in recorded.screenshots:
+        return [event]
+    return [
+        event,
+        Item(
+            kind="screenshot",
+            text="The page after that action:",
+            citations=recorded.cite(after),
+            screenshot=recorded.screenshots[after],
+            why=why,
+        ),
+    ]
+
+
+def _note(recorded: Recorded, entry: Entry, why: str) -> Item:
+    kind = "procedure" if entry.pool == Pool.PROCEDURES else "hint"
+    body = [f"Title: {entry.title}", f"Description: {entry.description}", entry.content]
+    text = item_text(f"{kind.capitalize()} note from run {recorded.run.id}", why, body)
+    return Item(kind=f"{kind} note", text=text, citations=recorded.cite(0), why=why)
 
 
 class SliceOptions(Struct, frozen=True):

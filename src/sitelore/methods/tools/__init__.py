@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 
 from sitelore.evidence import Item
-from sitelore.methods.tools.runs import ShowRun
+from sitelore.methods.tools.runs import DiffStates, ShowRun, ShowStates, ViewScreenshot
 from sitelore.methods.tools.screens import ListScreens, ShowScreen
 from sitelore.methods.tools.search import Search
-from sitelore.methods.tools.states import DiffStates, ShowStates, ViewScreenshot
 from sitelore.methods.tools.tool import Embed, Exploration, Explorer, Tool, by_name, tool_named
 from sitelore.store.backend import Haystack
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from sitelore.atlas.facts import Place, Screen, from_unit
-from sitelore.methods.tools.scope import Scope, ending_of
+from sitelore.methods.tools.tool import Scope, ending_of
 from sitelore.page.actions import clip
 from sitelore.page.address import title_parts
 from sitelore.store.backend import Haystack

@@ -1,17 +1,211 @@
-"""The search tool."""
+"""The search tool: ranked as the fast method ranks, or by phrase or pattern over every line."""
 
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from sitelore.atlas.facts import Change, Part, Pitfall, Screen, View, Workflow, from_unit
 from sitelore.errors import InvalidInput
-from sitelore.evidence import Item
-from sitelore.methods.tools.exact import exact_hits
-from sitelore.methods.tools.paging import notice, page_of_items
-from sitelore.methods.tools.patterns import finder, phrase_pattern
-from sitelore.methods.tools.ranked import ranked_hits
-from sitelore.methods.tools.scope import Scope, ScreenPattern, SiteName
-from sitelore.methods.tools.tool import Exploration, Explorer, PageNumber
+from sitelore.evidence import DEFAULT_BUDGET, Item
+from sitelore.methods.fast import find_candidates
+from sitelore.methods.tools.tool import (
+    Exploration,
+    Explorer,
+    Finder,
+    PageNumber,
+    Scope,
+    ScreenPattern,
+    SiteName,
+    ending_of,
+    finder,
+    notice,
+    page_of_items,
+    phrase_pattern,
+    stretches,
+)
+from sitelore.pack.markdown import cite, count, item_text
+from sitelore.pack.screens import Shown, screen_item
+from sitelore.pack.stories import story_draft
+from sitelore.pack.trim import excerpt
+from sitelore.page.actions import clip
+from sitelore.page.address import without_numbers
+from sitelore.search.candidates import Candidates, ScreenCandidate, Story
+from sitelore.search.matching import Matcher
+from sitelore.search.question import read_question
+from sitelore.store.backend import Haystack
+from sitelore.store.records import Tally, Unit
+
+SECONDS = 10.0
+
+_HEADINGS = {  # by the kinds of unit that are read, in the order of their hits
+    Screen.kind(): "Title of",
+    Part.kind(): "Lines of",
+    Pitfall.kind(): "Pitfalls at",
+    Change.kind(): "Changes at",
+    Workflow.kind(): "Workflows from",
+}
+_MAX_UNITS = 5000
+_MATCHES = 5  # of one hit
+_LINE_CHARS = 260
+_EFFECT_CHARS = 400
+
+_SECOND_CHANCE = 0.25  # of the first section's, below which a second is not worth its room
+_WHOLE_CHARS = 600
+_EXCERPT_CHARS = 400
+
+
+@dataclass
+class _Hit:
+    """The matches of one kind on one screen, each with where it was seen most."""
+
+    view: View
+    matches: dict[str, tuple[str, Tally]] = field(default_factory=dict)  # by shape
+
+
+def exact_hits(
+    haystack: Haystack, find: Finder, around: int, scope: Scope
+) -> tuple[list[Item], str]:
+    """The hits, most often seen first, and a sentence on how much was searched."""
+    found, is_complete = _scan(haystack, find, around)
+    tallies = haystack.tallies([unit.key for unit in found])
+    sightings = [(unit, seen) for unit in found for seen in tallies.get(unit.key, [])]
+    kinds = list(_HEADINGS)
+    sightings.sort(key=lambda s: (kinds.index(s[0].kind), -s[1].runs, -s[1].last, s[0].key))
+    units = haystack.units({seen.view for _, seen in sightings})
+    views = {key: from_unit(unit, View) for key, unit in units.items()}
+    hits: dict[tuple[str, str, object], _Hit] = {}
+    for unit, seen in sightings:
+        place = views[seen.view].place
+        # A frame, which has no anchor, is on many screens; its tally names only the last.
+        is_frame = unit.kind == Part.kind() and not unit.anchor
+        if scope.has_site(seen.site) and (is_frame or scope.has_place(place)):
+            screen = place.topic or place if unit.anchor else None
+            hit = hits.setdefault((unit.kind, seen.site, screen), _Hit(views[seen.view]))
+            for text in found[unit]:
+                hit.matches.setdefault(_shape(text, find), (text, seen))
+    items = [_item(kind, site, screen is None, hit) for (kind, site, screen), hit in hits.items()]
+    if is_complete:
+        return items, f"{count(len(items), 'hit')}. Everything recorded{scope} was searched."
+    return items, f"{count(len(items), 'hit')} before the search was cut short. Narrow it."
+
+
+def _scan(haystack: Haystack, find: Finder, around: int) -> tuple[dict[Unit, list[str]], bool]:
+    found: dict[Unit, list[str]] = {}
+    deadline = time.monotonic() + SECONDS
+    for unit in chain.from_iterable(map(haystack.every, _HEADINGS)):
+        if len(found) >= _MAX_UNITS or time.monotonic() > deadline:
+            return found, False
+        if matches := _matches(unit, find, around):
+            found[unit] = matches
+    return found, True
+
+
+def _matches(unit: Unit, find: Finder, around: int) -> list[str]:
+    lines = unit.text.split("\n")
+    if unit.kind == Screen.kind():
+        place = from_unit(unit, Screen).place
+        lines = [f"{place.title} ({place.path})"]
+    if unit.kind in (Change.kind(), Pitfall.kind()):
+        # What followed an action says little without the action, and the other way round.
+        action, *effect = (line for line in lines if line != "stayed on the page")
+        told = [_near(line, find) for line in effect if find(line) is not None]
+        if not told and find(action) is None:
+            return []
+        told = told or [clip(line, _EFFECT_CHARS // 2) for line in effect]
+        return [f"{_near(action, find)} → {clip('; '.join(told), _EFFECT_CHARS)}"]
+    found = stretches(lines, find, around)
+    return ["\n".join(_near(lines[index], find) for index in stretch) for stretch in found]
+
+
+def _near(line: str, find: Finder) -> str:
+    """A long line by its opening, which names it, and the words round the match."""
+    third, start = _LINE_CHARS // 3, find(line) or 0
+    if len(line) <= _LINE_CHARS or start < 2 * third:
+        return clip(line, _LINE_CHARS)
+    lead = line[start - third // 2 : start].partition(" ")[2]
+    return f"{clip(line, third)} {lead}{clip(line[start:], third + third // 2)}"
+
+
+def _shape(text: str, find: Finder) -> str:
+    """Lines that differ only in their numbers are one match, unless a number is what matched."""
+    lines = (without_numbers(line) for line in text.split("\n"))
+    return "\n".join(line for line in lines if find(line) is not None) or text
+
+
+def _item(kind: str, site: str, is_sitewide: bool, hit: _Hit) -> Item:
+    shown = list(hit.matches.values())[:_MATCHES]
+    citations = tuple(dict.fromkeys(cite(seen) for _, seen in shown))
+    left = len(hit.matches) - len(shown)
+    heading = (
+        f"{_HEADINGS[kind]} {hit.view.title or 'untitled'} ({site} {ending_of(hit.view.place)})"
+    )
+    if is_sitewide:
+        heading = f"{'Lines of the frame' if kind == Part.kind() else 'Workflows'} ({site})"
+    body = [*_cited(shown), *[f"[… {left} more]"] * bool(left)]
+    text = item_text(heading, f"at {citations[0]}; matching lines only", body)
+    return Item(kind="match", text=text, citations=citations)
+
+
+def _cited(matches: list[tuple[str, Tally]]) -> Iterator[str]:
+    previous = None
+    for text, seen in matches:
+        if previous not in (None, cite(seen)):
+            yield f"-- at {cite(seen)}:"
+        elif previous and "\n" in text:
+            yield "[…]"
+        yield text
+        previous = cite(seen)
+
+
+def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates, Matcher]:
+    question = read_question(text)
+    meaning = explorer.embed(question.core)
+    haystack, budget = explorer.haystack, reach * DEFAULT_BUDGET
+    with haystack.turn():
+        matcher = Matcher(question, haystack.rarity(question.weights))
+        return find_candidates(haystack, question, matcher, meaning, None, budget), matcher
+
+
+def ranked_hits(explorer: Explorer, text: str, scope: Scope) -> list[Item]:
+    # The rest take their share of what is gathered, so a narrowed search reaches further.
+    candidates, matcher = rank_for(explorer, text, reach=4 if scope else 1)
+    hits = [
+        (screen.chance, _screen_hit(screen, matcher))
+        for screen in candidates.screens
+        if screen.sections and scope.has_site(screen.site)
+        if any(scope.has_place(each.place) for each in (screen, *screen.siblings))
+    ]
+    hits += [
+        (story.chance, _story_hit(story))
+        for story in candidates.stories
+        if scope.has_site(story.site) and any(map(scope.has_place, story.places))
+    ]
+    return [item for _, item in sorted(hits, key=lambda hit: -hit[0])]
+
+
+def _story_hit(story: Story) -> Item:
+    draft = story_draft(story)
+    item = draft.item(list(draft.pieces))
+    assert item is not None
+    return item
+
+
+def _screen_hit(screen: ScreenCandidate, matcher: Matcher) -> Item:
+    """Its best section, and the next that is no mere variant of that."""
+    best, *others = sorted(screen.sections, key=lambda section: -section.chance)
+    likely = (other for other in others if other.chance >= _SECOND_CHANCE * best.chance)
+    unlike = (other for other in likely if (other.varies or other) is not (best.varies or best))
+    shown = []
+    for section in (best, *islice(unlike, 1)):
+        lines = [line.text for line in section.section.lines]
+        is_whole = sum(map(len, lines)) <= _WHOLE_CHARS
+        lines = lines if is_whole else excerpt(section.section.lines, matcher, _EXCERPT_CHARS)
+        shown.append(Shown(section, lines, is_whole, None))
+    return screen_item(screen, shown)
 
 
 class Search(Exploration, frozen=True):

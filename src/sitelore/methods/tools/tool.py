@@ -1,17 +1,27 @@
-"""A tool is a struct: its name, docstring and fields are all that a model is told of it."""
+"""What the tools share: their form, their scope, and results cut into pages of about one size.
+
+Patterns that models write run in RE2, which takes linear time and bounded memory.
+"""
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import msgspec
+import re2
 from msgspec import Meta, Struct
 
-from sitelore.errors import InvalidInput
-from sitelore.evidence import Item
+from sitelore.atlas.facts import Place, Screen
+from sitelore.errors import InvalidInput, NotFound
+from sitelore.evidence import Citation, Item
+from sitelore.models.text import text_tokens
 from sitelore.models.vectors import Vector
+from sitelore.pack.markdown import count, inert, item_text
+from sitelore.sites import site_key, site_of
 from sitelore.store.backend import Haystack
 from sitelore.trajectory import well_formed
 
@@ -20,6 +30,26 @@ Call = TypeVar("Call", bound=Struct, covariant=True)
 
 PageNumber = Annotated[int, Meta(ge=1, description="Which page of the results.")]
 StateName = Annotated[str, Meta(description="A citation as results print it: RUN:STATE.")]
+
+T = TypeVar("T")
+
+NOTICE = "notice"
+PAGE_TOKENS = 2000
+
+_LINE_CHARS = 2400
+
+Finder: TypeAlias = Callable[[str], int | None]  # where in a line the first match starts
+
+SiteName = Annotated[str, Meta(description="Only on this site: part of its name, or a URL.")]
+ScreenPattern = Annotated[
+    str,
+    Meta(
+        max_length=1000,
+        description="Only screens whose title or path matches this pattern, such as `user|group`.",
+    ),
+]
+
+_SITES_NAMED = 30
 
 
 @dataclass(frozen=True)
@@ -95,3 +125,153 @@ def schema_of(shape: type[Struct]) -> dict[str, Any]:
 
     schema: dict[str, Any] = inlined(whole)
     return schema
+
+
+def notice(text: str) -> Item:
+    """What the tool itself has to say. It is no evidence."""
+    return Item(kind=NOTICE, text=inert(text), citations=())
+
+
+def page_of_items(items: Sequence[Item], page: int) -> list[Item]:
+    pages = _pages(items, lambda item: text_tokens(item.text))
+    return [*_pick(pages, page), *_more(page, len(pages))]
+
+
+def page_of_lines(
+    kind: str,
+    heading: str,
+    provenance: str,
+    lines: Iterable[str],
+    citations: Sequence[Citation],
+    page: int,
+) -> list[Item]:
+    return page_of_items(in_parts(kind, heading, provenance, lines, citations), page)
+
+
+def in_parts(
+    kind: str, heading: str, provenance: str, lines: Iterable[str], citations: Sequence[Citation]
+) -> list[Item]:
+    """Items that each fit a page. Each keeps those of the citations that it mentions."""
+    parts = _pages([piece for line in lines for piece in _pieces(line)], _line_tokens)
+    items = []
+    for number, part in enumerate(parts, 1):
+        body = [
+            *["[… continued]"] * (number > 1),
+            *part,
+            *["[… continues]"] * (number < len(parts)),
+        ]
+        which = f", part {number} of {len(parts)}" if parts[1:] else ""
+        text = item_text(heading, provenance + which, body)
+        mentioned = tuple(c for c in dict.fromkeys(citations) if _mentions(text, str(c)))
+        items.append(Item(kind=kind, text=text, citations=mentioned or tuple(citations[:1])))
+    return items
+
+
+def _pages(members: Sequence[T], cost: Callable[[T], int]) -> list[list[T]]:
+    pages: list[list[T]] = [[]]
+    room = PAGE_TOKENS
+    for member in members:
+        tokens = cost(member)
+        if tokens > room and pages[-1]:
+            pages.append([])
+            room = PAGE_TOKENS
+        pages[-1].append(member)
+        room -= tokens
+    return pages
+
+
+def _pick(pages: list[list[T]], page: int) -> list[T]:
+    if page > len(pages):
+        raise InvalidInput(f"these results have {count(len(pages), 'page')}; ask for one of those")
+    return pages[page - 1]
+
+
+def _more(page: int, pages: int) -> list[Item]:
+    return [notice(f"Page {page} of {pages}. For more, add page={page + 1}.")] * (page < pages)
+
+
+def _line_tokens(line: str) -> int:
+    return text_tokens(f"{line}\n")
+
+
+def _pieces(line: str) -> Iterator[str]:
+    """A line may be longer than a page, as a list of every time zone is."""
+    for start in range(0, len(line) or 1, 10 * _LINE_CHARS):  # textwrap is quadratic
+        stretch = line[start : start + 10 * _LINE_CHARS]
+        yield from textwrap.wrap(stretch, _LINE_CHARS) if len(line) > _LINE_CHARS else [line]
+
+
+def _mentions(text: str, citation: str) -> bool:
+    return any(not rest[:1].isdigit() for rest in text.split(citation)[1:])
+
+
+def phrase_pattern(phrase: str) -> str:
+    """Rendering puts brackets and bars between words, so any punctuation may stand there."""
+    words = phrase.strip().strip('"').split() or [phrase]
+    return r"[^\pL\pN]+".join(map(re2.escape, words))
+
+
+def finder(pattern: str) -> Finder:
+    options = re2.Options()
+    options.case_sensitive = options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        cause = b"".join(error.args).decode(errors="replace")
+        raise InvalidInput(
+            f"the pattern cannot be used ({cause:.200}); escape any ( [ * + ? that is meant as "
+            "text, and use no lookaround or back-reference"
+        ) from None
+
+    @cache  # variants repeat most of their lines
+    def find(line: str) -> int | None:
+        match = compiled.search(line)
+        return match.start() if match else None
+
+    return find
+
+
+def stretches(lines: Sequence[str], find: Finder, around: int) -> list[range]:
+    """The matching lines with so many on each side, joined where they touch."""
+    found: list[range] = []
+    for index in (index for index, line in enumerate(lines) if find(line) is not None):
+        start, stop = max(index - around, 0), min(index + around + 1, len(lines))
+        if around and found and start <= found[-1].stop:
+            start = found.pop().start
+        found.append(range(start, stop))
+    return found
+
+
+class Scope:
+    def __init__(self, haystack: Haystack, site: str = "", screen: str = "") -> None:
+        self._site, self._screen = site.strip().lower(), screen.strip()
+        self._find = finder(self._screen)
+        if self._site:  # else a misspelt site would pass for one on which nothing matches
+            screens = haystack.tallies([unit.key for unit in haystack.every(Screen.kind())])
+            sites = {seen.site for found in screens.values() for seen in found}
+            if not any(map(self.has_site, sites)):
+                self._site = site_of(site_key(site), haystack.declared_sites()).lower()
+            if not any(map(self.has_site, sites)):
+                raise no_site(site, sites)
+
+    def __bool__(self) -> bool:
+        return bool(self._site or self._screen)
+
+    def __str__(self) -> str:
+        return " on those screens" if self._screen else " on that site" if self._site else ""
+
+    def has_site(self, site: str) -> bool:
+        return self._site in site.lower()
+
+    def has_place(self, place: Place) -> bool:
+        return self._find(place.title) is not None or self._find(place.path) is not None
+
+
+def no_site(name: str, sites: Iterable[str]) -> NotFound:
+    known = ", ".join(sorted(set(sites))[:_SITES_NAMED]) or "none"
+    return NotFound(f"there is no site {name!r:.80}; the sites are {known}")
+
+
+def ending_of(place: Place) -> str:
+    """The end of a path, which is the part that tells screens apart."""
+    return "/".join(place.path.split("/")[-2:])

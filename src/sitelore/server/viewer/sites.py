@@ -10,15 +10,19 @@ from sitelore.atlas.facts import Place
 from sitelore.errors import NotFound
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
-from sitelore.pack.survey.portrait import portraits
-from sitelore.pack.survey.site import Site, activity_by_site, survey
+from sitelore.pack.portrait import portraits
+from sitelore.pack.survey import Site, activity_by_site, survey
 from sitelore.search.candidates import ScreenCandidate
-from sitelore.server.viewer.links import screen_key
-from sitelore.server.viewer.paging import having, paged
-from sitelore.server.viewer.pictures import Picture, picture_of
-from sitelore.server.viewer.recent import Recent
-from sitelore.server.viewer.rendering import render
-from sitelore.server.viewer.site_map import at_first, draw
+from sitelore.server.viewer.map import at_first, draw
+from sitelore.server.viewer.render import (
+    Picture,
+    Recent,
+    having,
+    paged,
+    picture_of,
+    render,
+    screen_key,
+)
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, key_of
 

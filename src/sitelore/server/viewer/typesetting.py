@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from sitelore.pack.markdown import count
 from sitelore.page.actions import clip
-from sitelore.page.controls import OPTIONS, SEPARATOR
 from sitelore.page.lines import Kind, Line
+from sitelore.page.text import OPTIONS, SEPARATOR
 
 _MAX_LINES = 200
 _MAX_CHARS = 20_000

@@ -1,25 +1,102 @@
-"""Connections, transactions and the lock that lets one writer in at a time."""
+"""The database: its tables and migrations, its transactions, and the lock for one writer."""
 
 import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sitelore.errors import Damaged, StoreError
-from sitelore.store.embedded import schema
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+APPLICATION_ID = 0x534C4F52  # "SLOR"
+
+_FIRST_FORMAT = """
+CREATE TABLE setting (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE declared_site (host TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+
+-- The truth: runs, as added and as labelled since.
+CREATE TABLE run (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    time INTEGER NOT NULL,  -- milliseconds since 1970
+    outcome TEXT,
+    site TEXT,
+    tags TEXT NOT NULL,  -- a JSON list, as is hosts
+    hosts TEXT NOT NULL
+);
+CREATE TABLE run_record (
+    run INTEGER PRIMARY KEY,
+    summary BLOB NOT NULL,  -- JSON
+    body BLOB NOT NULL  -- zstd of the trajectory's JSON
+);
+CREATE TABLE screenshot (
+    run INTEGER, state INTEGER, name TEXT NOT NULL, PRIMARY KEY (run, state)
+) WITHOUT ROWID;
+CREATE TABLE note (id TEXT PRIMARY KEY, json BLOB NOT NULL);
+
+-- Derived, but paid for: what models made of a run.
+CREATE TABLE memo (key TEXT NOT NULL, run INTEGER NOT NULL, value BLOB NOT NULL, UNIQUE (key, run));
+CREATE INDEX memo_by_run ON memo (run);
+
+-- All that follows is derived.
+CREATE TABLE unit (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    key INTEGER NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    anchor INTEGER NOT NULL,
+    body BLOB NOT NULL  -- zstd of MessagePack
+);
+CREATE INDEX unit_by_anchor ON unit (anchor, kind) WHERE anchor != 0;
+CREATE TABLE host (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE sighting (
+    unit INTEGER, moment INTEGER, run INTEGER, host INTEGER,
+    state INTEGER NOT NULL, view INTEGER NOT NULL,
+    PRIMARY KEY (unit, moment, run, host)
+) WITHOUT ROWID;
+CREATE TABLE run_members (run INTEGER PRIMARY KEY, units BLOB NOT NULL, gists BLOB NOT NULL);
+CREATE TABLE unit_gist (gist INTEGER, unit INTEGER, PRIMARY KEY (gist, unit)) WITHOUT ROWID;
+CREATE TABLE waiting_gist (gist INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE text_vector (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL
+);
+CREATE TABLE look_vector (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL
+);
+"""
 
 FILE_NAME = "sitelore.db"
 IN_LIST = "IN (SELECT value FROM json_each(?))"  # takes `as_list`, and has no limit of length
 
 _PATIENCE_SECONDS = 600
 _PRAGMAS = ("secure_delete = ON", "temp_store = MEMORY", "cache_size = -65536")
+
+
+def _create_tables(db: sqlite3.Connection) -> None:
+    # executescript would commit, and a migration must be one transaction.
+    for statement in _FIRST_FORMAT.split(";\n"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+
+
+# Append only: a released migration is never edited.
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables]
+
+
+def format_version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Call inside a write transaction."""
+    for migration in MIGRATIONS[format_version(db) :]:
+        migration(db)
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
 class Database:
@@ -162,7 +239,7 @@ class Database:
         try:
             db.execute("PRAGMA auto_vacuum = FULL")
             db.execute("BEGIN")
-            schema.migrate(db)
+            migrate(db)
             db.commit()
             db.execute("PRAGMA journal_mode = WAL")
         finally:
@@ -172,15 +249,15 @@ class Database:
     def _bring_up_to_date(self) -> None:
         with self.reading() as db:
             version = self._format(db)
-        if version < len(schema.MIGRATIONS):
+        if version < len(MIGRATIONS):
             with self.writing() as db:
-                schema.migrate(db)
+                migrate(db)
 
     def _format(self, db: sqlite3.Connection) -> int:
         """The format version, if it is one that this code may touch."""
-        if scalar(db, "PRAGMA application_id") != schema.APPLICATION_ID:
+        if scalar(db, "PRAGMA application_id") != APPLICATION_ID:
             raise StoreError(f"{self._file} is not a sitelore store; restore it or choose another")
-        if (version := schema.format_version(db)) > len(schema.MIGRATIONS):
+        if (version := format_version(db)) > len(MIGRATIONS):
             raise StoreError(
                 f"the store at {self.folder} has format {version}, which is newer than this "
                 "sitelore can read; upgrade sitelore"

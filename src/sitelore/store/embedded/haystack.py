@@ -1,25 +1,194 @@
 """The embedded store's read side: one transaction, seen through one filter."""
 
 import sqlite3
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sitelore.filters import Filter
+import numpy as np
+from numpy.typing import NDArray
+
+from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
 from sitelore.models.vectors import Vector
 from sitelore.store.embedded import word_index
-from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, setting
-from sitelore.store.embedded.parts import Parts
-from sitelore.store.embedded.rows import decode_note, decode_run, decode_unit
-from sitelore.store.embedded.selection import Selection
-from sitelore.store.embedded.tallies import tally
-from sitelore.store.embedded.word_index import IndexDamaged, Snapshot, damage_reported
-from sitelore.store.records import Note, Run, Tally, Unit, key_of
-from sitelore.store.rules import UNITS_PER_GIST
+from sitelore.store.embedded.database import IN_LIST, Database, as_list, column, scalar, setting
+from sitelore.store.embedded.rows import GIST_MASK, decode_note, decode_run, decode_unit, numbers_in
+from sitelore.store.embedded.vector_index import VectorIndex
+from sitelore.store.embedded.word_index import (
+    IndexDamaged,
+    Snapshot,
+    WordIndex,
+    damage_reported,
+    index_in_memory,
+    last_assigned,
+)
+from sitelore.store.records import (
+    MOMENT_BITS,
+    UNITS_PER_GIST,
+    Note,
+    Run,
+    Tally,
+    Unit,
+    joined,
+    key_of,
+    milliseconds,
+    site_name,
+)
+from sitelore.store.screenshots import ScreenshotFolder
+
+# CROSS JOIN fixes the order of the joins, and + keeps the planner from probing once for each run.
+_TALLIES = """
+SELECT g.key, g.host, g.site, g.latest, g.runs, g.successes, g.failures, g.starts, g.first,
+    r.id, s.state, (SELECT key FROM unit WHERE number = s.view)
+FROM (
+    SELECT u.key, s.unit, s.host, r.site, count(*) AS runs,
+        sum(r.outcome IS 'success') AS successes, sum(r.outcome IS 'failure') AS failures,
+        sum(s.state = 0) AS starts, min(s.moment) AS first, max(s.moment) AS latest
+    FROM unit u CROSS JOIN sighting s ON s.unit = u.number CROSS JOIN run r ON r.number = s.run
+    WHERE u.key IN (SELECT value FROM json_each(?)) {inside}
+    GROUP BY u.key, s.host, r.site
+) g
+CROSS JOIN sighting s ON s.unit = g.unit AND s.moment = g.latest AND s.host = g.host
+CROSS JOIN run r ON r.number = s.run AND r.site IS g.site
+WHERE 1 {inside}
+"""
+
+# SQLite hands Python's lock over at every row, so many threads at once do less than a few in turn.
+_SEARCHES_AT_ONCE = 2
 
 T = TypeVar("T")
+
+
+class Selection:
+    """Valid for the transaction in which it was made."""
+
+    def __init__(self, db: sqlite3.Connection, where: Filter) -> None:
+        self._db = db
+        self._where = where
+        self.is_everything = where == EVERYTHING
+
+    @cached_property
+    def declared(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT host, name FROM declared_site"))
+
+    @cached_property
+    def hosts(self) -> dict[int, str]:
+        return dict(self._db.execute("SELECT number, name FROM host"))
+
+    @cached_property
+    def runs(self) -> list[int]:
+        where = self._where
+        conditions: list[tuple[str, Any]] = [
+            ("? IN (SELECT value FROM json_each(tags))", tag) for tag in where.tags
+        ]
+        if where.ids is not None:
+            conditions.append((f"id {IN_LIST}", as_list(where.ids)))
+        if where.outcome:
+            conditions.append((f"coalesce(outcome, '{UNKNOWN_OUTCOME}') = ?", where.outcome))
+        if where.since:
+            conditions.append(("time >= ?", milliseconds(where.since)))
+        if where.until:
+            conditions.append(("time <= ?", milliseconds(where.until)))
+        if where.site:
+            conditions.append((f"number {IN_LIST}", as_list(self._runs_on_site())))
+        clause = " AND ".join(sql for sql, _ in conditions) or "1"
+        sql = f"SELECT number FROM run WHERE {clause} ORDER BY number"
+        return column(self._db, sql, *(value for _, value in conditions))
+
+    @cached_property
+    def units(self) -> NDArray[np.bool_] | None:
+        """A mask by unit number, with one False at its end; None where all pass."""
+        if self.is_everything:
+            return None
+        numbers = self._members("units")
+        mask = np.zeros(int(numbers.max(initial=0)) + 2, np.bool_)
+        mask[numbers] = True
+        return mask
+
+    def has_unit(self, number: int) -> bool:
+        return self.units is None or bool(self.units[min(number, len(self.units) - 1)])
+
+    def may_have_vectors(self, keys: NDArray[np.int64]) -> NDArray[np.bool_] | None:
+        """A mask over the keys that is never wrongly False; None where all pass."""
+        return None if self.is_everything else self._gists[keys & GIST_MASK]
+
+    def site_name(self, host: str, label: str | None) -> str | None:
+        """The site of a page on this host in a run so labelled; None if it is filtered out."""
+        return site_name(host, label, self.declared, self._where.site)
+
+    @cached_property
+    def _gists(self) -> NDArray[np.bool_]:
+        mask = np.zeros(GIST_MASK + 1, np.bool_)
+        mask[self._members("gists")] = True
+        return mask
+
+    def _members(self, field: str) -> NDArray[np.uint32]:
+        sql = f"SELECT {field} FROM run_members WHERE run {IN_LIST}"
+        return numbers_in(column(self._db, sql, as_list(self.runs)))
+
+    def _runs_on_site(self) -> list[int]:
+        rows = self._db.execute(
+            "SELECT value, site, group_concat(number) FROM run, json_each(hosts) GROUP BY 1, 2"
+        )
+        lists = (numbers for host, label, numbers in rows if self.site_name(host, label))
+        return [int(number) for numbers in lists for number in numbers.split(",")]
+
+
+def tally(
+    db: sqlite3.Connection, selection: Selection, keys: Collection[int]
+) -> dict[int, list[Tally]]:
+    inside = [] if selection.is_everything else [as_list(selection.runs)] * 2
+    sql = _TALLIES.format(inside=f"AND +s.run {IN_LIST}" if inside else "")
+    # Two runs can share a moment, which gives their group two rows.
+    groups = {
+        row[:3]: row[3:] for row in sorted(db.execute(sql, (as_list(keys), *inside)), key=_age)
+    }
+    by_site: dict[int, dict[str, Tally]] = {}
+    for (key, host, label), row in groups.items():
+        if site := selection.site_name(selection.hosts[host], label):
+            last, runs, successes, failures, starts, first, trajectory, state, view = row
+            span = first >> MOMENT_BITS, last >> MOMENT_BITS
+            found = Tally(site, runs, successes, failures, starts, *span, trajectory, state, view)
+            sites = by_site.setdefault(key, {})
+            sites[site] = joined(sites[site], found) if site in sites else found
+    return {key: list(sites.values()) for key, sites in by_site.items()}
+
+
+def _age(row: sqlite3.Row) -> tuple[int, str]:
+    return row[3], row[9]
+
+
+class Parts:
+    def __init__(self, folder: Path, create: bool) -> None:
+        self.database = Database(folder, create)
+        self.screenshots = ScreenshotFolder(folder / "screenshots")
+        self.words = WordIndex(folder / "words")
+        self.meanings = VectorIndex("text_vector")
+        self.looks = VectorIndex("look_vector")
+        self.turns = threading.Semaphore(_SEARCHES_AT_ONCE)
+
+    def word_snapshots(self, db: sqlite3.Connection, is_damaged: bool = False) -> list[Snapshot]:
+        """Indexes that together cover every unit of the reader's transaction.
+
+        A reader never waits for a writer. It mends the index if the lock is free, and otherwise
+        indexes what is missing in memory.
+        """
+        needed = last_assigned(db)
+        snapshot = None if is_damaged else self.words.snapshot()
+        if snapshot is None or snapshot.through < needed:
+            with self.database.locked_if_free() as is_ours:
+                if is_ours:
+                    with self.database.reading() as latest:
+                        (self.words.rebuild if is_damaged else self.words.catch_up)(latest)
+                    snapshot = self.words.snapshot()
+        if snapshot is None:
+            return [index_in_memory(db, 0)]
+        if snapshot.through < needed:
+            return [snapshot, index_in_memory(db, snapshot.through)]
+        return [snapshot]
 
 
 class EmbeddedHaystack:

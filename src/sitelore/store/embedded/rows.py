@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from sitelore.errors import Damaged
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar
-from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of
-from sitelore.store.rules import milliseconds, moment_of
+from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of, milliseconds, moment_of
 
 # A run lists its gists by the low bits of their keys, which is enough to narrow a vector search.
 GIST_MASK = (1 << 24) - 1

@@ -22,9 +22,9 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
-from sitelore.models.words import ANALYZER, spaced
+from sitelore.models.text import ANALYZER, spaced
 from sitelore.store.embedded.rows import decode_unit
-from sitelore.store.rules import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
+from sitelore.store.records import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
 
 _FIELDS = {"title": 1.0, "text": 1.0}
 _ROUNDS = 4

@@ -11,23 +11,63 @@ from msgspec.structs import replace as changed
 from sitelore.errors import StoreError
 from sitelore.filters import Filter
 from sitelore.store.backend import Haystack
-from sitelore.store.opensearch import writing
-from sitelore.store.opensearch.address import Address
-from sitelore.store.opensearch.check import find_faults
-from sitelore.store.opensearch.connection import Connection
-from sitelore.store.opensearch.expunging import expunge
+from sitelore.store.opensearch import commits
+from sitelore.store.opensearch.commits import expunge, look_for_strays, sweep
+from sitelore.store.opensearch.connection import Address, Connection
+from sitelore.store.opensearch.documents import Settings, decode_unit
 from sitelore.store.opensearch.haystack import OpenSearchHaystack, vector_width
-from sitelore.store.opensearch.index import Write, batches
-from sitelore.store.opensearch.ledger import Settings
-from sitelore.store.opensearch.parts import Parts
-from sitelore.store.opensearch.references import named
-from sitelore.store.opensearch.snapshot import Snapshot
-from sitelore.store.opensearch.sweeping import look_for_strays, sweep
-from sitelore.store.opensearch.turns import Turn
-from sitelore.store.records import Derived, Entry, Labels, Note, Run, Verdict, key_of
-from sitelore.store.rules import require_embedder, require_same_model
+from sitelore.store.opensearch.index import Write, batches, columns, one_of, value
+from sitelore.store.opensearch.parts import Parts, Snapshot, Turn
+from sitelore.store.opensearch.selection import all_named, named
+from sitelore.store.records import (
+    Derived,
+    Entry,
+    Labels,
+    Note,
+    Run,
+    Verdict,
+    key_of,
+    require_embedder,
+    require_same_model,
+)
+from sitelore.store.screenshots import is_name_of
+
+_REINDEX = "run `sitelore reindex`"
 
 _FORGET_BATCH = 200  # writers get their turn between batches
+
+
+def find_faults(parts: Parts) -> list[str]:
+    """Whatever seems lost is looked up among the runs again, as a `forget` may be under way."""
+    search = parts.runs.search
+    units = gists = 0
+    for keys in all_named(search, "units"):
+        units += len(named(search, "units", set(keys) - set(_readable_units(parts, keys))))
+    for keys in all_named(search, "gists"):
+        held = map(int, parts.gists.get(keys, _source=False))
+        gists += len(named(search, "gists", set(keys) - set(held)))
+    counts = {"units are missing or cannot be read": units, "texts to embed are missing": gists}
+    faults = [f"{count:,} {fault}; {_REINDEX}" for fault, count in counts.items() if count]
+    return [*faults, *_screenshot_faults(parts)]
+
+
+def _readable_units(parts: Parts, keys: list[int]) -> Iterator[int]:
+    for found in parts.units.get(keys, _source_includes="body").values():
+        try:
+            yield decode_unit(found["_source"].get("body", "")).key
+        except StoreError:
+            continue
+
+
+def _screenshot_faults(parts: Parts) -> Iterator[str]:
+    for name in (name for names in all_named(parts.runs.search, "screenshots") for name in names):
+        if not is_name_of(name, parts.screenshots.read(name) or b""):
+            body = {"query": one_of("screenshots", [name]), "size": 1, "sort": ["id"]}
+            for hit in parts.runs.search(body | columns("id"))["hits"]["hits"]:
+                yield (
+                    f"screenshot {name} of {value(hit, 'id')} is missing or damaged; "
+                    "forget the run and add it again"
+                )
 
 
 class OpenSearchBackend:
@@ -48,14 +88,14 @@ class OpenSearchBackend:
             yield OpenSearchHaystack(self._parts, snapshot, where)
 
     def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
-        insertion = writing.Insertion(self._parts, entries, replace)
+        insertion = commits.Insertion(self._parts, entries, replace)
         self._parts.turns.write(insertion.carry_out)
         if insertion.left_debts:
             sweep(self._parts)
         return insertion.verdicts
 
     def relabel(self, ids: Collection[str], change: Callable[[Labels], Labels]) -> None:
-        writing.relabel(self._parts, ids, change)
+        commits.relabel(self._parts, ids, change)
 
     def declare_sites(self, names: Mapping[str, str | None]) -> None:
         def declare(settings: Settings) -> Settings:
@@ -88,7 +128,7 @@ class OpenSearchBackend:
         with self.read(where) as haystack:
             ids = [run.id for run in haystack.runs()]
         for batch in batches(ids, _FORGET_BATCH):
-            writing.remove(self._parts, batch)
+            commits.remove(self._parts, batch)
             sweep(self._parts)
         if not ids:  # this may be the repeat of a `forget` that was killed
             sweep(self._parts)
@@ -96,7 +136,7 @@ class OpenSearchBackend:
         return ids
 
     def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
-        self._parts.turns.write(partial(writing.rederive, self._parts, derived))
+        self._parts.turns.write(partial(commits.rederive, self._parts, derived))
 
     def rebuild(self, atlas_version: int) -> None:
         look_for_strays(self._parts)

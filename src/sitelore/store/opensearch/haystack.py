@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.models.vectors import Vector, cosines
-from sitelore.store.opensearch import finding
+from sitelore.store.opensearch import selection
 from sitelore.store.opensearch.connection import Json
-from sitelore.store.opensearch.documents import Commit, decode_run, decode_unit
+from sitelore.store.opensearch.documents import Commit, Settings, decode_run, decode_unit
 from sitelore.store.opensearch.index import (
     all_of,
     batches,
@@ -21,13 +21,10 @@ from sitelore.store.opensearch.index import (
     unpacked,
     value,
 )
-from sitelore.store.opensearch.ledger import Settings
-from sitelore.store.opensearch.parts import Parts
+from sitelore.store.opensearch.parts import Parts, Snapshot
 from sitelore.store.opensearch.selection import Selection
-from sitelore.store.opensearch.snapshot import Snapshot
 from sitelore.store.opensearch.tallies import Tallies
-from sitelore.store.records import Note, Run, Tally, Unit, key_of
-from sitelore.store.rules import UNITS_PER_GIST
+from sitelore.store.records import UNITS_PER_GIST, Note, Run, Tally, Unit, key_of
 
 _BATCH = 5000
 _EXACT_UP_TO = 40_000  # distinct values; the most that the cluster allows
@@ -92,17 +89,17 @@ class OpenSearchHaystack:
         return self._tallies.of(keys)
 
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
-        return finding.rarity(self._parts.units, terms)
+        return selection.rarity(self._parts.units, terms)
 
     def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
         members = self._selection.units
-        return self._ranked(finding.best_by_words(self._snapshot.units, members, weights, limit))
+        return self._ranked(selection.best_by_words(self._snapshot.units, members, weights, limit))
 
     def match_meaning(
         self, vector: Vector, words: Mapping[str, float], limit: int
     ) -> list[tuple[Unit, float]]:
         members, search = self._selection.gists, self._parts.gists.search
-        among, lexical = all_of(self._embedded, members.query), finding.any_of(words, ["text"])
+        among, lexical = all_of(self._embedded, members.query), selection.any_of(words, ["text"])
         nearest = dict(self._parts.meanings.nearest(search, vector, among, limit, lexical))
         passing = nearest if self._where == EVERYTHING else members.among(nearest)
         best = [gist for gist in nearest if gist in passing][:limit]
@@ -231,7 +228,7 @@ class OpenSearchHaystack:
 
     def _latest(self, field: str, wanted: list[int], each: int, also: Json) -> dict[int, list[int]]:
         members = self._selection.units
-        return finding.latest_with(self._snapshot.units, members, field, wanted, each, also)
+        return selection.latest_with(self._snapshot.units, members, field, wanted, each, also)
 
     def _ranked(self, scores: dict[int, float]) -> list[tuple[Unit, float]]:
         hits = [(unit, scores[key]) for key, unit in self.units(scores).items()]

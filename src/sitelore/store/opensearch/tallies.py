@@ -12,8 +12,16 @@ from sitelore.store.opensearch.connection import Json
 from sitelore.store.opensearch.documents import decode_run, decode_sightings
 from sitelore.store.opensearch.index import all_of, batches, columns, one_of, scan, value
 from sitelore.store.opensearch.selection import Selection
-from sitelore.store.records import Run, Sighting, Tally, key_of
-from sitelore.store.rules import joined, milliseconds, moment_of, site_name
+from sitelore.store.records import (
+    Run,
+    Sighting,
+    Tally,
+    joined,
+    key_of,
+    milliseconds,
+    moment_of,
+    site_name,
+)
 
 _BATCH = 500  # units; a reply may hold 65,535 buckets
 _MOST_SITES = 65_535

@@ -5,17 +5,22 @@ import os
 import re
 import shlex
 import shutil
+import signal
+import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sitelore.errors import InvalidInput, ModelUnavailable
-from sitelore.methods.paper.coding.options import AgentOptions
-from sitelore.methods.paper.coding.process import Launch, run
+from sitelore.methods.paper.coding.output import AgentOptions
 from sitelore.methods.paper.coding.trace import last_words
-from sitelore.models.roles import OPENAI_URL, is_url, public_url
+from sitelore.models.settings import OPENAI_URL, is_url, public_url
+
+_WATCHER = Path(__file__).with_name("watcher.py")
 
 _INSTALL = "install it with `npm install -g @openai/codex`, or name it with --option codex=PATH"
 _NETWORK = (
@@ -31,6 +36,48 @@ _FEATURES_OFF = (
     *("daemon_auto_start", "daemon_updates", "in_app_updates", "api_key_model_discovery"),
     *("goals", "hooks", "shell_snapshot", "unbounded_connection_retries"),
 )
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    environment: Mapping[str, str]  # the whole of it
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    seconds: float
+    timed_out: bool
+    interrupted: bool
+
+
+def run(launch: Launch, timeout: float, stdout: Path, stderr: Path) -> Exit:
+    """When this returns, the agent's process group has gone."""
+    started = time.perf_counter()
+    timed_out = interrupted = False
+    with (
+        stdout.open("wb") as out,
+        stderr.open("wb") as err,
+        subprocess.Popen(
+            [sys.executable, "-I", "-S", _WATCHER, *launch.command],
+            cwd=launch.folder,
+            env=launch.environment,
+            stdin=subprocess.PIPE,
+            stdout=out,
+            stderr=err,
+        ) as watcher,
+    ):
+        try:
+            watcher.wait(timeout)
+        except subprocess.TimeoutExpired:
+            timed_out = True
+        except KeyboardInterrupt:
+            interrupted = True
+        watcher.communicate()  # closes its input, which tells it to end the group
+    interrupted = interrupted or watcher.returncode == -signal.SIGINT
+    return Exit(watcher.returncode, time.perf_counter() - started, timed_out, interrupted)
 
 
 class Agent(ABC):

@@ -1,26 +1,49 @@
-"""Reads the file that the agent writes, and turns it into evidence."""
+"""The options of the coding agents, and the file that they write, read as evidence."""
 
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
 
 from sitelore.evidence import Item
-from sitelore.methods.paper.coding.options import Mode
-from sitelore.methods.paper.items import run_item, state_item
+from sitelore.methods.paper.rag import run_item, state_item
 from sitelore.methods.paper.recorded import Shelf
 from sitelore.models.messages import encodable
 from sitelore.pack.markdown import item_text
 from sitelore.store.records import Run
+
+Mode: TypeAlias = Literal["both", "axtree", "image"]
 
 Position: TypeAlias = Annotated[int, Meta(ge=0)]
 
 OUTPUT = "memory_module_output.json"
 MAX_STATES = 20
 _MAX_BYTES = 2**20
+
+
+class AgentOptions(Struct, frozen=True):
+    model: str = "gpt-5.4-mini"
+    effort: str = "xhigh"
+    base_url: str | None = None
+    key_env: str = "OPENAI_API_KEY"
+    evidence_mode: Mode = "both"
+    attempts: Annotated[int, Meta(ge=1, le=100)] = 3
+    timeout: Annotated[float, Meta(gt=0, le=1e6)] = 1800
+    traces: str | None = None
+    sandbox: bool = True
+    codex: str = "codex"
+    args: str = ""
+    command: str | None = None
+    pass_env: str = ""
+
+
+class COptions(AgentOptions, frozen=True):
+    workflow: bool = True
+    manifests: bool = True
+    helpers: bool = True
 
 
 class Unusable(Exception):

@@ -1,1 +1,0 @@
-"""Fetches the official data, and checks any data in its layout."""

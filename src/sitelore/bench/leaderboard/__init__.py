@@ -1,1 +1,0 @@
-"""The archive that the leaderboard takes, and the checks before it."""

@@ -1,1 +1,0 @@
-"""A store behind a server: the messages of the HTTP API, and a client that sends them."""

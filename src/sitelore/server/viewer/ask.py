@@ -1,0 +1,145 @@
+"""The first page, and the answer to a question."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from sitelore.evidence import DEFAULT_BUDGET, Item
+from sitelore.filters import EVERYTHING, Filter
+from sitelore.memory.engine import Engine
+from sitelore.models.text import terms
+from sitelore.pack.survey import activity_by_site, sites_of
+from sitelore.search.question import read_question
+from sitelore.server.viewer.render import Picture, paged, picture_of, render, state_url
+from sitelore.store.backend import Haystack
+
+_TELLING = 0.5  # the weight of a word that is more than framing, or a name for any page's parts
+_ITEM = re.compile(
+    r"(?:## (?P<heading>[^\n]*)\n?)?(?P<note>.*?)(?:\n(?P<fence>`{3,})\n(?P<body>.*)\n(?P=fence))?",
+    re.DOTALL,
+)
+_PLACED = re.compile(r"(.*) \(([^()]*)\)")
+_ESCAPE = re.compile(r"\\([\\`<\]])")
+_WORD = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[^\W_\u0e00-\u0e7f\u3040-\ud7af]+"
+
+_SITES_A_PAGE = 24
+_COVER_GOALS = 5
+_BUDGETS = (1000, 2000, 4000, DEFAULT_BUDGET, 16_000, 32_000)
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    is_match: bool = False
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Marked:
+    item: Item
+    heading: list[Span]
+    site: str
+    note: list[Span]
+    body: list[Span]
+
+
+def telling_terms(question: str) -> set[str]:
+    weights = read_question(question).weights
+    return {term for term, weight in weights.items() if weight >= _TELLING} or set(weights)
+
+
+def marked(item: Item, wanted: Collection[str]) -> Marked:
+    match = _ITEM.fullmatch(item.text)
+    parts = match.groupdict("") if match else {"heading": "", "note": "", "body": item.text}
+    links = {str(citation): state_url(citation) for citation in item.citations}
+    heading, note = (_ESCAPE.sub(r"\1", parts[name]) for name in ("heading", "note"))
+    heading = heading.removeprefix(f"{item.kind.capitalize()}: ")
+    placed = _PLACED.fullmatch(heading)
+    subject, site = placed.groups() if placed else (heading, "")
+    return Marked(
+        item,
+        heading=list(_spans("" if subject.lower() == item.kind else subject, wanted, {})),
+        site=site,
+        note=list(_spans(note, (), links)),
+        body=list(_spans(parts["body"], wanted, links)),
+    )
+
+
+def _spans(text: str, wanted: Collection[str], links: dict[str, str]) -> Iterator[Span]:
+    citations = (rf"(?<!\w){re.escape(each)}(?!\d)" for each in sorted(links, key=len)[::-1])
+    done = 0
+    for found in re.finditer("|".join([*citations, _WORD]), text):
+        word = found[0]
+        if word in links or any(term in wanted for term in terms(word)):
+            yield Span(text[done : found.start()])
+            yield Span(word, word not in links, links.get(word, ""))
+            done = found.end()
+    if text[done:]:
+        yield Span(text[done:])
+
+
+@dataclass
+class _Cover:
+    """What tells a site from the others at a glance."""
+
+    picture: Path | None = None
+    goals: list[str] = field(default_factory=list)
+
+
+def routes(engine: Engine) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/")
+    def home(request: Request, page: int = 1) -> Response:
+        with engine.backend.read(EVERYTHING) as haystack:
+            sites = paged(request, list(activity_by_site(haystack).items()), page, _SITES_A_PAGE)
+            if not sites.total:
+                return render("empty.html", address=request.base_url)
+            covers = _covers(haystack, (name for name, _ in sites.entries))
+        return render("home.html", sites=sites, covers=covers)
+
+    @router.get("/ask")
+    def ask(q: str = "", site: str = "", budget: int = DEFAULT_BUDGET) -> Response:
+        if not q.strip():
+            return RedirectResponse("/", 303)
+        pack = engine.query(q, None, budget, 0, Filter.of(site=site or None))
+        with engine.backend.read(EVERYTHING) as haystack:
+            names = list(activity_by_site(haystack))
+            pictures = [_picture(haystack, item) for item in pack.items]
+        wanted = telling_terms(pack.question)
+        return render(
+            "ask.html",
+            pack=pack,
+            items=[(marked(i, wanted), p) for i, p in zip(pack.items, pictures, strict=True)],
+            chosen_site=site,
+            sites=list(dict.fromkeys(filter(None, [*names, site]))),
+            budget=budget,
+            budgets=sorted({*_BUDGETS, budget}),
+        )
+
+    return router
+
+
+def _covers(haystack: Haystack, names: Iterable[str]) -> dict[str, _Cover]:
+    declared = haystack.declared_sites()
+    covers = {name: _Cover() for name in names}
+    for run in haystack.runs():
+        sites = sites_of(run, declared)
+        for cover in filter(None, map(covers.get, sites)):
+            if run.goal and len(cover.goals) < _COVER_GOALS and run.goal not in cover.goals:
+                cover.goals.append(run.goal)
+            if run.screenshots and not sites[1:] and not cover.picture:
+                # A run's first page is often caught in mid-load.
+                cover.picture = haystack.screenshot(run.id, max(run.screenshots))
+    return covers
+
+
+def _picture(haystack: Haystack, item: Item) -> Picture | None:
+    """What its citation shows. The pack is asked for as text, so this costs it no tokens."""
+    if item.kind == "absence" or not item.citations:
+        return None
+    return picture_of(haystack, item.citations[-1 if item.kind == "path" else 0])
