@@ -1,4 +1,4 @@
-"""How much each signal counts, as a term of a softmax. docs/retrieval.md explains the signals."""
+"""How much each signal counts, as a term of a softmax. docs/architecture.md explains them."""
 
 SCREEN = {
     "title words": 1.1,
