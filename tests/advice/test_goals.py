@@ -9,7 +9,7 @@ from sitelore.page.actions import Action
 
 
 def known(goal, *actions, titles=()):
-    stops = tuple(Stop(Place("/", ""), "", (), action) for action in actions)
+    stops = tuple(Stop(Place("/", "", ""), "", (), action) for action in actions)
     return Recipe(goal, tuple(find_blanks(goal, actions, titles)), stops, ())
 
 

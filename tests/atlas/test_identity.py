@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from sitelore.atlas.apps import find_apps, locate
-from sitelore.atlas.samples import Fingerprint, Place, Sample
+from sitelore.atlas.facts import Fingerprint, Place
+from sitelore.atlas.samples import Sample
 
 MENU = "Home, Users, Groups, Roles, Teams, Tokens, Reports, Help, Sign out"
 OWNERS = ["ada", "brian", "clara", "dmitri", "edith", "farid", "greta"]

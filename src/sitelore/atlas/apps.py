@@ -8,6 +8,7 @@ from textwrap import shorten
 
 from msgspec import Struct
 
+from sitelore.atlas.facts import Place
 from sitelore.atlas.identity import ID, NAME, Kind, Sorter, ends_open
 from sitelore.atlas.samples import (
     AKIN,
@@ -18,15 +19,14 @@ from sitelore.atlas.samples import (
     POLL,
     RECURS,
     SAME,
-    WORD,
     Names,
     Pattern,
-    Place,
     Sample,
     chrome_of,
     grouped,
     parts_of,
 )
+from sitelore.page.address import WORD
 
 _MENU = 8  # shared names of the chrome that prove two sites one application with no other sign
 _SURVEYED = 100  # a site's most visited layouts, from which its name and chrome are read

@@ -5,18 +5,26 @@ every run that saw it and every filter.
 """
 
 from collections.abc import Iterable
-from typing import TypeVar
+from itertools import islice
+from typing import Self, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from sitelore.page.actions import Action, clip
-from sitelore.page.address import topic
+from sitelore.page.address import (
+    WORD,
+    path_pattern,
+    route_of,
+    title_pattern,
+    topic,
+    without_numbers,
+)
 from sitelore.page.sections import Section
 from sitelore.store.records import Unit, key_of
 
 # Raise this when a rule changes what is derived: stores then rebuild their atlas as they open.
-ATLAS_VERSION = 2
+ATLAS_VERSION = 3
 
 _TOPIC_CHARS = 60
 
@@ -27,15 +35,24 @@ class Fact(Struct, frozen=True, array_like=True, gc=False):
         return cls.__name__.lower()
 
 
-class Place(Struct, frozen=True, array_like=True, gc=False):
-    """A screen: the pages that share a URL pattern and a title pattern."""
+class Place(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """The pages that share an address and a title, but for numbers. `SiteMap` makes screens."""
 
     path: str
+    route: str
     title: str
+
+    @classmethod
+    def at(cls, url: str, title: str) -> Self:
+        return cls(path_pattern(url), route_of(url), title_pattern(title))
+
+    @property
+    def address(self) -> str:
+        return f"{self.path}?{self.route}" if self.route else self.path
 
     @property
     def key(self) -> int:
-        return key_of("place", self.path, self.title)
+        return key_of("place", self.address, self.title)
 
     @property
     def is_record(self) -> bool:
@@ -47,16 +64,48 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
         return clip(topic(self.path, self.title), _TOPIC_CHARS)
 
 
-class Screen(Fact, frozen=True):
+class Fingerprint(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """The names on one page, in page order, without values or numbers."""
+
+    fields: tuple[str, ...] = ()
+    buttons: tuple[str, ...] = ()  # and tabs
+    columns: tuple[str, ...] = ()
+    headings: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+    frame: tuple[str, ...] = ()  # the controls and links around the content
+    has_text: bool = False  # whether the content has prose or rows
+
+    @classmethod
+    def of(cls, *, has_text: bool = False, **parts: Iterable[str]) -> Self:
+        """Cuts a page's names to size. A long link or heading is prose, or a record's name."""
+        kept = {}
+        for part, names in parts.items():
+            count, longest = (40, 60) if part in ("fields", "buttons", "columns") else (24, 30)
+            plain = (" ".join(WORD.findall(without_numbers(name))) for name in names)
+            short = dict.fromkeys(name for name in plain if 0 < len(name) <= longest)
+            kept[part] = tuple(islice(short, 4 if part == "headings" else count))
+        return cls(**kept, has_text=has_text)
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        return self.fields + self.buttons + self.columns
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.controls + self.headings + self.links + self.frame
+
+
+class Arrival(Fact, frozen=True):
     """That a place exists. Its sightings are the runs' arrivals there."""
 
     place: Place
 
 
 class Layout(Fact, frozen=True):
-    """A screen's controls, without their values, as a run found them on arrival."""
+    """A page without its values, as a run found it on arrival. It is anchored at its place."""
 
-    controls: tuple[str, ...]
+    fingerprint: Fingerprint
+    controls: tuple[int, ...]  # the `control_key` of each line: these follow options too
     overlays: int = 0  # dialogs and menus that were open
 
 

@@ -13,21 +13,21 @@ from itertools import chain
 
 from msgspec import Struct
 
+from sitelore.atlas.facts import Place
 from sitelore.atlas.samples import (
     AKIN,
     ALIKE,
     FORM,
     POLL,
     SAME,
-    WORD,
     Page,
     Pattern,
-    Place,
     Sample,
     chrome_of,
     grouped,
     parts_of,
 )
+from sitelore.page.address import WORD
 
 _RECORDS = 5  # pages with the very same controls; a program has fewer such screens side by side
 _CROWD = 3  # unlike forms at a site's main address, which show that it does not follow the screen

@@ -1,13 +1,14 @@
 """Everything that one trajectory teaches. The result depends on nothing else in the store."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Picture, to_unit
 from sitelore.atlas.moves import read_moves, settle
 from sitelore.atlas.pitfalls import pitfalls
-from sitelore.atlas.screens import see
+from sitelore.atlas.samples import FORM, POLL, Names, are_unrelated, grouped
+from sitelore.atlas.screens import Sight, see
 from sitelore.atlas.workflows import workflow
 from sitelore.models.images import Screenshot
 from sitelore.models.vectors import quantise
@@ -32,16 +33,17 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
             units[unit.key] = unit
             sightings[unit.key, host] = Sighting(unit.key, host, state, sights[state].view.key)
 
-    visited = set()
     for index, sight in enumerate(sights):
         if (sight.view.key, hosts[index]) not in sightings:
             for unit in (sight.view, *sight.parts):
                 note(unit, index)
-        if (sight.place, hosts[index]) not in visited:
-            visited.add((sight.place, hosts[index]))
-            arrival = settled[index] if sights[settled[index]].place == sight.place else index
-            for unit in (sights[arrival].screen, sights[arrival].layout):
-                note(unit, arrival, hosts[index])
+    for (place, host), at in grouped(
+        range(len(states)), lambda n: (sights[n].place, hosts[n])
+    ).items():
+        loaded = [settled[n] if sights[settled[n]].place == place else n for n in at]
+        note(sights[loaded[0]].arrival, loaded[0], host)
+        for index in (loaded[0], *_unrelated_forms(sights, loaded)):
+            note(sights[index].layout, index, host)
 
     moves = read_moves(states, sights, settled)
     for unit, move in (*changes(moves), *pitfalls(moves)):
@@ -55,3 +57,17 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
         note(unit, index)
         looks[unit.key] = quantise(screenshot.look)
     return Derived(list(units.values()), list(sightings.values()), looks)
+
+
+def _unrelated_forms(sights: Sequence[Sight], states: list[int]) -> list[int]:
+    """Where one place showed several forms, the first state of each."""
+    forms: dict[int, Names] = {}
+    for index in states:
+        shown = sights[index].fingerprint
+        controls = frozenset(shown.controls)
+        others = ((sights[n].fingerprint, theirs) for n, theirs in forms.items())
+        if len(controls) >= FORM and all(are_unrelated(shown, controls, *each) for each in others):
+            forms[index] = controls
+            if len(forms) == 2 * POLL:  # keeps the time linear
+                break
+    return list(forms) if len(forms) > 1 else []

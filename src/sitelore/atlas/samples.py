@@ -3,12 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from itertools import chain, islice
-from typing import Self, TypeVar
+from itertools import chain
+from typing import TypeVar
 
 from msgspec import Struct
 
-from sitelore.page.address import without_numbers
+from sitelore.atlas.facts import Fingerprint, Place
 
 FORM = 3  # controls; fewer are a search box or a pager, and tell no page from another
 RECURS = 3  # layouts that have a name before it counts as the interface's, not one record's
@@ -16,7 +16,6 @@ POLL = 16  # pages that are asked where all of them would give the same answer
 AKIN, ALIKE, SAME = 0.3, 0.55, 0.8  # shares of their names that two pages have in common
 _CHROME = 0.6  # a name on this share of an application's layouts belongs to none of them
 
-WORD = re.compile(r"[^\W\d_]+")
 DASH = re.compile(r" (?:[|·•/»›–—-]|::) ")
 JOINT = re.compile(rf"{DASH.pattern}| ?: ")
 
@@ -24,43 +23,6 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 Names = frozenset[str]
 Pattern = tuple[str, ...]
-
-
-class Place(Struct, frozen=True, order=True, array_like=True, gc=False):
-    path: str
-    route: str
-    title: str
-
-
-class Fingerprint(Struct, frozen=True, order=True, array_like=True, gc=False):
-    """The names on one page, in page order, without values or numbers."""
-
-    fields: tuple[str, ...] = ()
-    buttons: tuple[str, ...] = ()  # and tabs
-    columns: tuple[str, ...] = ()
-    headings: tuple[str, ...] = ()
-    links: tuple[str, ...] = ()
-    frame: tuple[str, ...] = ()  # the controls and links around the content
-    has_text: bool = False  # whether the content has prose or rows
-
-    @classmethod
-    def of(cls, *, has_text: bool = False, **parts: Iterable[str]) -> Self:
-        """Cuts a page's names to size. A long link or heading is prose, or a record's name."""
-        kept = {}
-        for part, names in parts.items():
-            count, longest = (40, 60) if part in ("fields", "buttons", "columns") else (24, 30)
-            plain = (" ".join(WORD.findall(without_numbers(name))) for name in names)
-            short = dict.fromkeys(name for name in plain if 0 < len(name) <= longest)
-            kept[part] = tuple(islice(short, 4 if part == "headings" else count))
-        return cls(**kept, has_text=has_text)
-
-    @property
-    def controls(self) -> tuple[str, ...]:
-        return self.fields + self.buttons + self.columns
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.controls + self.headings + self.links + self.frame
 
 
 class Sample(Struct, frozen=True, order=True, gc=False):
@@ -87,12 +49,7 @@ class Page(Struct, eq=False, gc=False):
         return shared / (len(self.controls) + len(other.controls) - shared or 1)
 
     def conflicts(self, other: "Page") -> bool:
-        """Two forms with no control in common, or with only their buttons and a search box."""
-        if min(len(self.controls), len(other.controls)) < FORM or self.controls == other.controls:
-            return False
-        ours, theirs = (page.controls.intersection(page.usual.fields) for page in (self, other))
-        is_other_form = min(len(ours - theirs), len(theirs - ours)) >= FORM
-        return (is_other_form and len(ours & theirs) < 2) or not self.controls & other.controls
+        return are_unrelated(self.usual, self.controls, other.usual, other.controls)
 
     def leads_to(self, other: "Page") -> bool:
         """Whether it offers the other page by name, as a menu does and a record seldom does."""
@@ -100,6 +57,15 @@ class Page(Struct, eq=False, gc=False):
             return False
         name = other.parts[0] if other.parts else "".join(other.pattern[-1:]).capitalize()
         return name in self.usual.links + self.usual.buttons + self.usual.frame
+
+
+def are_unrelated(one: Fingerprint, ours: Names, other: Fingerprint, theirs: Names) -> bool:
+    """Two forms with none of these controls in common, or only their buttons and a search box."""
+    if min(len(ours), len(theirs)) < FORM or ours == theirs:
+        return False
+    here, there = ours.intersection(one.fields), theirs.intersection(other.fields)
+    is_other_form = min(len(here - there), len(there - here)) >= FORM
+    return (is_other_form and len(here & there) < 2) or not ours & theirs
 
 
 def chrome_of(samples: list[Sample]) -> Names:

@@ -5,16 +5,19 @@ The variants of a section then share one gist, and it is embedded once.
 """
 
 import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from sitelore.atlas.facts import Layout, Part, Place, Screen, View, to_unit
+from sitelore.atlas.facts import Arrival, Fingerprint, Layout, Part, Place, View, to_unit
 from sitelore.page.actions import clip
-from sitelore.page.address import path_pattern, title_pattern, without_numbers
+from sitelore.page.address import WORD, without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.read import Page, read_page
 from sitelore.page.sections import Section, Zone
-from sitelore.page.text import OPTIONS
+from sitelore.page.text import OPTIONS, SEPARATOR
 from sitelore.store.records import Unit, key_of
 
 _CHARS = 170
@@ -74,18 +77,22 @@ class Sight:
         return [line for section in self.page.sections for line in section.lines]
 
     @cached_property
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint_of(self.page.sections)
+
+    @cached_property
     def layout(self) -> Unit:
         content = [s for s in self.page.sections if s.zone is Zone.CONTENT]
         lines = [line for section in content for line in section.lines]
-        controls = tuple(dict.fromkeys(filter(None, map(control_shape, lines))))[:_MAX_CONTROLS]
+        controls = tuple(dict.fromkeys(filter(None, map(control_key, lines))))[:_MAX_CONTROLS]
         overlays = sum(section.zone is Zone.OVERLAY for section in self.page.sections)
-        return to_unit(Layout(controls, overlays), anchor=self.place.key)
+        return to_unit(Layout(self.fingerprint, controls, overlays), anchor=self.place.key)
 
     @cached_property
-    def screen(self) -> Unit:
+    def arrival(self) -> Unit:
         place = self.place
         return to_unit(
-            Screen(place),
+            Arrival(place),
             anchor=place.key,
             family=key_of("screen", place.topic),
             title=searchable_title(place),
@@ -96,13 +103,48 @@ class Sight:
 def see(url: str, text: str) -> Sight:
     page = read_page(text)
     title = clip(page.title, _MAX_TITLE)
-    place = Place(path_pattern(url), title_pattern(title))
+    place = Place.at(url, title)
     parts = [_part(None if s.zone is Zone.FRAME else place, s) for s in page.sections]
     fields = (line for s in page.sections for line in s.lines if line.kind is Kind.FIELD)
     entries = sum(bool(_IN_USE.search(line.text)) for line in fields)
     frame = tuple(position for position, part in enumerate(parts) if not part.anchor)
     view = to_unit(View(place, title, tuple(part.key for part in parts), frame, entries))
     return Sight(page, place, title, parts, view)
+
+
+def fingerprint_of(sections: Iterable[Section]) -> Fingerprint:
+    names: dict[str, list[str]] = defaultdict(list)
+    has_text = False
+    for section in sections:
+        named = (pair for line in section.lines for pair in _names_on(line))
+        if section.zone is Zone.FRAME:
+            names["frame"] += (name for part, name in named if part != "headings")
+        elif section.zone is Zone.CONTENT:
+            has_text = has_text or any(line.kind in (Kind.TEXT, Kind.ROW) for line in section.lines)
+            for part, name in named:
+                names[part].append(name)
+    return Fingerprint.of(**names, has_text=has_text)
+
+
+def _names_on(line: Line) -> Iterator[tuple[str, str]]:
+    """Each with the part of a fingerprint to which it belongs."""
+    if line.kind is Kind.FIELD and line.label:
+        yield "fields", line.label
+    elif line.kind is Kind.HEADING:
+        yield "headings", line.text
+    elif line.kind is Kind.HEADER:
+        yield from (("columns", name) for name in line.text.split(SEPARATOR))
+    elif line.kind in (Kind.CONTROLS, Kind.LINKS):
+        for name in line.text.partition(": ")[2].split(SEPARATOR):
+            yield (
+                "links" if line.kind is Kind.LINKS else "buttons",
+                re.sub(r"\([^()]*\)$", "", name),
+            )
+
+
+def control_key(line: Line) -> int:
+    """A short stand-in for a line's `control_shape`; 0 where it has none."""
+    return zlib.crc32(control_shape(line).encode())
 
 
 def control_shape(line: Line) -> str:
@@ -119,7 +161,8 @@ def control_shape(line: Line) -> str:
 
 def searchable_title(place: Place) -> str:
     address = "home homepage" if place.path == "/" else " ".join(place.path.split("/")[-2:])
-    return f"{place.title} {address}".strip()
+    route = WORD.findall(re.sub(r"\w+=", "", place.route))
+    return " ".join([place.title, address, *route]).strip()
 
 
 @lru_cache(maxsize=2048)

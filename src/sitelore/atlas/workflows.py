@@ -236,7 +236,7 @@ def _route(followed: Recipe, path: Sequence[Move]) -> Route:
         if named_blank(followed.goal, followed.blanks, action) is not None:
             action = Action(action.verb, action.role, "…", action.value)
         title = "*" if place.is_record else values.replace(place.title)
-        steps.append((Place(values.replace(place.path), title), action))
+        steps.append((Place(values.replace(place.path), place.route, title), action))
     return Route(tuple(steps))
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from sitelore.atlas.sitemap import Showing
 from sitelore.evidence import Item
 from sitelore.models.images import image_size
 from sitelore.models.text import image_tokens, terms, text_tokens
@@ -12,7 +13,7 @@ from sitelore.pack.choose import Piece, choose
 from sitelore.pack.markdown import inert
 from sitelore.pack.screens import ScreenDraft
 from sitelore.pack.stories import WholeDraft, path_draft, story_draft
-from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate, Showing
+from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
 from sitelore.search.matching import Matcher
 from sitelore.search.paths import Hop
 from sitelore.search.question import Question

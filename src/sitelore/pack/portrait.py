@@ -7,13 +7,14 @@ from itertools import islice
 
 from sitelore.atlas.facts import Part, Place, View, from_unit
 from sitelore.atlas.screens import control_shape
+from sitelore.atlas.sitemap import Showing
 from sitelore.pack.notes import notes_on
 from sitelore.pack.survey import ALL, Site, seen_on
 from sitelore.pack.trim import differences
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Section, Zone
-from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate, Showing
+from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
 from sitelore.search.matching import NO_MATCH
 from sitelore.search.siblings import group_siblings
 from sitelore.search.variants import mark_chrome, mark_variants

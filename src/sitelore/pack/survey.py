@@ -6,15 +6,16 @@ A survey reads every unit and breaks each tie by content, so the order of insert
 import dataclasses
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from sitelore.atlas.facts import Change, Pitfall, Place, Recipe, Screen, Workflow, from_unit
+from sitelore.atlas.facts import Arrival, Change, Pitfall, Place, Recipe, Workflow, from_unit
 from sitelore.atlas.goals import template
+from sitelore.atlas.sitemap import total
 from sitelore.page.address import title_parts
 from sitelore.search.candidates import Candidates, S, ScreenCandidate, StoryCandidate
 from sitelore.search.matching import NO_MATCH
@@ -39,19 +40,6 @@ def seen_on(haystack: Haystack, site: str, units: Iterable[Unit]) -> Iterator[tu
         yield from ((by_key[key], seen) for seen in tallies if seen.site == site)
 
 
-def total(tallies: Sequence[Tally]) -> Tally:
-    """It cites what the first does. A run that is in two of them counts twice."""
-    return replace(
-        tallies[0],
-        runs=sum(seen.runs for seen in tallies),
-        successes=sum(seen.successes for seen in tallies),
-        failures=sum(seen.failures for seen in tallies),
-        starts=sum(seen.starts for seen in tallies),
-        first=min(seen.first for seen in tallies),
-        last=max(seen.last for seen in tallies),
-    )
-
-
 def times(seen: Tally) -> str:
     """How often a total was seen, which may be more often than there were runs."""
     return "once" if seen.runs == 1 else f"{seen.runs:,} times"
@@ -60,14 +48,14 @@ def times(seen: Tally) -> str:
 def screen_of(place: Place) -> Place:
     """The atlas tells records apart by their titles, such as "Bug #*: Cart is empty"."""
     is_record = place.path.endswith("/*") and "*" in place.title
-    return Place(place.path, "*") if is_record else place
+    return Place(place.path, place.route, "*") if is_record else place
 
 
 def screens_of(haystack: Haystack, site: str) -> dict[Place, ScreenCandidate]:
     """The most visited first. The `siblings` of each are all of the atlas's screens within it."""
-    places = {unit.anchor for unit in haystack.every(Screen.kind())}
+    places = {unit.anchor for unit in haystack.every(Arrival.kind())}
     groups: dict[Place, list[ScreenCandidate]] = defaultdict(list)
-    for screen in sorted(load_screens(haystack, places, ALL).values(), key=_by_visits):
+    for screen in sorted(load_screens(haystack, places).values(), key=_by_visits):
         if screen.site == site:
             groups[screen_of(screen.place)].append(screen)
     merged = (

@@ -2,12 +2,16 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+WORD = re.compile(r"[^\W\d_]+")
 
 _NUMBERED = re.compile(r"\b[^\W\d]*+\d(?:[\w.,:/-]*\w)?")
 _IDENTIFIER = re.compile(r"\d+|.*\d{3}.*|(?=.*\d)[\w=+-]{16,}|[\w=+]{32,}")
 _TITLE_JOINT = re.compile(r" [|·/–—-] ")
 _MAX_SEGMENTS = 8
+_ROUTING = {"route", "action", "view", "module", "controller", "page"}
+_MAX_ROUTE = 200
 
 
 def path_pattern(url: str) -> str:
@@ -24,6 +28,13 @@ def path_pattern(url: str) -> str:
     segments = [segment.partition(";")[0] for segment in path.split("/") if segment]
     kept = ("*" if _IDENTIFIER.fullmatch(s[:200]) else s[:200] for s in segments[:_MAX_SEGMENTS])
     return " ".join(("/" + "/".join(kept)).split())
+
+
+def route_of(url: str) -> str:
+    """The part of the query that picks a page, and no record: route=account/login."""
+    pairs = set(parse_qsl(url.partition("#")[0].partition("?")[2]))
+    kept = (f"{k}={v}" for k, v in pairs if k.lower() in _ROUTING and not re.search(r"\d", v))
+    return " ".join("&".join(sorted(kept)).split())[:_MAX_ROUTE]
 
 
 def title_pattern(title: str) -> str:

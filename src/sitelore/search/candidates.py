@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from sitelore.atlas.facts import Change, Layout, Pitfall, Place, View, Workflow
+from sitelore.atlas.facts import Change, Layout, Pitfall, Place, Workflow
 from sitelore.atlas.screens import searchable_title
+from sitelore.atlas.sitemap import Showing
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Section
 from sitelore.search.matching import Match
@@ -20,15 +21,6 @@ class Ranked:
 
     signals: dict[str, float] = field(default_factory=dict, kw_only=True)
     chance: float = field(default=0.0, kw_only=True)
-
-
-@dataclass(eq=False)
-class Showing:
-    """One state of a screen, with the tally of whatever led to it."""
-
-    view: View
-    seen: Tally
-    cause: str = ""  # the action that brought it about, where that is known
 
 
 @dataclass(eq=False)

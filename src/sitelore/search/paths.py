@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sitelore.atlas.facts import Change, Place, Screen, from_unit
-from sitelore.atlas.history import supersedes
+from sitelore.atlas.facts import Arrival, Change, Place, from_unit
+from sitelore.atlas.sitemap import supersedes
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 
@@ -87,10 +87,10 @@ def _effort(hop: Hop) -> tuple[bool, int, int, int, str]:
 
 
 def _starts(haystack: Haystack, site: str, places: list[Place]) -> dict[Place, int]:
-    units = haystack.anchored(Screen.kind(), [place.key for place in places], 1)
+    units = haystack.anchored(Arrival.kind(), [place.key for place in places], 1)
     tallies = haystack.tallies([unit.key for unit in units])
     return {
-        from_unit(unit, Screen).place: seen.starts
+        from_unit(unit, Arrival).place: seen.starts
         for unit in units
         for seen in tallies.get(unit.key, [])
         if seen.site == site

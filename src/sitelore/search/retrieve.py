@@ -6,22 +6,21 @@ Every step is one batch for the store, and is bounded whatever the store's size.
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import (
+    Arrival,
     Change,
-    Layout,
     Part,
     Picture,
     Pitfall,
-    Screen,
     View,
     Workflow,
     from_unit,
 )
-from sitelore.atlas.history import change_time
+from sitelore.atlas.sitemap import Showing, site_map
 from sitelore.models.images import Screenshot
 from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
@@ -29,7 +28,6 @@ from sitelore.search.candidates import (
     Candidates,
     ScreenCandidate,
     SectionCandidate,
-    Showing,
     Story,
     StoryCandidate,
 )
@@ -52,8 +50,6 @@ _OPENING_IN_DEPTH = 24  # sections from the top of a view
 _OPENING = 4
 
 _STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
-_LAYOUTS_READ = 200
-_LAYOUTS_WEIGHED = 5  # the commonest, as the usual view
 _FURTHER_HIT = 0.33
 _FURTHER_OF_A_TOPIC = 0.4
 _FRAME_HITS = 4
@@ -247,7 +243,7 @@ def _best_places(haystack: Haystack, hits: Sequence[Hit], count: int) -> list[in
             scores[place] += hit.score * _FURTHER_HIT ** seen[place]
             seen[place] += 1
     best = sorted(scores, key=lambda place: -scores[place])[: 3 * count]
-    topics = {unit.anchor: unit.family for unit in haystack.anchored(Screen.kind(), best, 1)}
+    topics = {unit.anchor: unit.family for unit in haystack.anchored(Arrival.kind(), best, 1)}
     repeats: Counter[int | None] = Counter()
     for place in best:
         scores[place] *= _FURTHER_OF_A_TOPIC ** repeats[topics.get(place)]
@@ -269,56 +265,26 @@ def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
     return {key: from_unit(unit, View) for key, unit in haystack.units(keys).items()}
 
 
-def load_screens(
-    haystack: Haystack, places: set[int], layouts_read: int = _LAYOUTS_READ
-) -> dict[tuple[str, int], ScreenCandidate]:
+def load_screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], ScreenCandidate]:
     """By site and place, each with its usual view but no sections yet."""
-    units = sorted(haystack.anchored(Screen.kind(), places, 1), key=lambda unit: unit.key)
-    layout_units = haystack.anchored(Layout.kind(), places, layouts_read)
-    tallies = haystack.tallies([unit.key for unit in (*units, *layout_units)])
-    layouts: dict[tuple[str, int], list[tuple[Layout, Tally]]] = defaultdict(list)
-    for unit in layout_units:
-        for seen in tallies.get(unit.key, []):
-            layouts[seen.site, unit.anchor].append((from_unit(unit, Layout), seen))
-    histories = {
-        (unit, visits): _history(unit, layouts[visits.site, unit.anchor] or [(Layout(()), visits)])
-        for unit in units
-        for visits in tallies.get(unit.key, [])
-    }
-    views = _views(haystack, {seen.view for h in histories.values() for _, seen in h.current})
-    screens = {}
-    for (unit, visits), history in histories.items():
-        _, seen = max(history.current, key=lambda p: _usualness(p[0], p[1], views[p[1].view]))
-        screens[visits.site, unit.anchor] = ScreenCandidate(
-            place=from_unit(unit, Screen).place,
-            visits=visits,
+    sitemap = site_map(haystack)
+    wanted = [
+        (screen, place)
+        for place in (sitemap.places[key] for key in sorted(places) if key in sitemap.places)
+        for site in sitemap.sites
+        for screen in sitemap.screens_at(site, place)[:1]
+    ]
+    return {
+        (screen.site, place.key): ScreenCandidate(
+            place=place,
+            visits=history.visits,
             layouts=history.layouts,
-            usual=Showing(views[seen.view], seen),
-            title_gists=unit.gists,
+            usual=history.usual,
+            title_gists=(place.topic,) if place.topic else (),
             changed_at=history.changed_at,
         )
-    return screens
-
-
-class _History(NamedTuple):
-    layouts: list[tuple[Layout, Tally]]  # latest first
-    changed_at: int | None
-    current: list[tuple[Layout, Tally]]  # the commonest of those seen since
-
-
-def _history(screen: Unit, layouts: list[tuple[Layout, Tally]]) -> _History:
-    layouts.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
-    # Two records may differ in their controls though the site has not changed.
-    shows_records = from_unit(screen, Screen).place.path.endswith("/*")
-    changed_at = None if shows_records else change_time(layouts)
-    current = [pair for pair in layouts if changed_at is None or pair[1].last >= changed_at]
-    current.sort(key=lambda pair: -pair[1].runs)
-    return _History(layouts, changed_at, current[:_LAYOUTS_WEIGHED])
-
-
-def _usualness(layout: Layout, seen: Tally, view: View) -> float:
-    """A page caught in mid-load, half filled in or under a dialog is not the usual one."""
-    return seen.runs * (1 + len(layout.controls)) / (4 + view.entries) / (1 + 4 * layout.overlays)
+        for (screen, place), history in sitemap.histories(haystack, wanted).items()
+    }
 
 
 def _stories(

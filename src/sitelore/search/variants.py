@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from sitelore.atlas.facts import Change, Workflow
-from sitelore.atlas.history import CONFIRMING_RUNS, supersedes
-from sitelore.atlas.screens import control_shape
+from sitelore.atlas.screens import control_key
+from sitelore.atlas.sitemap import CONFIRMING_RUNS, supersedes
 from sitelore.page.address import without_numbers
 from sitelore.page.sections import Zone
 from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate, Story
@@ -105,5 +105,5 @@ def _mark_outdated_sections(screen: ScreenCandidate, changed_at: int) -> None:
     for candidate in screen.sections:
         showing = candidate.showing
         if showing.view.place == screen.place and showing.seen.last < changed_at:
-            had_old_controls = not old.isdisjoint(map(control_shape, candidate.section.lines))
+            had_old_controls = not old.isdisjoint(map(control_key, candidate.section.lines))
             candidate.is_superseded |= had_old_controls or candidate.varies is not None

@@ -1,6 +1,6 @@
 """What the rest of sitelore asks of a store. Every call takes and returns batches of records."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -18,6 +18,9 @@ class Haystack(Protocol):
 
     def turn(self) -> AbstractContextManager[object]:
         """To hold through a burst of reads, in which nothing else is waited for."""
+
+    def edition(self) -> Hashable:
+        """Cheap. Two haystacks of one edition have the same units and the same tallies."""
 
     def runs(self) -> Iterator[Run]:
         """In the order in which they were added."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from sitelore.atlas.facts import Pitfall, Place, Screen, from_unit
+from sitelore.atlas.facts import Arrival, Pitfall, Place, from_unit
 from sitelore.atlas.goals import template
 from sitelore.evidence import Advice, Step, Trap
 from sitelore.methods.advice.fit import Goal
@@ -199,7 +199,7 @@ def _on_site(
     own = [each for each in precedents if site in (None, each.seen.site)]
     if own or not precedents:
         return own
-    screens = haystack.anchored(Screen.kind(), [look.place.key], 1)
+    screens = haystack.anchored(Arrival.kind(), [look.place.key], 1)
     tallies = haystack.tallies([screen.key for screen in screens]).values()
     if not any(seen.site == site for each in tallies for seen in each):
         return []

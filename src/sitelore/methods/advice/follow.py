@@ -16,7 +16,6 @@ from sitelore.formats.redaction import MASK
 from sitelore.methods.advice.fit import Fit, Goal
 from sitelore.models.text import terms
 from sitelore.page.actions import clip
-from sitelore.page.address import path_pattern, title_pattern
 from sitelore.page.read import parse_tree
 from sitelore.page.text import FIELDS, option_name, options_of, shown_value
 from sitelore.page.tree import Node, tidy
@@ -181,7 +180,7 @@ def _names_in(title: str, fit: Fit) -> Iterator[str]:
 def _likeness(known: Place, fit: Fit, page: Place) -> Likeness:
     if known.title == page.title and page.path in (known.path, ""):
         return Likeness.SAME
-    adapted = Place(path_pattern(fit.adapt(known.path)), title_pattern(fit.adapt(known.title)))
+    adapted = Place.at(fit.adapt(known.address), fit.adapt(known.title))
     same_path = page.path.casefold() in (known.path.casefold(), adapted.path.casefold(), "")
     same_kind = known.path.count("/") == page.path.count("/") and known.topic == page.topic != ""
     if adapted.title.casefold() == page.title.casefold() and (same_path or same_kind):

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from PIL import Image
 
 from sitelore.atlas import facts
-from sitelore.atlas.facts import Change, Pitfall, Place, Screen
+from sitelore.atlas.facts import Arrival, Change, Pitfall, Place
 from sitelore.errors import InvalidInput, ModelUnavailable, SiteloreError
 from sitelore.evidence import Item, preface
 from sitelore.methods.assisted import prompts
@@ -38,7 +38,7 @@ from sitelore.search.retrieve import Hit, Reach, find_pictures, gather
 from sitelore.store.backend import Haystack
 
 _READ = 200  # units of each kind
-_BEST = {Screen.kind(): 1, facts.Part.kind(): 12, Change.kind(): 4, Pitfall.kind(): 4}
+_BEST = {Arrival.kind(): 1, facts.Part.kind(): 12, Change.kind(): 4, Pitfall.kind(): 4}
 
 Shape = TypeVar("Shape", bound=Struct)
 InputTokens = Annotated[int, Meta(ge=3000, le=10_000_000)]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sitelore.atlas.facts import Place, Screen, from_unit
+from sitelore.atlas.facts import Arrival, Place, from_unit
 from sitelore.methods.tools.tool import Scope, ending_of
 from sitelore.page.actions import clip
 from sitelore.page.address import title_parts
@@ -23,7 +23,7 @@ class Known:
 
 def known_screens(haystack: Haystack, scope: Scope) -> list[Known]:
     """Most visited first."""
-    places = {unit.key: from_unit(unit, Screen).place for unit in haystack.every(Screen.kind())}
+    places = {unit.key: from_unit(unit, Arrival).place for unit in haystack.every(Arrival.kind())}
     tallies = haystack.tallies([key for key, place in places.items() if scope.has_place(place)])
     visits = [(places[key], seen) for key, found in tallies.items() for seen in found]
     visits.sort(key=lambda pair: (-pair[1].runs, pair[1].site, pair[0].path, pair[0].title))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from sitelore.atlas.facts import Change, Part, Pitfall, Screen, View, from_unit
+from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, from_unit
 from sitelore.atlas.screens import control_shape
 from sitelore.evidence import Citation, Item
 from sitelore.methods.tools.outline import Known, known_screens
@@ -50,7 +50,7 @@ class Overview:
         self._told: set[str] = set()
         self.citations: list[Citation] = [moment.citation]
         self.site = self._site(moment)
-        kin = [u for u in haystack.every(Screen.kind()) if u.family == moment.sight.screen.family]
+        kin = [u for u in haystack.every(Arrival.kind()) if u.family == moment.sight.arrival.family]
         namesakes = [unit.anchor for unit, _ in self._seen(kin) if moment.sight.place.topic]
         self._places = {moment.sight.place.key, *namesakes[:_PLACES]}
 

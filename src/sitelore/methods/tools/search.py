@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from sitelore.atlas.facts import Change, Part, Pitfall, Screen, View, Workflow, from_unit
+from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, Workflow, from_unit
 from sitelore.errors import InvalidInput
 from sitelore.evidence import DEFAULT_BUDGET, Item
 from sitelore.methods.fast import find_candidates
@@ -42,7 +42,7 @@ from sitelore.store.records import Tally, Unit
 SECONDS = 10.0
 
 _HEADINGS = {  # by the kinds of unit that are read, in the order of their hits
-    Screen.kind(): "Title of",
+    Arrival.kind(): "Title of",
     Part.kind(): "Lines of",
     Pitfall.kind(): "Pitfalls at",
     Change.kind(): "Changes at",
@@ -106,8 +106,8 @@ def _scan(haystack: Haystack, find: Finder, around: int) -> tuple[dict[Unit, lis
 
 def _matches(unit: Unit, find: Finder, around: int) -> list[str]:
     lines = unit.text.split("\n")
-    if unit.kind == Screen.kind():
-        place = from_unit(unit, Screen).place
+    if unit.kind == Arrival.kind():
+        place = from_unit(unit, Arrival).place
         lines = [f"{place.title} ({place.path})"]
     if unit.kind in (Change.kind(), Pitfall.kind()):
         # What followed an action says little without the action, and the other way round.

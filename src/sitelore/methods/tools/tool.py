@@ -15,7 +15,7 @@ import msgspec
 import re2
 from msgspec import Meta, Struct
 
-from sitelore.atlas.facts import Place, Screen
+from sitelore.atlas.facts import Arrival, Place
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.evidence import Citation, Item
 from sitelore.models.text import text_tokens
@@ -247,7 +247,7 @@ class Scope:
         self._site, self._screen = site.strip().lower(), screen.strip()
         self._find = finder(self._screen)
         if self._site:  # else a misspelt site would pass for one on which nothing matches
-            screens = haystack.tallies([unit.key for unit in haystack.every(Screen.kind())])
+            screens = haystack.tallies([unit.key for unit in haystack.every(Arrival.kind())])
             sites = {seen.site for found in screens.values() for seen in found}
             if not any(map(self.has_site, sites)):
                 self._site = site_of(site_key(site), haystack.declared_sites()).lower()

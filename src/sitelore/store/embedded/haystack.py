@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -197,11 +197,16 @@ class EmbeddedHaystack:
     def __init__(self, parts: Parts, db: sqlite3.Connection, where: Filter) -> None:
         self._parts = parts
         self._db = db
+        self._where = where
         self._selection = Selection(db, where)
         self._loaded: dict[int, Unit] = {}
 
     def turn(self) -> AbstractContextManager[object]:
         return self._parts.turns
+
+    def edition(self) -> Hashable:
+        names = frozenset(self.declared_sites().items())
+        return self._parts.database.folder, setting(self._db, "edition"), names, self._where
 
     def runs(self) -> Iterator[Run]:
         sql = f"SELECT summary FROM run_record WHERE run {IN_LIST} ORDER BY run"

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import uuid
 from collections.abc import Iterable
 
 import msgspec
@@ -11,7 +12,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from sitelore.errors import Damaged
-from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar
+from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, set_setting
 from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of, milliseconds, moment_of
 
 # A run lists its gists by the low bits of their keys, which is enough to narrow a vector search.
@@ -82,6 +83,7 @@ def add_run(db: sqlite3.Connection, entry: Entry) -> None:
 
 
 def update_run(db: sqlite3.Connection, number: int, run: Run) -> None:
+    _new_edition(db)
     db.execute(
         "UPDATE run_record SET summary = ? WHERE run = ?", (msgspec.json.encode(run), number)
     )
@@ -89,6 +91,7 @@ def update_run(db: sqlite3.Connection, number: int, run: Run) -> None:
 
 
 def add_derived(db: sqlite3.Connection, number: int, run: Run, derived: Derived) -> None:
+    _new_edition(db)
     keys = as_list(unit.key for unit in derived.units)
     numbers = dict(db.execute(f"SELECT key, number FROM unit WHERE key {IN_LIST}", (keys,)))
     compress = zstandard.ZstdCompressor(write_checksum=True).compress
@@ -148,6 +151,7 @@ def remove_run(db: sqlite3.Connection, number: int) -> list[int]:
 
 
 def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
+    _new_edition(db)
     blobs = column(db, "DELETE FROM run_members WHERE run = ? RETURNING units", number)
     if not blobs:  # only damage loses the list, so a scan of every sighting will do
         return column(db, "DELETE FROM sighting WHERE run = ? RETURNING unit", number)
@@ -177,6 +181,11 @@ def sweep(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM text_vector WHERE key NOT IN (SELECT gist FROM unit_gist)")
     db.execute("DELETE FROM look_vector WHERE key NOT IN (SELECT key FROM unit)")
     db.execute("DELETE FROM host WHERE number NOT IN (SELECT DISTINCT host FROM sighting)")
+
+
+def _new_edition(db: sqlite3.Connection) -> None:
+    """Random, since a count would repeat itself in a store that was restored from a copy."""
+    set_setting(db, "edition", uuid.uuid4().hex)
 
 
 def _index_labels(db: sqlite3.Connection, number: int, run: Run) -> None:

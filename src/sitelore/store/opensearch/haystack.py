@@ -1,7 +1,7 @@
 """The cluster store's read side: one snapshot, seen through one filter."""
 
 import random
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +43,14 @@ class OpenSearchHaystack:
 
     def turn(self) -> AbstractContextManager[object]:
         return nullcontext()  # readers wait for the cluster, so more threads do more
+
+    def edition(self) -> Hashable:
+        # Whatever bears on a tally is in a run's document, and each write raises its `_seq_no`.
+        aggs = {"writes": {"sum": {"field": "_seq_no"}}, "added": {"stats": {"field": "added"}}}
+        found = self._snapshot.runs({"size": 0, "aggs": aggs})["aggregations"]
+        runs = found["writes"]["value"], found["added"]["count"], found["added"]["max"]
+        settings = self._settings
+        return settings.id, settings.sweeps, runs, frozenset(settings.sites.items()), self._where
 
     def runs(self) -> Iterator[Run]:
         if self._only is not None:

@@ -1,0 +1,116 @@
+"""Which sections are chrome, which vary another, and what is out of date. All of it is pure."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Protocol, TypeVar
+
+from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.atlas.screens import control_key
+from sitelore.atlas.sitemap import History, Showing, supersedes
+from sitelore.page.address import without_numbers
+from sitelore.page.sections import Section, Zone
+from sitelore.store.records import Tally, Unit
+
+_CHROME_SCREENS = 3
+_CHROME_SHARE = 0.7
+_VARIANT_SHARE = 0.5
+
+
+class Chrome:
+    """What one site shows on several of its screens, whether or not landmarks set it apart."""
+
+    def __init__(self, parts: Iterable[tuple[Hashable, Unit]]) -> None:
+        """Each part comes with its screen, or with whatever else is to count as one."""
+        screens: dict[str, set[Hashable]] = defaultdict(set)
+        for screen, part in parts:
+            for text in part.text.split("\n"):
+                screens[text].add(screen)
+        self._texts = {text for text, found in screens.items() if len(found) >= _CHROME_SCREENS}
+
+    def holds(self, part: Unit, zone: Zone) -> bool:
+        texts = part.text.split("\n")
+        if zone is Zone.OVERLAY and len(texts) > 3:
+            return False  # a dialog that opens on several screens is still news on each
+        shared = sum(map(len, filter(self._texts.__contains__, texts)))
+        return shared >= _CHROME_SHARE * sum(map(len, texts))
+
+
+def originals(sections: Iterable[tuple[Showing, Section]], usual: Showing) -> list[int | None]:
+    """For each of a screen's sections, the index of the earlier one of which it is a variant."""
+    found: list[int | None] = []
+    known: list[tuple[int, Showing, set[str]]] = []
+    for index, (showing, section) in enumerate(sections):
+        outline = {line.label or line.text for line in section.lines}
+        shares = (
+            (len(outline & other) / max(len(outline), len(other)), earlier)
+            for earlier, theirs, other in known
+            if showing is not usual and theirs is not showing
+        )
+        share, original = max(shares, key=lambda pair: pair[0], default=(0, 0))
+        found.append(original if share >= _VARIANT_SHARE else None)
+        if found[-1] is None:
+            known.append((index, showing, outline))
+    return found
+
+
+def gave_way(seen: Tally, showing: Showing, original: Iterable[Tally], theirs: Showing) -> bool:
+    """Whether a variant was replaced by its original, given the tallies and showings of both."""
+    return showing.view.title == theirs.view.title and any(
+        supersedes(tally, seen) for tally in original if tally.site == seen.site
+    )
+
+
+def is_outdated(section: Section, showing: Showing, history: History, is_variant: bool) -> bool:
+    """Whether it was last seen before its screen changed, and the change touched it.
+
+    A rare dialog may simply not have been opened since.
+    """
+    changed_at = history.changed_at
+    is_here = showing.view.place == history.usual.view.place
+    if not (changed_at and is_here and showing.seen.last < changed_at):
+        return False
+    old = {c for layout, seen in history.layouts if seen.last < changed_at for c in layout.controls}
+    return is_variant or not old.isdisjoint(map(control_key, section.lines))
+
+
+class Told(Protocol):
+    """A change, a pitfall or a workflow, as one site saw it."""
+
+    @property
+    def unit(self) -> Unit: ...
+    @property
+    def fact(self) -> Change | Pitfall | Workflow: ...
+    @property
+    def seen(self) -> Tally: ...
+
+
+T = TypeVar("T", bound=Told)
+
+
+def superseded_stories(
+    stories: Sequence[T], changed_at: Callable[[str, Place], int | None]
+) -> list[T]:
+    """Those last seen before a screen of theirs changed, or that gave way to another story."""
+    rivals: dict[Hashable, list[T]] = defaultdict(list)
+    for story in stories:
+        rivals[_occasion(story)].append(story)
+
+    def is_superseded(story: T) -> bool:
+        fact, seen = story.fact, story.seen
+        places = fact.places if isinstance(fact, Workflow) else (fact.place,)
+        return any(seen.last < (changed_at(seen.site, place) or seen.last) for place in places) or (
+            any(
+                other.unit.family != story.unit.family and supersedes(other.seen, seen)
+                for other in rivals[_occasion(story)]
+            )
+        )
+
+    return list(filter(is_superseded, stories))
+
+
+def _occasion(story: Told) -> Hashable:
+    """Stories of one occasion share their goal or their action."""
+    fact, site = story.fact, story.seen.site
+    if isinstance(fact, Workflow):
+        return site, fact.places[0], fact.places[-1], without_numbers(fact.goal)
+    return site, fact.kind(), fact.place, fact.action
