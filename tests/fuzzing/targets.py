@@ -119,7 +119,7 @@ def sessions(random: Random) -> None:
 
 
 def snapshot_files(random: Random) -> None:
-    snapshot = random.choice(sorted(traces.FIXTURES.rglob("*.yml"))).read_text()
+    snapshot = random.choice(sorted(traces.FIXTURES.glob("playwright-*/**/*.yml"))).read_text()
     reply = f"### Page\n- Page URL: http://a.example/\n### Snapshot\n```yaml\n{snapshot}\n```"
     _read_file("page.yml", mutate_bytes(random.choice((snapshot, reply)).encode(), random))
 
@@ -176,6 +176,7 @@ TARGETS: dict[str, Target] = {
     "browsergym_pages": _page_target([s["accessibility_tree"] for s in run("a")["states"]]),
     "aria_pages": _page_target(_pages(traces.SESSIONS[-1])),
     "browser_use_pages": _page_target(_pages(traces.LATEST_HISTORY)),
+    "devtools_pages": _page_target([(traces.CASES / "05-devtools-snapshot.txt").read_text()]),
     "webarena_pages": _page_target(_webarena_pages()),
     **{
         target.__name__: target

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.formats.importers.playwright import whole_snapshot
+from sitelore.formats.importers.aria_changes import whole_snapshot
 from sitelore.page.read import read_page
 from tests.commands import sitelore
-from tests.importers.traces import SESSIONS, problem_with, read_one, steps_of
+from tests.importers.traces import CASES, SESSIONS, problem_with, read_one, steps_of
 
 SNAPSHOT = '- main [ref=e1]:\n  - heading "Cart" [ref=e2]\n  - list [ref=e3]:\n    - listitem: Tea'
 
@@ -116,3 +116,40 @@ def test_a_reply_of_the_server_gives_the_address_and_the_title(body):
     Path("reply.md").write_text(head + body)
     (state,) = read_one("reply.md").trajectory.states
     assert (state.url, read_page(state.text).title) == ("http://a/cart", "Your cart")
+
+
+def test_a_reply_with_only_changes_is_a_partial_page():
+    (state,) = read_one(CASES / "18-snapshot-changes-only.md").trajectory.states
+    page = read_page(state.text)
+    assert (page.title, page.is_partial) == ("Orders - Bakery", True)
+    assert "Order 52 moved to Saturday" in page.text
+    assert "changed" not in page.text
+
+
+def test_closer_looks_at_a_known_page_add_nothing():
+    (state,) = read_one(CASES / "19-snapshot-depth").trajectory.states
+    assert "Rye loaf" in state.text
+    assert not read_page(state.text).is_partial
+
+
+def test_going_back_returns_to_the_inferred_address():
+    states = read_one(CASES / "20-go-back").trajectory.states
+    assert [state.url.removeprefix("https://") for state in states] == [
+        "guide.example.test/huts",
+        "larch.example.test/beds",
+        "guide.example.test/huts",
+        "guide.example.test/bulletin",
+    ]
+
+
+def test_what_a_person_did_is_read_as_steps():
+    run = read_one(CASES / "21-user-actions").trajectory
+    assert steps_of(run) == [
+        'fill textbox "Party name" with "Marmots"',
+        'press "Tab" on textbox "Party name"',
+        'select "Half board" in combobox "Board"',
+        'check checkbox "Bringing a dog"',
+        'click button "Reserve bunk"',
+    ]
+    assert {state.url for state in run.states} == {"https://larch.example.test/beds"}
+    assert "Dogs are not allowed" in run.states[-1].text

@@ -21,6 +21,7 @@ from sitelore.trajectory import Trajectory
 from tests.runs import page, png
 
 FIXTURES = Path(__file__).with_name("fixtures")
+CASES = FIXTURES / "cases"  # made up, in the shapes of real producers
 HISTORIES = sorted(FIXTURES.glob("browser-use-*.json"))
 SESSIONS = sorted(FIXTURES.glob("playwright-mcp-*"))
 LATEST_HISTORY = FIXTURES / "browser-use-0.13.14.json"

@@ -3,6 +3,7 @@
 One node a line, two spaces a level: `- textbox "City" [disabled] [ref=e3]: Oslo`. It is YAML, but
 of so narrow a kind that reading it by line is quicker, and survives a snapshot that was cut short.
 The lines with which Playwright MCP gives the page's address and title may come first.
+Some releases write only what has changed since the snapshot before.
 """
 
 import re
@@ -20,8 +21,11 @@ from sitelore.page.tree import Builder, Node, Tree, tidy, titled
 
 TITLE = "- Page Title: "
 
+CHANGED = re.compile(r"^- <changed> ", re.MULTILINE)
+UNCHANGED = re.compile(r"^( *+)- ref=(\w++) \[unchanged\]", re.MULTILINE)
+
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
-_ITEM = re.compile(r"([ \t]*+)- (.*)")
+_ITEM = re.compile(r"([ \t]*+)- (?:<changed> )?(.*)")
 _QUOTED_KEY = re.compile(r"'((?:[^']++|'')*+)'(.*)")
 _NODE = re.compile(
     rf"(/[\w-]++|[a-z]++)(?: ({_QUOTED}|/.*?/(?= \[|:|$)))?((?: \[[^\][]*+\])*+)(?::(?: (.*))?)?"
@@ -36,13 +40,22 @@ _COMMON_ROLES = (
     "|option|paragraph|radio|region|row|searchbox|tab|table|tablist|text|textbox"
 )
 # Other YAML has lists of mappings too, but no role followed by a quoted name or an attribute.
-_SIGNATURE = re.compile(rf"^[ \t]*+- '?(?:{_COMMON_ROLES}) (?:\"|\[[a-z]++[=\]])", re.MULTILINE)
+_SIGNATURE = re.compile(
+    rf"^[ \t]*+- '?(?:{_COMMON_ROLES}) (?:\"|\[[a-z]++[=\]])|^{TITLE}| \[ref=\w*e\d++\]",
+    re.MULTILINE,
+)
 
 
 def recognises(text: str) -> bool:
     lines = [line for line in text[:4000].split("\n") if line.strip() and not _PREAMBLE.match(line)]
     items = sum(bool(_ITEM.match(line)) for line in lines)
-    return 3 * items > 2 * len(lines) and bool(_SIGNATURE.search(text, 0, 4000))
+    is_signed = bool(_SIGNATURE.search(text, 0, 4000)) or has_only_changes(text[:4000])
+    return 3 * items > 2 * len(lines) and is_signed
+
+
+def has_only_changes(text: str) -> bool:
+    is_marked = "<changed>" in text or "[unchanged]" in text  # quicker than the patterns
+    return is_marked and bool(CHANGED.search(text) or UNCHANGED.search(text))
 
 
 def parse(text: str) -> Tree:
@@ -50,7 +63,7 @@ def parse(text: str) -> Tree:
     builder, title = Builder(), ""
     choices = []
     for line in text.split("\n"):
-        if _PREAMBLE.match(line):
+        if _PREAMBLE.match(line) or UNCHANGED.match(line):
             title = tidy(line.removeprefix(TITLE)) if line.startswith(TITLE) else title
             continue
         item = _ITEM.match(line)

@@ -15,7 +15,7 @@ _PROPERTY = re.compile(rf", (\w++)(?:=({STRING}|[^,]*+))?")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|.)")
 _OPENING = re.compile(rf"^\s*+(?:\[[\w-]++\] )?[A-Za-z][\w-]*+ (?:{STRING})", re.MULTILINE)
 
-_ROLES = {
+CHROME_ROLES = {
     "RootWebArea": "page",
     "StaticText": "text",
     "LabelText": "label",
@@ -71,7 +71,7 @@ def _read_node(line: str) -> tuple[str, str, str, tuple[str, ...]]:
             states.append(state)
     if "min 0" in states and "max 0" in states:  # how Chromium says that there is no range
         states = [state for state in states if state not in ("min 0", "max 0")]
-    return _ROLES.get(role, role), _unquote(name), _unquote(value), tuple(states)
+    return CHROME_ROLES.get(role, role), _unquote(name), _unquote(value), tuple(states)
 
 
 # Most lines recur from page to page, and reading one is the main cost of an insert.

@@ -5,12 +5,16 @@ import textwrap
 
 from msgspec import Struct
 
-from sitelore.page import aria, browser_use, browsergym, webarena
+from sitelore.page import aria, browser_use, browsergym, devtools, webarena
 from sitelore.page.actions import clip
 from sitelore.page.extract import render
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Section, Zone, split
 from sitelore.page.tree import Node, Tree, tidy
+
+# The first line of a snapshot that is known to leave part of its page out. Being in the state's
+# text, it goes wherever the run goes.
+PARTIAL = "[Partial snapshot]\n"
 
 _PLAIN_LINE = 600
 _TITLE_HEADING = 60
@@ -20,6 +24,7 @@ class Page(Struct, frozen=True):
     title: str
     sections: list[Section]
     elements: dict[str, Node]
+    is_partial: bool = False
 
     @property
     def text(self) -> str:
@@ -29,12 +34,18 @@ class Page(Struct, frozen=True):
 def read_page(text: str) -> Page:
     tree = parse_tree(text)
     sections = split(render(tree.root))
-    return Page(_with_heading(_title(tree.root), sections), sections, tree.elements)
+    title = _with_heading(_title(tree.root), sections)
+    return Page(title, sections, tree.elements, is_partial(text))
+
+
+def is_partial(text: str) -> bool:
+    return text.startswith(PARTIAL) or aria.has_only_changes(text)
 
 
 def parse_tree(text: str) -> Tree:
     """Text in no known grammar becomes paragraphs."""
-    for grammar in (webarena, browsergym, aria, browser_use):
+    text = text.removeprefix(PARTIAL)
+    for grammar in (devtools, webarena, browsergym, aria, browser_use):
         if grammar.recognises(text):
             tree: Tree = grammar.parse(text)
             return tree
