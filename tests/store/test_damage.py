@@ -127,6 +127,20 @@ def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -
     assert fingerprint(store) == before
 
 
+def test_a_read_only_store_with_an_older_atlas_answers_from_a_copy(
+    store: Path, pack: str, tmp_path: Path
+) -> None:
+    sql(store, "UPDATE setting SET value = 0 WHERE name = 'atlas_version'")
+    sql(store, "UPDATE unit SET key = key + 1, body = x'00'")
+    (temporary := tmp_path / "temporary").mkdir()
+    command = [*make_read_only(store), "env", f"TMPDIR={temporary}", *SITELORE]
+    before = fingerprint(store)
+    answered = process(*command, "query", "new order coupon")
+    assert (answered.out, "temporary copy" in answered.err) == (pack, True)
+    assert f"{store} (it is read-only)" in process(*command, "forget", "a", status=1).err
+    assert (fingerprint(store), list(temporary.iterdir())) == (before, [])
+
+
 def test_a_full_disk_keeps_the_store_whole(store: Path) -> None:
     resource = pytest.importorskip("resource")
     write_lines("big.jsonl", [run("big", extra=os.urandom(1_000_000).hex())])

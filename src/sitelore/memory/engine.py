@@ -272,7 +272,9 @@ class Engine(Service):
     def _bring_atlas_up_to_date(self) -> None:
         with self.backend.read(EVERYTHING) as haystack:
             version = haystack.atlas_version()
-        if version != ATLAS_VERSION:
-            if version is not None:
-                log.warning("Rebuilding the atlas for this version of sitelore, once.")
+        if version == ATLAS_VERSION:
+            return
+        if version is not None:
+            log.warning("Rebuilding the atlas for this version of sitelore.")
+        with self.backend.renewal():
             self.rederive()

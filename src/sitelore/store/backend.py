@@ -124,6 +124,12 @@ class Backend(Protocol):
     def forget(self, where: Filter) -> list[str]:
         """Erases the runs and all that only they contributed. Returns their ids."""
 
+    def renewal(self) -> AbstractContextManager[object]:
+        """To hold while an outdated atlas is derived again.
+
+        A read-only store takes those writes, and no others, in a temporary copy.
+        """
+
     def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
         """Swaps what was learnt from each run, unless the run has changed since it was read."""
 

@@ -1,10 +1,12 @@
 """The embedded store's write side, and its check for damage."""
 
+import logging
 import sqlite3
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 from msgspec.structs import replace as changed
@@ -36,6 +38,8 @@ from sitelore.store.records import (
     require_same_model,
     verdict_on,
 )
+
+log = logging.getLogger(__name__)
 
 _REINDEX = "run `sitelore reindex`"
 _RELATIONS = {
@@ -105,6 +109,7 @@ class EmbeddedBackend:
     def __init__(self, folder: Path, create: bool) -> None:
         self._parts = Parts(folder.expanduser().absolute(), create)
         self._database = self._parts.database
+        self._stand_in: TemporaryDirectory[str] | None = None
         # Whatever stops this must not stop the store from opening; `check` reports it.
         with suppress(StoreError):
             self._resume_scrub()
@@ -180,6 +185,25 @@ class EmbeddedBackend:
             self._finish_scrub()
         return ids
 
+    @contextmanager
+    def renewal(self) -> Iterator[None]:
+        original = self._database
+        if not original.is_read_only:
+            yield
+            return
+        log.warning(
+            "%s is read-only, so that is done in a temporary copy, each time it is opened. "
+            "To end this, run `sitelore reindex` where it can be written.",
+            original.folder,
+        )
+        self._stand_in = TemporaryDirectory(prefix="sitelore-", ignore_cleanup_errors=True)
+        with closing(original):
+            original.copy_to(folder := Path(self._stand_in.name))
+        self._parts = Parts(folder, False, self._parts.screenshots)
+        self._database = self._parts.database
+        yield
+        self._database.original = original.folder
+
     def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
         with self._database.writing() as db:
             for run, learnt in derived:
@@ -234,6 +258,8 @@ class EmbeddedBackend:
 
     def close(self) -> None:
         self._database.close()
+        if self._stand_in:
+            self._stand_in.cleanup()
 
     def _put(self, db: sqlite3.Connection, entry: Entry, replace: bool) -> Verdict:
         number, stored = rows.find_run(db, entry.run.id) or (0, None)
@@ -280,4 +306,5 @@ class EmbeddedBackend:
             set_setting(db, "needs_scrub", False)
 
     def _remove_unused_screenshots(self, db: sqlite3.Connection) -> None:
-        self._parts.screenshots.keep_only(set(column(db, "SELECT name FROM screenshot")))
+        if not self._stand_in:  # whose screenshots are the original's
+            self._parts.screenshots.keep_only(set(column(db, "SELECT name FROM screenshot")))

@@ -111,6 +111,7 @@ class Database:
         self._is_closed = False
         self._file_lock: BaseFileLock | None = None
         self._mutex = threading.Lock()
+        self.original: Path | None = None  # the read-only store that this one stands in for
         with self._explained():
             if folder.exists() and not folder.is_dir():
                 raise StoreError(f"{folder} is a file, and a store is a folder; name another path")
@@ -123,7 +124,7 @@ class Database:
                 folder.mkdir(parents=True, exist_ok=True)
                 with self.locked():
                     self._create()
-        self._is_read_only = not os.access(folder, os.W_OK)
+        self.is_read_only = not os.access(folder, os.W_OK)
         try:
             self._bring_up_to_date()
         except StoreError:
@@ -157,7 +158,7 @@ class Database:
                 yield db
             finally:
                 db.rollback()
-                if self._is_closed or self._is_read_only:  # see `_connect`
+                if self._is_closed or self.is_read_only:  # see `_connect`
                     db.close()
                 else:
                     self._idle.append(db)
@@ -188,6 +189,11 @@ class Database:
             db.execute("VACUUM")
             return not scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def copy_to(self, folder: Path) -> None:
+        """As it stands at one moment, whatever is written meanwhile."""
+        with self.connection() as db, closing(sqlite3.connect(folder / FILE_NAME)) as copy:
+            db.backup(copy)
+
     def close(self) -> None:
         self._is_closed = True
         with suppress(IndexError):
@@ -198,6 +204,8 @@ class Database:
     def _lock(self) -> "BaseFileLock":
         from filelock import FileLock  # slow to import, and a query does not need it
 
+        if self.original:
+            raise PermissionError("it is read-only")
         with self._mutex:
             self._file_lock = self._file_lock or FileLock(self.folder / "writer.lock")
             return self._file_lock
@@ -205,7 +213,7 @@ class Database:
     def _connect(self, patience: float = _PATIENCE_SECONDS) -> sqlite3.Connection:
         # SQLite cannot start a log in a read-only folder. With no log there is no writer, so the
         # file holds still for one read. Otherwise rw: a deleted store must not come back empty.
-        is_still = self._is_read_only and not Path(f"{self._file}-wal").exists()
+        is_still = self.is_read_only and not Path(f"{self._file}-wal").exists()
         db = sqlite3.connect(
             f"{self._file.as_uri()}?{'immutable=1' if is_still else 'mode=rw'}",
             patience,
@@ -272,7 +280,7 @@ class Database:
             raise
         except (sqlite3.OperationalError, OSError) as error:
             raise StoreError(
-                f"cannot use the store at {self.folder} ({error}); "
+                f"cannot use the store at {self.original or self.folder} ({error}); "
                 "check that it is a folder that you can write, on a disk with free space"
             ) from error
         except sqlite3.DatabaseError as error:

@@ -162,9 +162,11 @@ def _age(row: sqlite3.Row) -> tuple[int, str]:
 
 
 class Parts:
-    def __init__(self, folder: Path, create: bool) -> None:
+    def __init__(
+        self, folder: Path, create: bool, screenshots: ScreenshotFolder | None = None
+    ) -> None:
         self.database = Database(folder, create)
-        self.screenshots = ScreenshotFolder(folder / "screenshots")
+        self.screenshots = screenshots or ScreenshotFolder(folder / "screenshots")
         self.words = WordIndex(folder / "words")
         self.meanings = VectorIndex("text_vector")
         self.looks = VectorIndex("look_vector")

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -134,6 +134,9 @@ class OpenSearchBackend:
             sweep(self._parts)
         expunge(self._parts)
         return ids
+
+    def renewal(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
         self._parts.turns.write(partial(commits.rederive, self._parts, derived))
