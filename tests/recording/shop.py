@@ -40,6 +40,18 @@ _PAGES = {
         <button id="late" hidden onclick="this.innerText = 'Pressed'">Late</button>
         <iframe title="Survey" src="/survey"></iframe>""",
     ),
+    "/restless": (
+        "Restless",
+        """<style>@keyframes turn { to { rotate: 1turn } }</style>
+        <p style="animation: turn 1s infinite">Spinner <p style="animation: turn 999s">Countdown
+        <p id="ticker">Ticker</p> <p id="drawer">Shut</p>
+        <button onclick="slide(drawer).then(() => drawer.innerText = 'Opened')">Open</button>
+        <script>
+        const slide = element => element.animate({translate: "9px"}, 400).finished;
+        (async () => { for (;;) await slide(ticker); })();
+        if (location.hash) setInterval(() => fetch(`/help?at=${Date.now()}`), 60);
+        </script>""",
+    ),
     "/survey": ("Survey", "<label>Verdict <input></label>"),
 }
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import Locator, TimeoutError, expect
 
 from sitelore import InvalidInput, NotFound
-from sitelore.recording import record
+from sitelore.recording import record, tabs
 from tests.recording.shop import PASSWORD
 from tests.recording.steps import steps_of
 
@@ -91,6 +91,24 @@ def test_frames_late_elements_and_popups_are_followed(page, shop):
         'click link "Back to the orders"',
     ]
     assert run.trajectory.states[-1].url == f"{shop.url}/orders"
+
+
+@pytest.mark.parametrize("polling", ["", "#polling"])
+def test_what_never_comes_to_rest_is_waited_for_once(page, shop, monkeypatch, polling):
+    page.goto(f"{shop.url}/restless{polling}")
+    with record(page, "Open the drawer", None, screenshots=False) as run:
+        run.observe()
+        outlasted, busy_with = [], tabs.Tabs._busy_with
+
+        def spy(self, page, kinds):
+            outlasted.extend(kinds)
+            return busy_with(self, page, kinds)
+
+        monkeypatch.setattr(tabs.Tabs, "_busy_with", spy)
+        monkeypatch.setattr(tabs, "_MOTION_SECONDS", 4)  # a busy machine makes the drawer slow
+        page.click("text=Open")
+        assert "Opened" in run.observe().text
+        assert not outlasted
 
 
 def test_an_observed_element_can_be_acted_on(page, shop, memory):

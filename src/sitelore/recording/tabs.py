@@ -6,9 +6,11 @@ With the synchronous one nothing that it awaits ever suspends, so it runs with n
 import logging
 import secrets
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from inspect import isawaitable
 from typing import Any, TypeAlias, TypeVar
@@ -29,13 +31,11 @@ ATTRIBUTE = "data-sitelore"
 _QUIET_SECONDS = 0.12
 _TRIES = 3
 _SETTLE_SECONDS = 5  # a request that takes longer is a stream, or was abandoned
+_MOTION_SECONDS = 1  # an animation that takes longer is decoration
 _POLL_MS = 40
+_REPEATS = 3  # a request made this often, in a wait that ran out, is a poll
 _SCREENSHOT_MS = 5000
 _STREAMS = ("eventsource", "websocket", "media")
-_IS_STILL = """() => document.readyState === "complete"
-    && !window.jQuery?.timers?.length
-    && !document.getAnimations().some(animation =>
-        animation.playState === "running" && animation.effect?.getTiming().iterations < Infinity)"""
 
 
 async def read_nodes(send: Send) -> list[CdpNode]:
@@ -104,6 +104,7 @@ def now(work: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("an asynchronous call was made for a synchronous page")
 
 
+@cache
 def script(name: str) -> str:
     return files("sitelore.recording").joinpath(f"{name}.js").read_text(encoding="utf-8")
 
@@ -127,6 +128,8 @@ class Tabs:
         self._screenshots = screenshots
         self._sessions: dict[Any, Any] = {}
         self._requests: dict[Any, float] = {}
+        self._fetches: Counter[object] = Counter()
+        self._polls: set[object] = set()
         self._listeners: list[tuple[Any, str, Any]] = []
         self._token = secrets.token_hex(4)  # tells our numbers from an earlier recording's
         self._next_id = 1
@@ -152,10 +155,10 @@ class Tabs:
         if not open_pages:
             return None
         page = self.current = self.current if self.current in open_pages else open_pages[-1]
-        seen, trouble = None, None
+        seen, trouble, started = None, None, time.monotonic()
         for _ in range(_TRIES):
             try:
-                await self._settle(page)
+                await self._settle(page, started)
                 seen = await self._read(page)
             except Exception as error:  # most often, the page moved on as it was read
                 if page.is_closed():
@@ -164,6 +167,7 @@ class Tabs:
             else:
                 if seen.url == page.url and not any(map(_replaces_page, self._requests)):
                     break
+        self._fetches.clear()
         if seen is None:
             log.warning("A page is recorded without its text: %s", trouble)
         return seen or State(url=page.url)
@@ -188,13 +192,20 @@ class Tabs:
         self.current = page
         listeners = {
             "popup": lambda popup: self._adopt(popup),
-            "request": lambda request: self._requests.update({request: time.monotonic()}),
+            "request": lambda request: self._await(request),
             "requestfinished": lambda request: self._requests.pop(request, None),
             "requestfailed": lambda request: self._requests.pop(request, None),
         }
         for event, listener in listeners.items():
             page.on(event, listener)
             self._listeners.append((page, event, listener))
+
+    def _await(self, request: Any) -> None:
+        fetch = request.url.partition("?")[0], request.post_data_buffer
+        self._fetches[fetch] += 1
+        is_poll = fetch in self._polls and not request.is_navigation_request()
+        if not is_poll and request.resource_type not in _STREAMS:
+            self._requests[request] = time.monotonic()
 
     async def _read(self, page: Any) -> State:
         if page not in self._sessions:
@@ -220,24 +231,29 @@ class Tabs:
             self._next_id = await result(frame.evaluate(script("stamp"), given))
             self._frames.append((range(first, self._next_id), frame))
 
-    async def _settle(self, page: Any) -> None:
-        started = last_busy = time.monotonic()
+    async def _settle(self, page: Any, started: float) -> None:
+        """Whatever outlasts the wait is noted as endless, and holds up no later one."""
+        last_busy = last_loading = time.monotonic()
         while time.monotonic() - last_busy < _QUIET_SECONDS:
             await result(page.wait_for_timeout(_POLL_MS))
-            if await self._is_busy(page):
-                last_busy = time.monotonic()
-            if last_busy - started > _SETTLE_SECONDS:
+            is_late = time.monotonic() - started > _SETTLE_SECONDS
+            is_restless = is_late or time.monotonic() - last_loading > _MOTION_SECONDS
+            busy = await self._busy_with(page, ["loading"] * is_late + ["moving"] * is_restless)
+            if is_late:
+                self._polls |= {each for each, times in self._fetches.items() if times >= _REPEATS}
+            if is_late or (is_restless and busy != "loading"):
                 return
+            last_busy = time.monotonic() if busy else last_busy
+            last_loading = last_busy if busy == "loading" else last_loading
 
-    async def _is_busy(self, page: Any) -> bool:
+    async def _busy_with(self, page: Any, outlasted: list[str]) -> str:
         recent = time.monotonic() - _SETTLE_SECONDS
         self._requests = {request: at for request, at in self._requests.items() if at > recent}
-        if any(request.resource_type not in _STREAMS for request in self._requests):
-            return True
         try:
-            return not await result(page.evaluate(_IS_STILL))
+            busy: str = await result(page.evaluate(script("busy"), outlasted))
         except Exception:  # the document was replaced under the script
-            return True
+            return "loading"
+        return "loading" if self._requests else busy
 
 
 def _replaces_page(request: Any) -> bool:
