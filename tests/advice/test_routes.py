@@ -68,6 +68,16 @@ def test_a_pitfall_is_shown_on_its_own_screen(taught):
     assert not taught.advise(GOAL, form(), ids="a").pitfalls
 
 
+def test_with_no_goal_a_screen_gives_its_pitfalls_and_no_route(taught):
+    """`sitelore proxy` asks so, for an agent that has not named its task."""
+    advice = taught.advise("", form())
+    assert ([trap.action for trap in advice.pitfalls], advice.steps) == (
+        ['click button "Create"'],
+        (),
+    )
+    assert not taught.advise("", tickets())
+
+
 def test_a_task_that_always_failed_has_pitfalls_but_no_route(memory):
     memory.insert(creation("a", "Printer jams", "High", hasty=True, outcome="failure"))
     advice = memory.advise(GOAL, form())

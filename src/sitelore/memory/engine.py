@@ -170,7 +170,7 @@ class Engine(Service):
         require_count("the budget", budget, least=1)
         (page,) = checked_run(Trajectory("page", [page])).states
         with self.backend.read(where) as haystack:
-            return advise(haystack, checked(goal, "goal"), page, budget)
+            return advise(haystack, checked(goal, "goal", may_be_blank=goal == ""), page, budget)
 
     def explore(self, tool: str, arguments: Mapping[str, Any], where: Filter) -> list[Item]:
         from sitelore.methods.tools import run_tool

@@ -162,7 +162,7 @@ def _pitfalls(traps: Sequence[Trap]) -> str:
 
 
 def advise(haystack: Haystack, goal: str, page: State, budget: int) -> Advice:
-    """For a task that no run had, there are only people's notes on the screen."""
+    """For a task that no run had, there are only people's notes. With no goal, pitfalls too."""
     look = Look(page)
     declared = haystack.declared_sites()
     site = site_of(host, declared) if (host := host_of(look.url)) else None
@@ -179,7 +179,8 @@ def advise(haystack: Haystack, goal: str, page: State, budget: int) -> Advice:
         if likeness_of(stop, each.fit, look)
     }
     sites = {site} if site else {each.seen.site for each in precedents}
-    traps = traps_on(haystack, look, {look.place, *places}, sites, steps) if precedents else []
+    is_apt = precedents or not goal
+    traps = traps_on(haystack, look, {look.place, *places}, sites, steps) if is_apt else []
     advice = Advice(
         steps=steps,
         done=bool(choice) and not steps,
