@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from sitelore.atlas.facts import WORDED
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.ingest import Arrival, prepare
@@ -32,7 +33,7 @@ def ids(engine: Engine, where: Filter = EVERYTHING) -> list[str]:
 
 def finds(engine: Engine, word: str, where: Filter = EVERYTHING) -> bool:
     with engine.backend.read(where) as haystack:
-        return bool(haystack.match_words(dict.fromkeys(terms(word), 1.0), 10))
+        return bool(haystack.match_words(dict.fromkeys(terms(word), 1.0), 10, WORDED))
 
 
 def atlas(engine: Engine, where: Filter = EVERYTHING) -> dict[int, Any]:

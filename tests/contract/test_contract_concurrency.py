@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sitelore.atlas.facts import WORDED
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from tests.contract.stores import atlas, counts, entry, ids, put
@@ -102,6 +103,6 @@ def test_a_read_sees_one_moment(engine: Engine, location: str, open_engine: Open
         put(open_engine(location), [run("b", "Zebra"), run("a", "Voucher")], replace=True)
         assert [each.goal for each in haystack.runs()] == ["Make an order with Coupon"]
         assert haystack.body("a") == entry(run("a", "Coupon")).body
-        assert haystack.match_words({"zebra": 1.0}, 5) == []
+        assert haystack.match_words({"zebra": 1.0}, 5, WORDED) == []
         units, tallies = haystack.units(before), haystack.tallies(before)
         assert {key: (units[key], tallies[key]) for key in before} == before

@@ -1,6 +1,7 @@
 """What every store does with units, sightings and vectors."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,7 @@ def test_nothing_comes_from_outside_the_filter(engine: Engine, tmp_path: Path) -
     engine.backend.put_vectors("model", {"ours": quantise(NORTH), "theirs": quantise(EAST)})
 
     with engine.backend.read(Filter.of(tag="in")) as haystack:
-        assert numbers(haystack.match_words({"appl": 1.0}, 5)) == [1]
+        assert numbers(haystack.match_words({"appl": 1.0}, 5, ["part"])) == [1]
         assert numbers(haystack.match_meaning(EAST, {"our": 1.0, "their": 1.0}, 5)) == [1]
         assert haystack.match_look(read_screenshot(png(1)).look, 5) == []
         assert haystack.anchored("part", [7], 5) == ours[::-1]
@@ -108,6 +109,22 @@ def test_nothing_comes_from_outside_the_filter(engine: Engine, tmp_path: Path) -
         assert haystack.screenshot("pictured", 0) is None
 
 
+def test_words_are_matched_only_in_the_kinds_asked_for(engine: Engine) -> None:
+    parts = [unit(n, "apples") for n in range(100, 400)]
+    faint = "apples among many other words"
+    rare = [replace(unit(1, faint), kind="change"), replace(unit(2, faint * 2), kind="pitfall")]
+    engine.backend.put([seeing("a", parts + rare, tags=["in"])], False)
+
+    for where in (EVERYTHING, Filter.of(tag="in")):
+        with engine.backend.read(where) as haystack:
+            match = partial(haystack.match_words, {"appl": 1.0})
+            assert numbers(match(2, ["change"])) == [1]
+            assert set(numbers(match(2, {"change", "pitfall"}))) == {1, 2}
+            assert min(numbers(match(2, ["part", "change", "pitfall"]))) >= 100
+            assert match(2, ["view"]) == match(2, []) == []
+            assert match(1, ["change"])[0] in match(400, ["part", "change", "pitfall"])
+
+
 def test_words_rank_by_bm25_and_no_family_or_anchor_takes_all(engine: Engine) -> None:
     variants = [unit(n, "apples", family=1) for n in range(100, 200)]
     one_screen = [unit(n, "apples here", anchor=2) for n in range(200, 300)]
@@ -115,12 +132,16 @@ def test_words_rank_by_bm25_and_no_family_or_anchor_takes_all(engine: Engine) ->
     engine.backend.put([seeing("a", variants + one_screen + rest)], False)
 
     with engine.backend.read(EVERYTHING) as haystack:
-        found = numbers(haystack.match_words({"appl": 1.0}, 30))
+        found = numbers(haystack.match_words({"appl": 1.0}, 30, ["part"]))
         assert [n // 100 for n in found] == [1] * HITS_PER_FAMILY + [2] * HITS_PER_ANCHOR + [0]
-        assert numbers(haystack.match_words({"cafe": 1.0, "pear": 0.001}, 5)) == [2, 3]
-        assert numbers(haystack.match_words({"京": 1.0, "*": 1.0, "a OR b": 1.0}, 5)) == [2]
-        assert numbers(haystack.match_words({f"w{n}": 1.0 for n in range(3000)} | {"pear": 2}, 5))
-        assert haystack.match_words({}, 5) == []
+        assert numbers(haystack.match_words({"cafe": 1.0, "pear": 0.001}, 5, ["part"])) == [2, 3]
+        assert numbers(haystack.match_words({"京": 1.0, "*": 1.0, "a OR b": 1.0}, 5, ["part"])) == [
+            2
+        ]
+        assert numbers(
+            haystack.match_words({f"w{n}": 1.0 for n in range(3000)} | {"pear": 2}, 5, ["part"])
+        )
+        assert haystack.match_words({}, 5, ["part"]) == []
         rarity = haystack.rarity(["appl", "pear", "plum"])
         assert rarity == pytest.approx({"appl": 0.01233, "pear": 4.91265, "plum": 0}, abs=1e-4)
         assert haystack.anchored("part", [2, 0, 9], 2) == one_screen[:-3:-1]

@@ -23,6 +23,13 @@ import json, sys
 from tests.store.released import read_store
 print(json.dumps(read_store(sys.argv[1:])))
 """
+MATCH = """
+import sys
+from sitelore.filters import EVERYTHING
+from sitelore.store.open import open_backend
+with open_backend(sys.argv[1], create=False).read(EVERYTHING) as haystack:
+    print({unit.kind for unit, _ in haystack.match_words({"coupon": 1}, 9, ["workflow"])})
+"""
 
 
 def unpack(release, folder):
@@ -126,3 +133,13 @@ def test_it_takes_changes_and_embeds_no_text_twice(release, tmp_path):
             assert "Größe" in str(memory.query("Größe"))
             assert "Coupon was saved" not in str(memory.query("coupon saved"))
         assert sitelore("check", "--json").json["ok"]
+
+
+@pytest.mark.parametrize("is_read_only", [False, True])
+def test_a_word_index_without_kinds_is_made_anew(tmp_path, is_read_only):
+    unpack("0.1.0", tmp_path)
+    words = tmp_path / "store" / "words"
+    before = fingerprint(words)
+    confined = make_read_only(words.parent) if is_read_only else []
+    assert process(*confined, sys.executable, "-c", MATCH, words.parent).out == "{'workflow'}\n"
+    assert (fingerprint(words) == before) == is_read_only

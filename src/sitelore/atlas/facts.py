@@ -195,6 +195,9 @@ class Recipe(Fact, frozen=True):
         return [self.goal[blank.start : blank.end] for blank in self.blanks]
 
 
+# The kinds whose units have a title or a text, which a search by words can find.
+WORDED = tuple(fact.kind() for fact in (Arrival, Part, Change, Pitfall, Workflow))
+
 F = TypeVar("F", bound=Fact)
 
 

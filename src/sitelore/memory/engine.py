@@ -38,7 +38,7 @@ from sitelore.models.images import read_screenshot
 from sitelore.pack.build import pack_tokens
 from sitelore.search.lookup import MAX_HITS, Result, look_up
 from sitelore.sites import site_of
-from sitelore.store.backend import Haystack
+from sitelore.store.backend import Reading
 from sitelore.store.open import open_backend
 from sitelore.store.records import Note, Run
 from sitelore.trajectory import State, Trajectory
@@ -64,7 +64,7 @@ _COUNTED = {
 
 
 def answer(
-    haystack: Haystack,
+    haystack: Reading,
     vectors: Vectors,
     method: Method[Any],
     question: str,

@@ -11,7 +11,7 @@ from sitelore.filters import EVERYTHING
 from sitelore.models.embedding import Embedder, load_embedder
 from sitelore.models.settings import DEFAULT_EMBEDDER, NO_EMBEDDER
 from sitelore.models.vectors import Vector, quantise
-from sitelore.store.backend import Backend, Haystack
+from sitelore.store.backend import Backend, Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,8 @@ class Vectors:
 
     def adopt(self) -> None:
         """Settles the store's embedder before a write, so that a clash is refused up front."""
-        with self._backend.read(EVERYTHING) as haystack:
-            stored = haystack.embedder()
+        with self._backend.read(EVERYTHING) as store:
+            stored = store.embedder()
         name = self._requested or stored or DEFAULT_EMBEDDER
         if name != stored and (stored is None or name != NO_EMBEDDER):
             self._backend.choose_embedder(name, drop_vectors=False)
@@ -54,11 +54,11 @@ class Vectors:
 
     def catch_up(self, progress: Callable[[int, int], None] = lambda done, left: None) -> None:
         while True:
-            with self._backend.read(EVERYTHING) as haystack:
-                name, left = self._name_for(haystack), self.waiting(haystack)
+            with self._backend.read(EVERYTHING) as store:
+                name, left = self._name_for(store), self.waiting(store)
                 if not (name and left):
                     return
-                gists = haystack.unembedded(_BATCH)
+                gists = store.unembedded(_BATCH)
             vectors = self._embed(name, [_PROBE, *gists], insist=True)
             if vectors is None:
                 return
@@ -66,31 +66,31 @@ class Vectors:
             self._backend.put_vectors(name, dict(zip(gists, rest, strict=True)), probe)
             progress(len(gists), left - len(gists))
 
-    def waiting(self, haystack: Haystack) -> int:
+    def waiting(self, store: Upkeep) -> int:
         """How many texts of the whole store should have a vector and have none yet."""
-        return haystack.lag() if self._name_for(haystack) else 0
+        return store.lag() if self._name_for(store) else 0
 
-    def embed_question(self, haystack: Haystack, text: str) -> Vector | None:
-        name = self._name_for(haystack)
-        if name is None or not (width := haystack.dimensions()):
+    def embed_question(self, store: Upkeep, text: str) -> Vector | None:
+        name = self._name_for(store)
+        if name is None or not (width := store.dimensions()):
             return None
         vectors = self._embed(name, [text], insist=False)
         if vectors is not None and vectors.shape[1] != width:
             raise InvalidInput(f"{name} has changed; run `sitelore reindex --embedder {name}`")
         return None if vectors is None else vectors[0]
 
-    def warnings(self, haystack: Haystack) -> tuple[str, ...]:
-        if self._name_for(haystack) in self._failed_at:
+    def warnings(self, store: Upkeep) -> tuple[str, ...]:
+        if self._name_for(store) in self._failed_at:
             return ("The embedding model is unavailable: this search was by words only.",)
-        if self.waiting(haystack):  # no number: it would count texts outside the filter
+        if self.waiting(store):  # no number: it would count texts outside the filter
             return ("Vectors lag: some texts were searched by words only.",)
         return ()
 
-    def _name_for(self, haystack: Haystack) -> str | None:
-        """The model to use with this haystack; None for lexical search alone."""
-        stored = haystack.embedder()
+    def _name_for(self, store: Upkeep) -> str | None:
+        """The model to use with this store; None for lexical search alone."""
+        stored = store.embedder()
         name = self._requested or stored
-        if name not in (stored, NO_EMBEDDER) and haystack.dimensions():
+        if name not in (stored, NO_EMBEDDER) and store.dimensions():
             raise InvalidInput(
                 f"the store's vectors were made by {stored}, not {name}; leave the embedder "
                 f"out, or run `sitelore reindex --embedder {name}`"

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import (
+    WORDED,
     Arrival,
     Change,
     Part,
@@ -77,13 +78,15 @@ def find_hits(
     picture: Unit | None = None,
 ) -> list[Hit]:
     """Best first."""
-    rankings = [haystack.match_words(question.weights, limit)]
+    rankings = [haystack.match_words(question.weights, limit, WORDED)]
     if meaning is not None:
         rankings.append(haystack.match_meaning(meaning, question.weights, 3 * limit // 4))
     named = frozenset().union(*question.subjects)
     rest = {term: weight / 4 for term, weight in question.weights.items() if term not in named}
     for focus in _side_searches(question, picture):
-        rankings.append(haystack.match_words(rest | dict.fromkeys(focus, 1.0), _PER_SIDE_SEARCH))
+        rankings.append(
+            haystack.match_words(rest | dict.fromkeys(focus, 1.0), _PER_SIDE_SEARCH, WORDED)
+        )
     units: dict[int, Unit] = {}
     scores: dict[int, float] = {}
     for ranking in rankings:

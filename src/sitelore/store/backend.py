@@ -43,8 +43,10 @@ class Haystack(Protocol):
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
         """Each term's inverse document frequency in the whole store; 0 if it never occurs."""
 
-    def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
-        """The best units by BM25, with only a few of any one family or anchor."""
+    def match_words(
+        self, weights: Mapping[str, float], limit: int, kinds: Collection[str]
+    ) -> list[tuple[Unit, float]]:
+        """The best units of these kinds by BM25, with only a few of any one family or anchor."""
 
     def match_meaning(
         self, vector: Vector, words: Mapping[str, float], limit: int
@@ -60,8 +62,21 @@ class Haystack(Protocol):
     def similarities(self, gists: Collection[str], vector: Vector) -> dict[str, float]:
         """The cosine with each gist that has been embedded."""
 
+    def memos(self, keys: Collection[str]) -> dict[str, bytes]:
+        """Store-wide: paid results. A key is a hash of all that went into its value."""
+
+    def notes(self) -> list[Note]:
+        """Store-wide, oldest first."""
+
+    def declared_sites(self) -> dict[str, str]:
+        """Site names that users gave, by host."""
+
+
+class Upkeep(Protocol):
+    """What maintaining a store needs to know of it, and answering does not. It is store-wide."""
+
     def vectors(self, gists: Collection[str]) -> dict[str, bytes]:
-        """Store-wide: the quantised vector of each gist that has been embedded."""
+        """The quantised vector of each gist that has been embedded."""
 
     def probe(self) -> bytes | None:
         """As it was given to `put_vectors`."""
@@ -73,33 +88,29 @@ class Haystack(Protocol):
         """The width of the vectors; 0 while there are none."""
 
     def counts(self) -> dict[str, int]:
-        """Store-wide: units by kind, `KIND anchors`, `vectors`, `screenshots` and `bytes`."""
+        """Units by kind, `KIND anchors`, `vectors`, `screenshots` and `bytes`."""
 
     def unembedded(self, limit: int) -> list[str]:
-        """Store-wide: gists that wait for their vectors."""
+        """Gists that wait for their vectors."""
 
     def lag(self) -> int:
-        """Store-wide: how many gists wait."""
+        """How many gists wait."""
 
-    def memos(self, keys: Collection[str]) -> dict[str, bytes]:
-        """Store-wide: paid results. A key is a hash of all that went into its value."""
-
-    def memos_of(self, trajectory_id: str) -> dict[str, bytes]: ...
-
-    def notes(self) -> list[Note]:
-        """Store-wide, oldest first."""
-
-    def declared_sites(self) -> dict[str, str]:
-        """Site names that users gave, by host."""
+    def memos_of(self, trajectory_id: str) -> dict[str, bytes]:
+        """Empty for a run outside the filter."""
 
     def atlas_version(self) -> int | None:
         """The version of the rules that derived the units; None in a new store."""
 
 
+class Reading(Haystack, Upkeep, Protocol):
+    """Only `memory` sees both sides. It hands the haystack on."""
+
+
 class Backend(Protocol):
     """Each write is atomic for each run, and may come from any thread or process."""
 
-    def read(self, where: Filter) -> AbstractContextManager[Haystack]: ...
+    def read(self, where: Filter) -> AbstractContextManager[Reading]: ...
 
     def put(self, entries: Sequence[Entry], replace: bool) -> list[Verdict]:
         """When this returns, every reader sees the runs."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
-from sitelore.atlas.facts import Place, Recipe, Stop, Workflow, from_unit
+from sitelore.atlas.facts import WORDED, Place, Recipe, Stop, Workflow, from_unit
 from sitelore.atlas.goals import Phrases, has_phrase, placeholder_for
 from sitelore.atlas.screens import see
 from sitelore.atlas.workflows import focus_marks, is_ticked, marks_of, name_of, uncounted
@@ -322,7 +322,7 @@ class Choice:
 
 def find_precedents(haystack: Haystack, goal: Goal) -> list[Precedent]:
     words = list(dict.fromkeys(terms(goal.text)))[:_GOAL_TERMS]
-    hits = haystack.match_words(dict.fromkeys(words, 1.0), _HITS) if words else []
+    hits = haystack.match_words(dict.fromkeys(words, 1.0), _HITS, WORDED) if words else []
     routes = {unit.key: unit.family for unit, _ in hits if unit.kind == Workflow.kind()}
     units = haystack.anchored(Recipe.kind(), routes, _RECIPES_PER_WORKFLOW)
     fits = {unit: fit for unit in units if (fit := goal.fit(from_unit(unit, Recipe)))}

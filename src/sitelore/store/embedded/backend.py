@@ -13,7 +13,7 @@ from msgspec.structs import replace as changed
 
 from sitelore.errors import Damaged, SiteloreError, StoreError
 from sitelore.filters import Filter
-from sitelore.store.backend import Haystack
+from sitelore.store.backend import Reading
 from sitelore.store.embedded import rows
 from sitelore.store.embedded.database import (
     FILE_NAME,
@@ -115,7 +115,7 @@ class EmbeddedBackend:
             self._resume_scrub()
 
     @contextmanager
-    def read(self, where: Filter) -> Iterator[Haystack]:
+    def read(self, where: Filter) -> Iterator[Reading]:
         with self._database.reading() as db:
             try:
                 yield EmbeddedHaystack(self._parts, db, where)

@@ -194,7 +194,7 @@ class Parts:
 
 
 class EmbeddedHaystack:
-    """Implements `Haystack`."""
+    """Implements `Reading`."""
 
     def __init__(self, parts: Parts, db: sqlite3.Connection, where: Filter) -> None:
         self._parts = parts
@@ -246,10 +246,14 @@ class EmbeddedHaystack:
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
         return self._with_words(lambda snapshots: word_index.rarity(snapshots, terms))
 
-    def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
+    def match_words(
+        self, weights: Mapping[str, float], limit: int, kinds: Collection[str]
+    ) -> list[tuple[Unit, float]]:
         allowed = self._selection.units
         found = self._with_words(
-            lambda snapshots: [word_index.search(s, weights, allowed, limit) for s in snapshots]
+            lambda snapshots: [
+                word_index.search(s, weights, kinds, allowed, limit) for s in snapshots
+            ]
         )
         return self._ranked({number: s for scores in found for number, s in scores.items()})
 

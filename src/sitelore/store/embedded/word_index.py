@@ -13,7 +13,7 @@ import uuid
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +43,7 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="words", index_option="freq")
     for name in ("number", "anchor", "family"):
         builder.add_integer_field(name, indexed=True, fast=True)
+    builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
     return builder.build()
 
 
@@ -70,8 +71,11 @@ class WordIndex:
         try:
             with self._mutex, damage_reported():
                 folder = self._folder()
-                version = folder.name.encode() + (folder / "meta.json").read_bytes()
+                meta = (folder / "meta.json").read_bytes()
+                version = folder.name.encode() + meta
                 if self._opened is None or self._opened[0] != version:
+                    if _is_outdated(meta):
+                        return None
                     self._opened = version, _snapshot_of(_open(folder))
                 return self._opened[1]
         except IndexDamaged:
@@ -106,10 +110,12 @@ class WordIndex:
                 shutil.rmtree(old, ignore_errors=True)
 
     def is_intact(self) -> bool:
-        """Whether each file matches its checksum. A missing index is only one not yet built."""
+        """Whether each file matches its checksum. A missing or older index is yet to be built."""
         if not (self._root / _CURRENT).exists():
             return True
         if self.snapshot() is None:
+            with suppress(IndexDamaged), damage_reported():
+                return _is_outdated((self._folder() / "meta.json").read_bytes())
             return False
         # A writer that was stopped leaves half-written files, of segments that are not listed.
         folder = self._folder()
@@ -148,14 +154,17 @@ def damage_reported() -> Iterator[None]:
 
 def rarity(snapshots: list[Snapshot], terms: Collection[str]) -> dict[str, float]:
     searchers = [snapshot.searcher for snapshot in snapshots]
-    # The entries of no family only record progress.
-    total = sum(s.num_docs - s.doc_freq("family", 0) for s in searchers)
+    total = sum(map(_size, searchers))
     found = {t: sum(max(s.doc_freq(f, t) for f in _FIELDS) for s in searchers) for t in terms}
     return {t: rarity_of(n, total) for t, n in found.items()}
 
 
 def search(
-    snapshot: Snapshot, weights: Mapping[str, float], allowed: NDArray[np.bool_] | None, limit: int
+    snapshot: Snapshot,
+    weights: Mapping[str, float],
+    kinds: Collection[str],
+    allowed: NDArray[np.bool_] | None,
+    limit: int,
 ) -> dict[int, float]:
     """Scores by unit number.
 
@@ -164,6 +173,9 @@ def search(
     """
     searcher = snapshot.searcher
     clauses = [(Occur.Must, _any_of(weights))]
+    # A clause that shuts nothing out would only slow the search.
+    if sum(searcher.doc_freq("kind", kind) for kind in set(kinds)) < _size(searcher):
+        clauses.append((Occur.Must, _one_of("kind", list(kinds))))
     depth = 3 * limit
     if allowed is not None:
         members = np.flatnonzero(allowed)
@@ -204,6 +216,11 @@ def search(
     return scores
 
 
+def _is_outdated(meta: bytes) -> bool:
+    """Whether an index was made before units' kinds were in it."""
+    return b'"family"' in meta and b'"kind"' not in meta
+
+
 def _is_intact(path: Path) -> bool:
     """A segment file ends in a JSON footer with its CRC, the footer's length and a magic number."""
     content = path.read_bytes()
@@ -214,6 +231,11 @@ def _is_intact(path: Path) -> bool:
         )
     except (ValueError, KeyError, TypeError):
         return False
+
+
+def _size(searcher: tantivy.Searcher) -> int:
+    """The entries of no family only record progress."""
+    return searcher.num_docs - searcher.doc_freq("family", 0)
 
 
 def _any_of(weights: Mapping[str, float]) -> Query:
@@ -227,7 +249,7 @@ def _any_of(weights: Mapping[str, float]) -> Query:
     )
 
 
-def _one_of(field: str, values: list[int]) -> Query:
+def _one_of(field: str, values: list[int] | list[str]) -> Query:
     return Query.const_score_query(Query.term_set_query(_SCHEMA, field, values), 0.0)
 
 
@@ -260,6 +282,7 @@ def _add_units(index: tantivy.Index, db: sqlite3.Connection, after: int) -> None
             if unit.title or unit.text:
                 indexed = number
                 document = _document(number, unit.anchor or unit.family, unit.family)
+                document.add_text("kind", unit.kind)
                 document.add_text("title", spaced(unit.title))
                 document.add_text("text", spaced(unit.text))
                 writer.add_document(document)

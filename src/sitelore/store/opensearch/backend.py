@@ -10,7 +10,7 @@ from msgspec.structs import replace as changed
 
 from sitelore.errors import StoreError
 from sitelore.filters import Filter
-from sitelore.store.backend import Haystack
+from sitelore.store.backend import Reading
 from sitelore.store.opensearch import commits
 from sitelore.store.opensearch.commits import expunge, look_for_strays, sweep
 from sitelore.store.opensearch.connection import Address, Connection
@@ -83,7 +83,7 @@ class OpenSearchBackend:
         self._ledger = self._parts.ledger
 
     @contextmanager
-    def read(self, where: Filter) -> Iterator[Haystack]:
+    def read(self, where: Filter) -> Iterator[Reading]:
         with closing(Snapshot(self._parts)) as snapshot:
             yield OpenSearchHaystack(self._parts, snapshot, where)
 

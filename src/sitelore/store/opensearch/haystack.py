@@ -31,7 +31,7 @@ _EXACT_UP_TO = 40_000  # distinct values; the most that the cluster allows
 
 
 class OpenSearchHaystack:
-    """Implements `Haystack`. What is store-wide is read as it is now, outside the snapshot."""
+    """Implements `Reading`. What is store-wide is read as it is now, outside the snapshot."""
 
     def __init__(self, parts: Parts, snapshot: Snapshot, where: Filter) -> None:
         self._parts = parts
@@ -99,9 +99,11 @@ class OpenSearchHaystack:
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
         return selection.rarity(self._parts.units, terms)
 
-    def match_words(self, weights: Mapping[str, float], limit: int) -> list[tuple[Unit, float]]:
-        members = self._selection.units
-        return self._ranked(selection.best_by_words(self._snapshot.units, members, weights, limit))
+    def match_words(
+        self, weights: Mapping[str, float], limit: int, kinds: Collection[str]
+    ) -> list[tuple[Unit, float]]:
+        search, members = self._snapshot.units, self._selection.units
+        return self._ranked(selection.best_by_words(search, members, weights, limit, kinds))
 
     def match_meaning(
         self, vector: Vector, words: Mapping[str, float], limit: int

@@ -164,7 +164,11 @@ def rarity(units: Index, terms: Collection[str]) -> dict[str, float]:
 
 
 def best_by_words(
-    search: Search, members: Members, weights: Mapping[str, float], limit: int
+    search: Search,
+    members: Members,
+    weights: Mapping[str, float],
+    limit: int,
+    kinds: Collection[str],
 ) -> dict[int, float]:
     """Scores by key. A family or an anchor that is full is shut out of the next round."""
     quotas = {"family": HITS_PER_FAMILY, "group": HITS_PER_ANCHOR}
@@ -174,7 +178,8 @@ def best_by_words(
     size = 3 * limit
     for _ in range(_ROUNDS):
         full = (one_of(f, [k for k, n in taken[f].items() if n >= quotas[f]]) for f in quotas)
-        query = {"bool": {"must": any_of(weights), "filter": all_of(members.query, without=full)}}
+        among = all_of(members.query, one_of("kind", kinds), without=full)
+        query = {"bool": {"must": any_of(weights), "filter": among}}
         size = min(size, _LARGEST_PAGE)
         hits = search(body | {"query": query, "size": size})["hits"]["hits"]
         passing = members.among([value(hit, "key") for hit in hits])
