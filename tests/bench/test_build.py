@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitelore.bench.build import core
+from sitelore.bench.haystacks import core
 from tests.bench.layout import RULE, question
 from tests.chat_server import ChatServer, Say, Seen
 from tests.commands import Outcome, sitelore

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from sitelore.bench.memories.native import ORACLES
+from sitelore.bench.memories.oracles import ORACLES
 from sitelore.methods.method import METHODS
 from tests.bench.layout import (
     WORDS,

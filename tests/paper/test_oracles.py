@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from sitelore import Memory, Pack
-from sitelore.bench.memories.native import ORACLES, make_oracle
+from sitelore.bench.memories.oracles import ORACLES, make_oracle
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine, answer

@@ -1,241 +1,36 @@
 """Screens the questions, chooses both tiers, and writes the benchmark's folder."""
 
 import logging
-import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from msgspec import structs
-
 from sitelore.bench import files
-from sitelore.bench.dataset import EvidenceGroup, Question, read_questions
-from sitelore.bench.folder import Journal
-from sitelore.bench.judges import Grader
-from sitelore.bench.metrics import is_found, normalise
-from sitelore.bench.reader import logged_messages
-from sitelore.bench.records import Result
-from sitelore.bench.run import Ledger
+from sitelore.bench.dataset import Question, read_questions
+from sitelore.bench.haystacks import (
+    Candidate,
+    Haystacks,
+    Needs,
+    haystack,
+    needs_of,
+    read_sources,
+    survey,
+)
+from sitelore.bench.screening import Screen
 from sitelore.bench.validate import check_question
 from sitelore.bench.work import Watch, unseen
-from sitelore.errors import Conflict, InvalidInput, ModelUnavailable
-from sitelore.formats.files import read_paths
-from sitelore.formats.sources import Problem, Source, find_screenshot, with_screenshots
-from sitelore.methods.method import Progress, do_each
+from sitelore.errors import Conflict, InvalidInput
+from sitelore.formats.sources import Source, find_screenshot, with_screenshots
 from sitelore.models.images import read_screenshot
-from sitelore.models.roles import Models
-from sitelore.sites import default_site, host_of
 from sitelore.store.screenshots import ScreenshotFolder
-from sitelore.trajectory import Outcome, Trajectory
-
-_VALUE = re.compile(r"""["“][^"”]*["”]|(?<!\w)'[^']*'(?!\w)|\S*\d\S*""")
-_TASK_WORDS = 4
-
-SCREENING = "screening.jsonl"
-
 
 log = logging.getLogger(__name__)
 
 REPORT = "build.json"
 DEFAULT_DOMAIN = "web"
-
-Haystacks = dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class Candidate:
-    id: str
-    domain: str
-    outcome: Outcome | None
-    task: tuple[str, ...]  # its site and how its goal opens; runs of one task look alike
-    holds: frozenset[EvidenceGroup]
-
-
-@dataclass(frozen=True)
-class Needs:
-    """A haystack must have one run of each of the `parts`. No filler may be among `bearers`."""
-
-    parts: list[frozenset[str]]
-    bearers: frozenset[str]
-
-
-def read_sources(paths: Iterable[Path]) -> Iterator[Source]:
-    """A run that is left out might be the one that bears an answer, so a bad one stops the work."""
-    for source in read_paths(paths):
-        if isinstance(source, Problem):
-            raise InvalidInput(str(source))
-        yield source
-
-
-def survey(
-    paths: Sequence[Path], questions: Sequence[Question], progress: Progress
-) -> dict[str, Candidate]:
-    domains = {question.domain for question in questions}
-    groups = {group for question in questions for group in question.evidence}
-    candidates: dict[str, Candidate] = {}
-    for source in read_sources(paths):
-        run = source.trajectory
-        if run.id in candidates:
-            raise InvalidInput(f"{source.place}: the id {run.id} is used twice; change one")
-        domain = run.to_dict().get("domain")
-        if domain is None and len(domains) > 1:
-            raise InvalidInput(f'{source.place}: the questions have several domains; add "domain"')
-        holds = _held(run, groups)
-        domain = str(min(domains) if domain is None else domain)
-        candidates[run.id] = Candidate(run.id, domain, run.outcome, _task(run), holds)
-        progress(1, 0)
-    return candidates
-
-
-def needs_of(question: Question, candidates: Mapping[str, Candidate]) -> Needs:
-    """The parts come from the surest label that it has: `bearers`, `sources` or `evidence`."""
-    own = {key: each for key, each in candidates.items() if each.domain == question.domain}
-    listed = [frozenset(runs) for runs in question.bearers]
-    sourced = [frozenset([run]) for run in question.source_runs]
-    found = [
-        frozenset(key for key, each in own.items() if group in each.holds)
-        for group in question.evidence
-    ]
-    if unknown := frozenset[str]().union(*listed, *sourced) - own.keys():
-        raise InvalidInput(
-            f"question {question.id} names {min(unknown)}, which is no trajectory of the domain "
-            f"{question.domain}; correct its label"
-        )
-    parts = listed or sourced or found
-    if not (parts and all(parts)):
-        raise InvalidInput(
-            f"no trajectory is known to answer question {question.id}; give it `sources`, "
-            "`bearers`, or `evidence` that stands on a recorded page"
-        )
-    return Needs(parts, frozenset[str]().union(*listed, *sourced, *found))
-
-
-def _held(run: Trajectory, groups: set[EvidenceGroup]) -> frozenset[EvidenceGroup]:
-    if not groups:
-        return frozenset()
-    steps = [f"{state.action or ''} {state.thought or ''}" for state in run.states]
-    texts = {" ".join([run.goal, *steps]), *(state.text for state in run.states)}
-    pages = list(map(normalise, texts))
-    return frozenset(group for group in groups if any(is_found(group, page) for page in pages))
-
-
-def _task(run: Trajectory) -> tuple[str, ...]:
-    site = run.site or default_site(host_of(run.states[0].url))
-    return site, *_VALUE.sub(" ", run.goal).casefold().split()[:_TASK_WORDS]
-
-
-@dataclass(frozen=True)
-class Screen:
-    """The `names` are models at the reader's endpoint, called with the reader's settings."""
-
-    names: Sequence[str]
-    grader: Grader
-
-    def passed(
-        self, questions: Sequence[Question], root: Path, out: Path, watch: Watch
-    ) -> dict[str, list[str]]:
-        """For each question, the models that got it right. No call is paid for twice."""
-        readers = {name: self._reader(name) for name in self.names}
-        trials = {
-            (question.id, name): self._trial(question, readers[name], root)
-            for question in questions
-            for name in self.names
-        }
-        chats = {name: models.chat("reader") for name, models in readers.items()}
-        if any(map(self.grader.calls_judge, trials.values())):
-            self.grader.models.chat("judge")
-        ledger = Ledger(trials.values(), Journal(out / SCREENING))
-
-        def attempt(trial: tuple[str, str]) -> None:
-            ledger.answer_and_grade(trials[trial].question_id, chats[trial[1]], self.grader)
-
-        with watch("Screening", " answers") as progress:
-            do_each(attempt, list(trials), self.grader.models.role("reader").concurrency, progress)
-        results = {trial: ledger.results[each.question_id] for trial, each in trials.items()}
-        if errors := [result.error for result in results.values() if result.error]:
-            raise ModelUnavailable(
-                f"{len(errors)} of {len(results)} trials failed, and repeating the command tries "
-                f"those again: {errors[0]}"
-            )
-        return {q.id: [name for name in self.names if results[q.id, name].score] for q in questions}
-
-    def _reader(self, name: str) -> Models:
-        return Models({"reader": asdict(self.grader.models.role("reader")) | {"model": name}})
-
-    def _trial(self, question: Question, reader: Models, root: Path) -> Result:
-        """Its id changes with all that could change its outcome."""
-        image = root / question.image if question.image else None
-        instructions = self.grader.prompts["closed-book"]
-        asked = (instructions, question.question, image and files.file_hash(image))
-        gold = (question.answer, question.eval_function)
-        digest = files.value_hash([asked, gold, reader.describe("reader")])
-        result = Result.unanswered(0, question, image, [])
-        return structs.replace(
-            result,
-            question_id=f"{question.id} {reader.role('reader').model} {digest[:12]}",
-            prompt_messages=logged_messages(instructions, result),
-        )
-
-
-def haystack(
-    needs: Sequence[Needs], candidates: Mapping[str, Candidate], size: int, random: Random
-) -> list[str]:
-    """Shuffled. It is larger than `size` if the core is, and smaller if the fillers run out."""
-    chosen = core([part for each in needs for part in each.parts], random)
-    bearers = frozenset[str]().union(*(each.bearers for each in needs))
-    others = [candidates[key] for key in sorted(candidates) if key not in bearers]
-    chosen += _fillers([candidates[key] for key in chosen], others, size - len(chosen), random)
-    random.shuffle(chosen)
-    return chosen
-
-
-def core(parts: Collection[frozenset[str]], random: Random) -> list[str]:
-    """A run of each part, chosen greedily, with none that the others make needless."""
-    chosen, unmet = [], list(parts)
-    while unmet:
-        covers = Counter(run for part in unmet for run in part)
-        most = max(covers.values())
-        chosen.append(best := random.choice(sorted(run for run in covers if covers[run] == most)))
-        unmet = [part for part in unmet if best not in part]
-    for run in list(chosen):
-        rest = set(chosen) - {run}
-        if all(part & rest for part in parts):
-            chosen.remove(run)
-    return chosen
-
-
-def _fillers(
-    present: Sequence[Candidate], others: Sequence[Candidate], wanted: int, random: Random
-) -> list[str]:
-    """Each has whichever outcome the haystack has less of. Runs with none come in last."""
-    queues = {
-        outcome: deque(_varied((each for each in others if each.outcome == outcome), random))
-        for outcome in ("success", "failure", None)
-    }
-    counts, chosen = Counter[str | None](each.outcome for each in present), list[str]()
-    while len(chosen) < wanted and (left := [outcome for outcome in queues if queues[outcome]]):
-        outcome = min(left, key=lambda outcome: (outcome is None, counts[outcome]))
-        chosen.append(queues[outcome].popleft())
-        counts[outcome] += 1
-    return chosen
-
-
-def _varied(candidates: Iterable[Candidate], random: Random) -> list[str]:
-    """In random order, except that no task has a second turn before each has had one."""
-    shuffled = list(candidates)
-    random.shuffle(shuffled)
-    turns = defaultdict[int, list[str]](list)
-    seen = Counter[tuple[str, ...]]()
-    for each in shuffled:
-        turns[seen[each.task]].append(each.id)
-        seen[each.task] += 1
-    for turn in turns.values():  # else the commonest tasks would lead each turn
-        random.shuffle(turn)
-    return [key for turn in turns.values() for key in turn]
 
 
 @dataclass(frozen=True, kw_only=True)

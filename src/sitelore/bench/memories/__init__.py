@@ -5,7 +5,8 @@ from pathlib import Path
 from sitelore.bench.dataset import Dataset, Selection
 from sitelore.bench.memories.contender import Contender, Entrant
 from sitelore.bench.memories.foreign import Foreign, find_class, plugin_names
-from sitelore.bench.memories.native import ORACLES, Native
+from sitelore.bench.memories.native import Native
+from sitelore.bench.memories.oracles import ORACLES
 from sitelore.errors import InvalidInput
 from sitelore.methods.method import METHODS
 

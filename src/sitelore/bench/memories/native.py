@@ -1,8 +1,4 @@
-"""Our own methods, and the oracles. A haystack is a filter on one store, unless it is isolated.
-
-Each is handed a haystack of the answer-bearing runs alone. They are not in the registry of
-methods, since only a benchmark knows those runs.
-"""
+"""Our own methods and the oracles. A haystack is a filter on one store, unless it is isolated."""
 
 import logging
 import math
@@ -11,18 +7,17 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import msgspec
-from msgspec import Struct
 
-from sitelore.bench.dataset import Dataset, Masks, Selection, split_source
+from sitelore.bench.dataset import Dataset, Masks, Selection
 from sitelore.bench.files import value_hash
 from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
+from sitelore.bench.memories.oracles import ORACLES, Oracle, make_oracle
 from sitelore.bench.records import MAX_CONTEXT_TOKENS, ContextItem
 from sitelore.bench.work import Watch, unseen
 from sitelore.errors import InvalidInput, ModelUnavailable
@@ -32,35 +27,17 @@ from sitelore.formats.sources import Source
 from sitelore.memory.engine import Engine, answer
 from sitelore.memory.ingest import add_all, workers_for
 from sitelore.methods.method import (
-    Built,
-    Choice,
-    Found,
     Method,
-    NoOptions,
     Progress,
-    Request,
-    Settings,
-    read_options,
-    unwatched,
 )
-from sitelore.methods.paper.coding import Codex
-from sitelore.methods.paper.coding.output import AgentOptions
-from sitelore.methods.paper.index import Entry, Index, Pool
-from sitelore.methods.paper.method import PaperMethod
-from sitelore.methods.paper.notes import Notes
-from sitelore.methods.paper.rag import entry_items, run_item, state_item, with_screenshots
-from sitelore.methods.paper.recorded import Shelf
-from sitelore.models.roles import Models
 from sitelore.models.settings import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER, public_url
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import count
-from sitelore.store.backend import Backend, Haystack
 
 log = logging.getLogger(__name__)
 
 _TEXTS_A_CALL = 64  # as the endpoint's client sends them
 
-_WHY = "from the question's labels"
 
 _WARM_UP = "Which page is this?"
 
@@ -127,79 +104,6 @@ def embedding_cost(engine: Engine) -> Usage:
     with engine.backend.read(EVERYTHING) as haystack:
         gists = haystack.unembedded(haystack.lag())
     return Usage(math.ceil(len(gists) / _TEXTS_A_CALL), sum(map(text_tokens, gists)))
-
-
-class Oracle(PaperMethod[Settings]):
-    sources: Sequence[str] = ()
-
-    def given(self, sources: Sequence[str]) -> Self:
-        """The oracle for one question."""
-        informed = copy(self)
-        informed.sources = sources
-        return informed
-
-
-class OracleTrajectories(Oracle[NoOptions]):
-    def query(self, haystack: Haystack, request: Request) -> Found:
-        shelf, items = Shelf(haystack), []
-        for recorded in (shelf[run] for run in shelf.runs):
-            states = range(len(recorded.states))
-            items.append(run_item(recorded, states, _WHY))
-            items += [state_item(recorded, i, _WHY, tree=True, screenshot=True) for i in states]
-        return Found(with_screenshots(items, request.screenshots))
-
-
-class SliceOracleOptions(Struct, frozen=True):
-    images: bool = True
-
-
-class OracleSlices(Oracle[SliceOracleOptions]):
-    Options = SliceOracleOptions
-
-    @property
-    def roles(self) -> tuple[str, ...]:
-        return ("controller",)
-
-    @property
-    def _notes(self) -> Index:
-        return Index([Notes(self.models, self.options.images)], embedder=None)
-
-    def estimate(self, backend: Backend, where: Filter) -> Usage:
-        return self._notes.estimate(backend, where)
-
-    def build(self, backend: Backend, where: Filter, progress: Progress = unwatched) -> Built:
-        return self._notes.build(backend, where, progress)
-
-    def query(self, haystack: Haystack, request: Request) -> Found:
-        shelf = Shelf(haystack)
-        notes = self._notes.open(haystack, "start the benchmark again").members
-        entries = [*notes[Pool.PROCEDURES], *notes[Pool.HINTS]]
-        # A source with no state means the run's goal and actions, which every slice of it lists.
-        centres = dict.fromkeys((run, state or 0) for run, state in map(split_source, self.sources))
-        for run, centre in centres:
-            if run in shelf.runs:
-                if centre >= shelf.runs[run].states:
-                    raise InvalidInput(f"run {run} has no state {centre}; correct `sources`")
-                entries.append((run, Entry(Pool.SLICES, centre)))
-        items = [item for run, entry in entries for item in entry_items(shelf[run], entry, _WHY)]
-        return Found(with_screenshots(items, request.screenshots))
-
-
-class OracleCodex(Codex, Oracle[AgentOptions]):
-    pass
-
-
-ORACLES: dict[str, type[Oracle[Any]]] = {
-    "oracle-trajectories": OracleTrajectories,
-    "oracle-slices": OracleSlices,
-    "oracle-codex": OracleCodex,
-}
-
-
-def make_oracle(choice: Choice) -> Oracle[Any]:
-    oracle = ORACLES[choice.name]
-    options = read_options(choice.name, oracle.Options, choice.options)
-    return oracle(options, choice.models or Models())
 
 
 class Native:

@@ -10,9 +10,9 @@ import click
 from sitelore.bench import build as building
 from sitelore.bench import download as downloading
 from sitelore.bench import validate as validating
-from sitelore.bench.build import Screen
 from sitelore.bench.dataset import Dataset
 from sitelore.bench.judges import Grader, Prompts
+from sitelore.bench.screening import Screen
 from sitelore.cli import options
 from sitelore.cli.bench.plan import data_argument, prompts_option
 from sitelore.cli.options import model_options
