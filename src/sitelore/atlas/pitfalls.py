@@ -7,8 +7,7 @@ from sitelore.atlas.facts import Pitfall, to_unit
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import gist, searchable_title
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
-from sitelore.page.text import TEXT_FIELDS
-from sitelore.page.tree import tidy
+from sitelore.page.tree import TEXT_FIELDS, tidy
 from sitelore.store.records import Unit, key_of
 
 _LOOK_AHEAD = 12

@@ -15,8 +15,8 @@ from sitelore.page.address import title_parts
 from sitelore.page.lines import Kind, Line
 from sitelore.page.read import Page
 from sitelore.page.sections import Section
-from sitelore.page.text import SEPARATOR, TICK_FIELDS, text_within
-from sitelore.page.tree import Node, tidy
+from sitelore.page.text import SEPARATOR
+from sitelore.page.tree import TICK_FIELDS, Node, text_within, tidy
 from sitelore.store.records import Unit, key_of
 
 _MARKS_PER_STEP = 5  # of what appeared, and again of what vanished

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from sitelore.page.text import text_within
-from sitelore.page.tree import Node, tidy
+from sitelore.page.tree import Node, text_within, tidy
 
 _FENCED = re.compile(r"```(?:\w+\n)?(.+?)```", re.DOTALL)
 _CALL_LINE = re.compile(r"^[ \t]*+(\w++\(.*\))[ \t]*$", re.MULTILINE)

@@ -9,15 +9,19 @@ Some releases write only what has changed since the snapshot before.
 import re
 
 from sitelore.page.browsergym import state_of
-from sitelore.page.text import (
+from sitelore.page.tree import (
     CHOICE_FIELDS,
     TEXT_FIELDS,
     TICK_FIELDS,
+    Builder,
+    Node,
+    Tree,
     option_name,
     options_of,
     text_within,
+    tidy,
+    titled,
 )
-from sitelore.page.tree import Builder, Node, Tree, tidy, titled
 
 TITLE = "- Page Title: "
 

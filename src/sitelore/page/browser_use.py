@@ -9,8 +9,7 @@ from collections.abc import Mapping
 
 from sitelore.page.browsergym import state_of
 from sitelore.page.extract import RUNS
-from sitelore.page.text import FIELDS, TICK_FIELDS, text_within
-from sitelore.page.tree import Builder, Node, Tree, tidy, titled
+from sitelore.page.tree import FIELDS, TICK_FIELDS, Builder, Node, Tree, text_within, tidy, titled
 
 _TAGS = {
     **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), "heading"),

@@ -9,18 +9,17 @@ import re
 from msgspec import Struct
 
 from sitelore.page.lines import Kind, Line
-from sitelore.page.text import (
+from sitelore.page.text import OPTIONS, SEPARATOR, field_line, with_states
+from sitelore.page.tree import (
     FIELDS,
-    OPTIONS,
+    FRAME_ROLES,
+    OVERLAY_ROLES,
     PICKERS,
-    SEPARATOR,
-    field_line,
+    Node,
     option_name,
     options_of,
     shown_value,
-    with_states,
 )
-from sitelore.page.tree import Node
 
 # Roles whose neighbours share one line, under this word.
 RUNS = {
@@ -37,9 +36,6 @@ _LONG = 40  # characters; text this long is an echo if it comes twice in a row
 _CARD = 80  # a control with a name this long is a card, and gets a line of its own
 _PROSE = {"text", "label", "link"}
 
-FRAME_ROLES = {"banner", "navigation", "contentinfo", "complementary"}
-MESSAGE_ROLES = {"alert", "status", "log"}
-OVERLAY_ROLES = {"dialog", "alertdialog", "menu", "tooltip"} | MESSAGE_ROLES
 _TABLES = {"table", "grid", "treegrid"}
 _CONTAINERS = FRAME_ROLES | OVERLAY_ROLES | {"main", "region", "form", "tabpanel"}
 _CELLS = {"cell", "gridcell", "columnheader", "rowheader"}

@@ -4,8 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sitelore.page.extract import FRAME_ROLES, MESSAGE_ROLES, OVERLAY_ROLES
 from sitelore.page.lines import Kind, Line
+from sitelore.page.tree import FRAME_ROLES, MESSAGE_ROLES, OVERLAY_ROLES
 
 _SMALL = 200  # characters; a section this short joins the next
 _FORM = 2500  # neighbouring groups of fields join up to this size

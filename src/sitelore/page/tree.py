@@ -1,11 +1,22 @@
 """The tree that every snapshot grammar parses into."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 # Deeper nodes become siblings, which keeps their text and order and bounds recursion.
 MAX_DEPTH = 120
+
+PICKERS = {"date", "time of day", "date and time"}  # the browser draws their parts, not the site
+TEXT_FIELDS = {"textbox", "searchbox", "spinbutton", "slider"} | PICKERS
+CHOICE_FIELDS = {"combobox", "listbox"}
+TICK_FIELDS = {"checkbox", "switch", "radio"}
+FIELDS = TEXT_FIELDS | CHOICE_FIELDS | TICK_FIELDS
+
+FRAME_ROLES = {"banner", "navigation", "contentinfo", "complementary"}
+MESSAGE_ROLES = {"alert", "status", "log"}
+OVERLAY_ROLES = {"dialog", "alertdialog", "menu", "tooltip"} | MESSAGE_ROLES
 
 # Icon fonts draw private-use characters; these and invisible marks mean nothing as text.
 _GLYPHS = re.compile(
@@ -60,3 +71,34 @@ def titled(tree: Tree, title: str) -> Tree:
 def tidy(text: str) -> str:
     """The text on one line, without glyphs."""
     return " ".join((text if text.isprintable() else _GLYPHS.sub("", text)).split())
+
+
+def shown_value(field: Node, options: list[Node]) -> str:
+    """Some fields have no value of their own, and hold it as text."""
+    if field.value or options or field.role in TICK_FIELDS | PICKERS:
+        return field.value
+    return " ".join(child.name for child in field.children if child.role == "text" and child.name)
+
+
+def text_within(node: Node) -> str:
+    """What the node's descendants say, each thing once."""
+    parts = (child.name or text_within(child) for child in node.children)
+    return " ".join(part for part in parts if part)
+
+
+def options_of(node: Node) -> Iterator[Node]:
+    """A choice field's options, with the named groups that they stand in."""
+    return _options_within(node) if node.role in CHOICE_FIELDS else iter(())
+
+
+def option_name(option: Node) -> str:
+    return option.name or (text_within(option) if option.role == "option" else "")
+
+
+def _options_within(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        if child.role == "option":
+            yield child
+        elif child.role not in TEXT_FIELDS | TICK_FIELDS and not child.value:
+            inner = list(_options_within(child))
+            yield from [child, *inner] if inner and child.name else inner

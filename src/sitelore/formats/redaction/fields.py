@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from itertools import takewhile
 
-from sitelore.page.text import FIELDS, TEXT_FIELDS, shown_value, text_within
-from sitelore.page.tree import Node, Tree
+from sitelore.page.tree import FIELDS, TEXT_FIELDS, Node, Tree, shown_value, text_within
 
 # Stems, so that inflected forms match too. Each line holds a script or a family of languages.
 _STEMS = (

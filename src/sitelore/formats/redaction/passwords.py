@@ -8,8 +8,7 @@ from functools import lru_cache
 from sitelore.formats.redaction.fields import DOTS, PASSWORD, Form, Sign, names_secret
 from sitelore.page.actions import Call, read_calls
 from sitelore.page.read import parse_tree
-from sitelore.page.text import shown_value
-from sitelore.page.tree import Node
+from sitelore.page.tree import Node, shown_value
 from sitelore.trajectory import State
 
 _STATED = re.compile(

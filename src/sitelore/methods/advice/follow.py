@@ -17,8 +17,7 @@ from sitelore.methods.advice.fit import Fit, Goal
 from sitelore.models.text import terms
 from sitelore.page.actions import clip
 from sitelore.page.read import parse_tree
-from sitelore.page.text import FIELDS, option_name, options_of, shown_value
-from sitelore.page.tree import Node, tidy
+from sitelore.page.tree import FIELDS, Node, option_name, options_of, shown_value, tidy
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 from sitelore.trajectory import State
