@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
 
+from sitelore.page.text import text_of
 from sitelore.search import retrieve
 from sitelore.search.site_names import Naming
 
@@ -37,7 +38,9 @@ ABLATIONS = {
     "marking of chrome": _replacing("search.rank.mark_chrome", _nothing),
     "variants as differences": _replacing("search.variants._pair_variants", _nothing),
     "share for neighbours": _replacing("search.rank._share_with_neighbours", _nothing),
-    "trimming": _replacing("pack.screens.brief", lambda lines, _: [line.text for line in lines]),
+    "trimming": _replacing(
+        "pack.screens.brief", lambda lines, _: [text_of(line) for line in lines]
+    ),
     "changes": _without_stories("change"),
     "pitfalls": _without_stories("pitfall"),
     "workflows": _without_stories("workflow"),

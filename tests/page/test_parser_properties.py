@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sitelore.page import browsergym
 from sitelore.page.actions import read_actions
 from sitelore.page.read import read_page
+from sitelore.page.text import text_of
 from sitelore.page.tree import tidy
 
 WRAPPERS = (
@@ -106,7 +107,7 @@ fragments = st.sampled_from(
 @given(st.lists(fragments | st.text(max_size=3)).map("".join), st.booleans())
 def test_any_text_gives_a_page_of_single_lines(text, is_tree):
     page = read_page("RootWebArea ''\n" * is_tree + text)
-    lines = [line.text for section in page.sections for line in section.lines]
+    lines = [text_of(line) for section in page.sections for line in section.lines]
     assert all(len(line.splitlines()) == 1 and line.encode() for line in lines)
 
 

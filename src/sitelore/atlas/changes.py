@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sitelore.atlas.facts import Change, to_unit
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import gist, searchable_title
 from sitelore.page.actions import Action, clip
 from sitelore.page.diff import Difference
-from sitelore.page.lines import Kind, Line
-from sitelore.page.text import OPTIONS
+from sitelore.page.lines import Field, Kind, Line
+from sitelore.page.text import text_of
 from sitelore.store.records import Unit, key_of
 
 _APPEARED_CHARS = 900
@@ -61,27 +63,29 @@ def _only_echoes(move: Move) -> bool:
     """That a field shows what was typed into it is no news."""
     now, typed = move.difference.now, move.action.value.rstrip("…")
     is_entry = move.action.verb == "fill" and len(now) == 1 and not move.difference.vanished
-    return is_entry and f"= {typed}" in now[0][0].text
+    return is_entry and any(f.value and f.value.startswith(typed) for f in now[0][0].fields())
 
 
 def _news(difference: Difference) -> Iterator[str]:
-    return (line.label or line.text for line, old in difference.now[:8] if line.label or not old)
+    return (
+        line.label or text_of(line) for line, old in difference.now[:8] if line.label or not old
+    )
 
 
 def _in_place(difference: Difference) -> str:
     # Controls first: a refreshed table would otherwise use up the room.
     now = sorted(difference.now, key=lambda pair: pair[0].kind is Kind.ROW)
     lines = _up_to([_describe(line, old) for line, old in now], _APPEARED_CHARS, "new or changed")
-    gone = [f"gone: {clip(line.text, 100)}" for line in difference.vanished]
+    gone = [f"gone: {clip(text_of(line), 100)}" for line in difference.vanished]
     return "\n".join(["stayed on the page", *lines, *_up_to(gone, _VANISHED_CHARS, "gone")])
 
 
 def _describe(line: Line, old: Line | None) -> str:
     if old is None:
-        return f"new: {clip(line.text, _LINE_CHARS)}"
-    now, was = line.text, old.text
-    if OPTIONS in now and now.partition(OPTIONS)[2] == was.partition(OPTIONS)[2]:
-        now, was = now.partition(OPTIONS)[0], was.partition(OPTIONS)[0]
+        return f"new: {clip(text_of(line), _LINE_CHARS)}"
+    if isinstance(line, Field) and isinstance(old, Field) and line.options == old.options:
+        line, old = replace(line, options=()), replace(old, options=())
+    now, was = text_of(line), text_of(old)
     return f"now: {clip(now, _LINE_CHARS)}\n was: {clip(was, _LINE_CHARS // 2)}"
 
 

@@ -5,6 +5,7 @@ every run that saw it and every filter.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
 from typing import Self, TypeVar
 
@@ -218,3 +219,12 @@ def to_unit(
 
 def from_unit(unit: Unit, kind: type[F]) -> F:
     return msgspec.msgpack.decode(unit.data, type=kind)
+
+
+def section_of(part: Unit) -> Section:
+    return _section(part.data)
+
+
+@lru_cache(maxsize=4096)  # questions come back to the same screens
+def _section(data: bytes) -> Section:
+    return msgspec.msgpack.decode(data, type=Part).section

@@ -9,8 +9,9 @@ from functools import cached_property
 from sitelore.atlas.screens import Sight
 from sitelore.page.actions import Action, clip, read_actions
 from sitelore.page.diff import Difference, compare
-from sitelore.page.lines import Kind, Line
+from sitelore.page.lines import Field, Kind, Line
 from sitelore.page.sections import Zone
+from sitelore.page.text import text_of
 from sitelore.trajectory import State
 
 _ELEMENT_MEMORY = 4  # an agent may name an element of a page that it has just left
@@ -58,8 +59,10 @@ class Move:
         if not self.before.page.sections or not self.after.page.sections:
             return True  # the trace has titles, but no text
         if self.action.verb == "select":
-            field = (line for line in self.after.lines if line.label == self.action.name)
-            return not self.error and not any(" = " in line.text for line in field)
+            fields = (line for line in self.after.lines if isinstance(line, Field))
+            return not self.error and not any(
+                f.value for f in fields if f.label == self.action.name
+            )
         return self.picks and not self.error  # many lists mark a choice with an icon alone
 
     @cached_property
@@ -84,7 +87,7 @@ class Move:
     def messages(self) -> list[str]:
         """What the page's alerts and status lines say that they did not say before."""
         sections = (s for s in self.after.page.sections if s.zone is Zone.MESSAGE)
-        said = {line.text for s in sections for line in s.lines if _is_prose(line)}
+        said = {text_of(line) for s in sections for line in s.lines if _is_prose(line)}
         return [clip(text, _MAX_MESSAGE) for text in self._new_prose if text in said]
 
     @cached_property
@@ -118,7 +121,7 @@ class Move:
 
     @cached_property
     def _new_prose(self) -> list[str]:
-        return [line.text for line, _ in self.difference.now if _is_prose(line)]
+        return [text_of(line) for line, _ in self.difference.now if _is_prose(line)]
 
 
 def read_moves(states: Sequence[State], sights: Sequence[Sight], settled: list[int]) -> list[Move]:

@@ -7,6 +7,7 @@ from sitelore.atlas.facts import Pitfall, to_unit
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import gist, searchable_title
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
+from sitelore.page.text import text_of
 from sitelore.page.tree import TEXT_FIELDS, tidy
 from sitelore.store.records import Unit, key_of
 
@@ -99,11 +100,13 @@ def _makes_good(move: Move, failed: Move) -> bool:
         return False
     if move.action.name == failed.action.name:
         return True
-    return not move.leaves and any(name in line.text for line, old in move.difference.now if old)
+    return not move.leaves and any(
+        name in text_of(line) for line, old in move.difference.now if old
+    )
 
 
 def _result(move: Move) -> str:
     if move.leaves:
         return f'it led to "{move.after.title or move.after.place.path}"'
-    shown = [clip(line.text, 160) for line, _ in move.difference.now[:2]]
+    shown = [clip(text_of(line), 160) for line, _ in move.difference.now[:2]]
     return "the page showed: " + " / ".join(shown) if shown else "the page changed"

@@ -14,10 +14,11 @@ from functools import cached_property, lru_cache
 from sitelore.atlas.facts import Arrival, Fingerprint, Layout, Part, Place, View, to_unit
 from sitelore.page.actions import clip
 from sitelore.page.address import WORD, without_numbers
-from sitelore.page.lines import Kind, Line
+from sitelore.page.diff import bare_name
+from sitelore.page.lines import Field, Kind, Line, without_values
 from sitelore.page.read import Page, read_page
 from sitelore.page.sections import Section, Zone
-from sitelore.page.text import OPTIONS, SEPARATOR
+from sitelore.page.text import SEPARATOR, members, text_of, with_states
 from sitelore.store.records import Unit, key_of
 
 _CHARS = 170
@@ -28,8 +29,6 @@ _NOTATION = re.compile(r"\([^()]*\)|^[a-z ]+: |[#\[\]*]")
 
 _MAX_CONTROLS = 80
 _MAX_TITLE = 120
-_IN_USE = re.compile(r"box[^()]{0,60}\) = |expanded\)")
-_PASSING_STATE = re.compile(r" \((?:checked|selected|disabled|expanded|pressed|, )+\)")
 
 
 def gist(text: str, limit: int = _CHARS) -> str:
@@ -56,10 +55,10 @@ def section_gists(section: Section) -> list[str]:
 
 
 def _wording(line: Line) -> str:
-    if line.kind is Kind.FIELD and line.label:
-        options = line.text.partition(OPTIONS)[2]
+    if isinstance(line, Field):
+        options = SEPARATOR.join(members(line))
         return gist(f"{line.label}: {options}" if options else line.label, _CHARS // 2)
-    return gist(line.text)
+    return gist(text_of(line))
 
 
 @dataclass(frozen=True)
@@ -105,8 +104,8 @@ def see(url: str, text: str) -> Sight:
     title = clip(page.title, _MAX_TITLE)
     place = Place.at(url, title)
     parts = [_part(None if s.zone is Zone.FRAME else place, s) for s in page.sections]
-    fields = (line for s in page.sections for line in s.lines if line.kind is Kind.FIELD)
-    entries = sum(bool(_IN_USE.search(line.text)) for line in fields)
+    fields = (line for s in page.sections for line in s.lines if isinstance(line, Field))
+    entries = sum(field.is_in_use for field in fields)
     frame = tuple(position for position, part in enumerate(parts) if not part.anchor)
     view = to_unit(View(place, title, tuple(part.key for part in parts), frame, entries))
     return Sight(page, place, title, parts, view)
@@ -128,18 +127,15 @@ def fingerprint_of(sections: Iterable[Section]) -> Fingerprint:
 
 def _names_on(line: Line) -> Iterator[tuple[str, str]]:
     """Each with the part of a fingerprint to which it belongs."""
-    if line.kind is Kind.FIELD and line.label:
+    if isinstance(line, Field):
         yield "fields", line.label
     elif line.kind is Kind.HEADING:
-        yield "headings", line.text
+        yield "headings", text_of(line)
     elif line.kind is Kind.HEADER:
-        yield from (("columns", name) for name in line.text.split(SEPARATOR))
+        yield from (("columns", name) for name in members(line))
     elif line.kind in (Kind.CONTROLS, Kind.LINKS):
-        for name in line.text.partition(": ")[2].split(SEPARATOR):
-            yield (
-                "links" if line.kind is Kind.LINKS else "buttons",
-                re.sub(r"\([^()]*\)$", "", name),
-            )
+        part = "links" if line.kind is Kind.LINKS else "buttons"
+        yield from ((part, bare_name(name)) for name in line.names)
 
 
 def control_key(line: Line) -> int:
@@ -149,14 +145,16 @@ def control_key(line: Line) -> int:
 
 def control_shape(line: Line) -> str:
     """A line of controls without what the user can change; empty for any other line."""
-    if line.kind is Kind.FIELD and line.label:
-        states, _, options = line.text.partition(OPTIONS)
-        is_required = "required" in states.partition(" = ")[0].removeprefix(line.label)
-        shape = without_numbers(line.label) + " (required)" * is_required
-        return clip(f"{shape}: {_PASSING_STATE.sub('', options)}" if options else shape, 300)
-    if line.kind in (Kind.FIELD, Kind.CONTROLS):
-        return clip(without_numbers(_PASSING_STATE.sub("", line.text)), 300)
-    return ""
+    return _shape(line) if line.kind in (Kind.FIELD, Kind.CONTROLS) else ""
+
+
+@lru_cache(maxsize=8192)
+def _shape(line: Line) -> str:
+    bare = without_values(line)
+    if not isinstance(bare, Field):
+        return clip(without_numbers(text_of(bare)), 300)
+    shape = with_states(without_numbers(bare.name), bare.states)
+    return clip(f"{shape}: {SEPARATOR.join(members(bare))}" if bare.options else shape, 300)
 
 
 def searchable_title(place: Place) -> str:

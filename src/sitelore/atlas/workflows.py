@@ -12,10 +12,10 @@ from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import Sight, gist
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
 from sitelore.page.address import title_parts
-from sitelore.page.lines import Kind, Line
+from sitelore.page.lines import Field, Kind, Line
 from sitelore.page.read import Page
 from sitelore.page.sections import Section
-from sitelore.page.text import SEPARATOR
+from sitelore.page.text import members, text_of
 from sitelore.page.tree import TICK_FIELDS, Node, text_within, tidy
 from sitelore.store.records import Unit, key_of
 
@@ -30,7 +30,6 @@ _FOCUSED = re.compile(
     r"""(\w+) ?(?:'([^'\n]*)'|"([^"\n]*)")?""",
     re.MULTILINE,
 )
-_LIST_NAME = re.compile(r"^[a-z ]+: ")
 
 _MAX_GOAL = 4000
 _MAX_STEPS = 200
@@ -153,10 +152,9 @@ def _section_marks(section: Section) -> tuple[str, ...]:
 
 
 def _pieces(line: Line) -> list[str]:
-    if line.kind is Kind.FIELD:
-        is_open = "expanded" in line.text.partition(" = ")[0]
-        return [line.label, f"{line.label} (expanded)" * is_open]
-    return _LIST_NAME.sub("", line.text).split(SEPARATOR)
+    if isinstance(line, Field):
+        return [line.label, f"{line.label} (expanded)" * ("expanded" in line.states)]
+    return [] if line.kind is Kind.FIELD else members(line) or [text_of(line)]
 
 
 def _telling_marks(
@@ -281,8 +279,8 @@ def _without_earlier_entry(path: list[Move], entry: Move) -> list[Move]:
     for back, move in enumerate(reversed(path), 1):
         if move.leaves or move.action.verb not in _ENTRIES:
             break
-        written = {line.text for line, _ in move.difference.now}
-        is_overwritten = any(old and old.text in written for _, old in entry.difference.now)
+        written = {text_of(line) for line, _ in move.difference.now}
+        is_overwritten = any(old and text_of(old) in written for _, old in entry.difference.now)
         if move.action.element == entry.action.element and is_overwritten:
             return path[:-back] + path[len(path) - back + 1 :]
     return path

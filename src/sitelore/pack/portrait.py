@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from sitelore.atlas.facts import Part, Place, View, from_unit
+from sitelore.atlas.facts import Part, Place, View, from_unit, section_of
 from sitelore.atlas.screens import control_shape
 from sitelore.atlas.sitemap import Showing
 from sitelore.pack.notes import notes_on
 from sitelore.pack.survey import ALL, Site, seen_on
-from sitelore.pack.trim import differences
+from sitelore.pack.trim import Locator, differences
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Section, Zone
+from sitelore.page.text import text_of
 from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
 from sitelore.search.matching import NO_MATCH
 from sitelore.search.siblings import group_siblings
@@ -65,7 +66,7 @@ def portraits(haystack: Haystack, site: Site, places: Sequence[Place]) -> Iterat
 def _with_usual_sections(haystack: Haystack, screen: ScreenCandidate) -> ScreenCandidate:
     units = haystack.units(screen.usual.view.parts)
     sections = [
-        SectionCandidate(units[key], _section(units[key]), screen.usual, position, NO_MATCH)
+        SectionCandidate(units[key], section_of(units[key]), screen.usual, position, NO_MATCH)
         for position, key in enumerate(screen.usual.view.parts)
     ]
     return replace(screen, sections=sections)
@@ -101,7 +102,7 @@ def _one_of_each_family(parts: list[tuple[Unit, Tally]]) -> list[tuple[Unit, Tal
     families: dict[int, tuple[Unit, Tally]] = {}
     for unit, seen in sorted(parts, key=lambda pair: (-pair[1].runs, pair[1].state, pair[0].key)):
         families.setdefault(unit.family, (unit, seen))
-    ranked = sorted(families.values(), key=lambda pair: _section(pair[0]).zone not in _PASSING)
+    ranked = sorted(families.values(), key=lambda pair: section_of(pair[0]).zone not in _PASSING)
     return ranked[:_WEIGHED_SECTIONS]
 
 
@@ -122,7 +123,9 @@ def _as_candidates(
             showings[seen.view] = Showing(from_unit(views[seen.view], View), seen, cause)
         showing = showings[seen.view]
         position = showing.view.parts.index(unit.key)
-        candidates.append(SectionCandidate(unit, _section(unit), showing, position, NO_MATCH, seen))
+        candidates.append(
+            SectionCandidate(unit, section_of(unit), showing, position, NO_MATCH, seen)
+        )
     return candidates
 
 
@@ -135,7 +138,7 @@ def _variants(
         states[candidate.showing].append(candidate)
     told = {shape for section in usual for shape in _shapes(section.lines)}
     for showing, members in states.items():
-        page = [_section(unit) for unit in haystack.units(showing.view.parts).values()]
+        page = [section_of(unit) for unit in haystack.units(showing.view.parts).values()]
         news = []
         for member in sorted(members, key=lambda member: member.position):
             lines: Sequence[Line] = member.section.lines
@@ -152,11 +155,7 @@ def _variants(
 def _shapes(lines: Iterable[Line]) -> set[str]:
     """Rows are data, and no news of the screen itself."""
     return {
-        control_shape(line) or without_numbers(line.text[:100])
+        control_shape(line) or without_numbers(text_of(line)[:100])
         for line in lines
-        if line.kind is not Kind.ROW and not line.text.startswith("(after ")
+        if line.kind is not Kind.ROW and not isinstance(line, Locator)
     }
-
-
-def _section(unit: Unit) -> Section:
-    return from_unit(unit, Part).section

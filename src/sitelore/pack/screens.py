@@ -14,6 +14,7 @@ from sitelore.pack.trim import brief, differences, excerpt
 from sitelore.page.actions import clip
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
+from sitelore.page.text import text_of, title_of
 from sitelore.search import weights
 from sitelore.search.candidates import ScreenCandidate, SectionCandidate
 from sitelore.search.matching import Matcher
@@ -132,7 +133,7 @@ def _name(candidate: SectionCandidate) -> str:
     return (
         ""
         if candidate.is_chrome
-        else next((clip(t.text.strip("#: "), _OPENING_CHARS) for t in titles), "")
+        else next((clip(title_of(t).strip("#: "), _OPENING_CHARS) for t in titles), "")
     )
 
 
@@ -209,7 +210,7 @@ class ScreenDraft:
         if piece.tokens > (room := self._budget // 2):
             piece = Piece(excerpt(lines, self._matcher, 2 * room), worth, needs, frame=frame)
         self._briefs[candidate] = piece
-        whole = [line.text for line in lines]
+        whole = [text_of(line) for line in lines]
         if whole != piece.lines:
             rest = worth * (_REST_OF_A_LIST if needs_whole_lists else _REST)
             self._wholes[candidate] = Piece(whole, rest, replaces=piece, frame=frame)
@@ -239,7 +240,7 @@ class ScreenDraft:
         self, variant: SectionCandidate, original: SectionCandidate, lines: Sequence[Line]
     ) -> float:
         """Of many variants that differ only in their values, the first says most."""
-        shapes = [control_shape(line) or without_numbers(line.text[:100]) for line in lines]
+        shapes = [control_shape(line) or without_numbers(text_of(line)[:100]) for line in lines]
         fresh = sum(_REPEATED_SHAPE ** self._shapes[shape] for shape in shapes)
         self._shapes.update(shapes)
         is_asked_for = not variant.match.terms <= original.match.terms

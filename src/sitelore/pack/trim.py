@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from sitelore.pack.markdown import count
 from sitelore.page.actions import clip
-from sitelore.page.diff import compare
-from sitelore.page.lines import Kind, Line
+from sitelore.page.diff import bare_name, compare
+from sitelore.page.lines import Controls, Field, Kind, Line, Text
 from sitelore.page.sections import Section
-from sitelore.page.text import SEPARATOR
+from sitelore.page.text import SEPARATOR, members, opening, text_of
 from sitelore.search.matching import Matcher
 
 _ROWS = 3
@@ -22,12 +22,16 @@ _GONE_NAMED = 4
 _NAME_CHARS = 50
 
 
+class Locator(Text, frozen=True):
+    """No line of the page: it says where the next one stands."""
+
+
 def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
     """Every control; of long tables, lists and prose, only the start and the matches."""
     rows = [index for index, line in enumerate(lines) if line.kind is Kind.ROW]
     kept = set(range(len(lines)))
-    if len(rows) > _ROWS and sum(len(lines[index].text) for index in rows) > _ROW_CHARS:
-        best = _best([lines[index].text for index in rows], matcher, _ROWS - 1)
+    if len(rows) > _ROWS and sum(len(text_of(lines[index])) for index in rows) > _ROW_CHARS:
+        best = _best([text_of(lines[index]) for index in rows], matcher, _ROWS - 1)
         kept -= set(rows) - {rows[index] for index in (0, *(best or [1]))}
     return with_gaps([_shortened(line, matcher) for line in lines], kept, "row")
 
@@ -47,17 +51,17 @@ def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
 
 
 def _shortened(line: Line, matcher: Matcher) -> str:
-    if len(line.text) <= _LONG_TEXT or line.kind in (Kind.ROW, Kind.HEADER):
-        return line.text
-    members = line.text.split(SEPARATOR)
-    if len(members) > _LONG_LIST:
-        kept = {*range(_LIST_HEAD), *_best(members, matcher, _LIST_MATCHES), len(members) - 1}
-        return SEPARATOR.join(with_gaps(members, kept, "item"))
+    text = text_of(line)
+    if len(text) <= _LONG_TEXT:
+        return text
+    if isinstance(line, Field | Controls) and len(listed := members(line)) > _LONG_LIST:
+        kept = {*range(_LIST_HEAD), *_best(listed, matcher, _LIST_MATCHES), len(listed) - 1}
+        return opening(line) + SEPARATOR.join(with_gaps(listed, kept, "item"))
     if line.kind is Kind.TEXT:
-        sentences = line.text.replace(". ", ".\n").split("\n")
+        sentences = text.replace(". ", ".\n").split("\n")
         kept = {0, *_best(sentences, matcher, 3)}
         return " ".join(with_gaps([clip(s, _LONG_TEXT) for s in sentences], kept, "sentence"))
-    return line.text
+    return text
 
 
 def _best(texts: Sequence[str], matcher: Matcher, most: int) -> list[int]:
@@ -83,16 +87,16 @@ def with_gaps(texts: Sequence[str], kept: set[int], what: str) -> list[str]:
 def differences(original: Section, variant: Section, page: Iterable[Section]) -> list[Line]:
     """The variant's own lines, each with what places it, and then what its page lacks."""
     difference = compare(original.lines, variant.lines)
-    replaced = {line.text: old for line, old in difference.now}
+    replaced = dict(difference.now)
     lines: list[Line] = []
     context = previous = None
     for line in variant.lines:
-        if line.text not in replaced:
+        if line not in replaced:
             context = line if line.kind in (Kind.HEADING, Kind.HEADER) else context
             previous = line
             continue
-        if previous and previous.kind is Kind.FIELD and previous.label and not replaced[line.text]:
-            lines.append(Line(Kind.TEXT, f"(after {clip(previous.label, _NAME_CHARS)})"))
+        if isinstance(previous, Field) and not replaced[line]:
+            lines.append(Locator((f"(after {clip(previous.label, _NAME_CHARS)})",)))
         elif context and not line.label:
             lines.append(context)
         lines.append(line)
@@ -100,7 +104,7 @@ def differences(original: Section, variant: Section, page: Iterable[Section]) ->
     if difference.vanished and (gone := _lacking(difference.vanished, page)):
         more = f", and {len(gone) - _GONE_NAMED} more" if len(gone) > _GONE_NAMED else ""
         names = SEPARATOR.join(clip(name, _NAME_CHARS) for name in gone[:_GONE_NAMED])
-        lines.append(Line(Kind.TEXT, f"(without: {names}{more})"))
+        lines.append(Text((f"(without: {names}{more})",)))
     return lines
 
 
@@ -113,8 +117,8 @@ def _lacking(vanished: list[Line], page: Iterable[Section]) -> list[str]:
 
 def _names_in(line: Line) -> list[str]:
     if line.kind in (Kind.CONTROLS, Kind.LINKS):
-        return [name.partition(" (")[0] for name in line.text.partition(": ")[2].split(SEPARATOR)]
-    return [line.label if line.kind is Kind.FIELD and line.label else line.text]
+        return [bare_name(name) for name in line.names if name]
+    return [line.label if isinstance(line, Field) else text_of(line)]
 
 
 def _is_prose(line: Line) -> bool:

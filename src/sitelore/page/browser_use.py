@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from sitelore.page.browsergym import state_of
-from sitelore.page.extract import RUNS
+from sitelore.page.text import RUNS
 from sitelore.page.tree import FIELDS, TICK_FIELDS, Builder, Node, Tree, text_within, tidy, titled
 
 _TAGS = {

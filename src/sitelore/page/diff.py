@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from sitelore.page.address import without_numbers
-from sitelore.page.lines import Kind, Line
+from sitelore.page.lines import Controls, Kind, Line
+from sitelore.page.text import opening, text_of
 
-_END_OF_A_NAME = re.compile(r" [|(\[]")
+_ASIDE = re.compile(r" [(\[]")
 _FEW = 100  # beyond so many lost lines, this is another page and no edit
 
 
@@ -39,6 +40,11 @@ def compare(before: Sequence[Line], after: Sequence[Line]) -> Difference:
     return Difference(now, [line for position, line in enumerate(gone) if position not in paired])
 
 
+def bare_name(name: str) -> str:
+    """A control's name without the count or the hint that follows it: Issues (7)."""
+    return _ASIDE.split(name, 1)[0]
+
+
 def _relabelled(line: Line, unpaired: dict[str, list[int]]) -> list[int] | None:
     """A page may put a note, such as "changed", in front of a field's name."""
     if line.kind is Kind.FIELD and line.label and len(unpaired) < _FEW:
@@ -49,11 +55,11 @@ def _relabelled(line: Line, unpaired: dict[str, list[int]]) -> list[int] | None:
 
 
 def _only_in(lines: Sequence[Line], others: Sequence[Line]) -> list[Line]:
-    remaining = Counter(line.text for line in others)
+    remaining = Counter(text_of(line) for line in others)
     found = []
     for line in lines:
-        if remaining[line.text] > 0:
-            remaining[line.text] -= 1
+        if remaining[text_of(line)] > 0:
+            remaining[text_of(line)] -= 1
         else:
             found.append(line)
     return found
@@ -63,6 +69,6 @@ def _identity(line: Line) -> str:
     """What a line is about, so that its old and new forms can be paired."""
     if line.label:
         return line.label
-    if line.kind in (Kind.FIELD, Kind.CONTROLS):  # a run of controls goes by the name of its first
-        return _END_OF_A_NAME.split(line.text, 1)[0]
-    return without_numbers(line.text[:200])
+    if isinstance(line, Controls) and line.kind in (Kind.FIELD, Kind.CONTROLS):
+        return opening(line) + bare_name(line.members[0].name)  # a run goes by its first
+    return without_numbers(text_of(line)[:200])

@@ -6,10 +6,19 @@ cells stay.
 
 import re
 
-from msgspec import Struct
-
-from sitelore.page.lines import Kind, Line
-from sitelore.page.text import OPTIONS, SEPARATOR, field_line, with_states
+from sitelore.page.lines import Close, Control, Heading, Kind, Line, Open, Row, Spans
+from sitelore.page.pieces import (
+    BREAK,
+    STOP,
+    SUBLIST,
+    Part,
+    Piece,
+    is_blank,
+    notable,
+    to_cell,
+    to_lines,
+)
+from sitelore.page.text import RUNS, UNNAMED, inline, text_of, title_of, with_states
 from sitelore.page.tree import (
     FIELDS,
     FRAME_ROLES,
@@ -20,21 +29,6 @@ from sitelore.page.tree import (
     options_of,
     shown_value,
 )
-
-# Roles whose neighbours share one line, under this word.
-RUNS = {
-    "link": "links",
-    "button": "buttons",
-    "tab": "tabs",
-    "menuitem": "menu items",
-    "option": "options",
-    "treeitem": "tree items",
-    "radio": "radio buttons",
-    "image": "images",
-}
-_LONG = 40  # characters; text this long is an echo if it comes twice in a row
-_CARD = 80  # a control with a name this long is a card, and gets a line of its own
-_PROSE = {"text", "label", "link"}
 
 _TABLES = {"table", "grid", "treegrid"}
 _CONTAINERS = FRAME_ROLES | OVERLAY_ROLES | {"main", "region", "form", "tabpanel"}
@@ -47,153 +41,6 @@ _SHORT_NAME = 12  # a shorter name may be inside another by chance
 _BULLETS = {"•", "◦", "▪", "■"}
 
 
-class Piece(Struct, gc=False):
-    """Something short that may share a line with its neighbours."""
-
-    role: str
-    text: str = ""
-    states: tuple[str, ...] = ()
-
-
-BREAK = Piece("break")  # ends a sentence, but not a run of links
-
-STOP = Piece("stop")  # ends any line
-
-SUBLIST = Piece("sublist")  # what follows belongs to the piece before
-
-
-# A Node among the parts is a field that is still to meet its label.
-Part = Piece | Line | Node
-
-
-def to_lines(parts: list[Part]) -> list[Line]:
-    lines: list[Line] = []
-    pieces: list[Piece] = []
-    for part in _label_fields(parts):
-        if isinstance(part, Piece):
-            pieces.append(part)
-            continue
-        if pieces:
-            lines += _join(pieces)
-            pieces = []
-        lines.append(part)
-    return lines + _join(pieces)
-
-
-def to_cell(parts: list[Part]) -> str:
-    """All of the parts on one line, as a table cell or a heading needs them."""
-    texts = (_inline(p) if isinstance(p, Piece) else _in_cell(p) for p in _label_fields(parts))
-    return " ".join(text for text in texts if text)
-
-
-def _in_cell(line: Line) -> str:
-    """Inside a row, the bar is for cells alone."""
-    field, marker, options = line.text.partition(OPTIONS)
-    return field + marker + options.replace(SEPARATOR, " / ")
-
-
-def _label_fields(parts: list[Part]) -> list[Piece | Line]:
-    labelled: list[Piece | Line] = []
-    echo = ""
-    for part in parts:
-        if isinstance(part, Node):
-            echo = _take_label(labelled, part)
-            labelled.append(_field(part, echo))
-        elif isinstance(part, Piece) and not part.text:
-            labelled.append(part)
-        else:
-            if not (isinstance(part, Piece) and _echoes(part, echo)):
-                labelled.append(part)
-            is_echoed = isinstance(part, Piece) and (
-                part.role == "menuitem" or len(part.text) > _LONG
-            )
-            echo = part.text if is_echoed else ""
-    return labelled
-
-
-def _echoes(piece: Piece, name: str) -> bool:
-    return (
-        piece.text in name if piece.role == "label" else piece.role == "text" and piece.text == name
-    )
-
-
-def _take_label(before: list[Piece | Line], field: Node) -> str:
-    """The field's fullest name. A label just before it that says the same is removed."""
-    for back in range(1, min(len(before), 3) + 1):
-        last = before[-back]
-        if isinstance(last, Line):
-            break
-        if not last.text:
-            continue
-        if _echoes(last, field.name):
-            del before[-back]
-        elif last.role == "label" and field.name in last.text:
-            del before[-back]
-            return last.text
-        break
-    return field.name
-
-
-def _field(node: Node, label: str) -> Piece | Line:
-    if node.role == "radio" and not node.value:
-        return Piece("radio", label or '""', tuple(s for s in node.states if s != "unchecked"))
-    return Line(Kind.FIELD, field_line(node, label), node.name or label or node.role)
-
-
-def _join(pieces: list[Piece]) -> list[Line]:
-    """Links among words stay in their sentence; other neighbours of one role form a run."""
-    lines: list[Line] = []
-    run_role = ""
-    run: list[str] = []
-
-    def end_run() -> None:
-        if run:
-            kinds = {"link": Kind.LINKS, "radio": Kind.FIELD, "image": Kind.TEXT}
-            word = RUNS[run_role] if len(run) > 1 else RUNS[run_role].removesuffix("s")
-            text = f"{word}: {''.join(run)}"
-            lines.append(Line(kinds.get(run_role, Kind.CONTROLS), text))
-            run.clear()
-
-    joint = SEPARATOR
-    for sentence in _sentences(pieces):
-        if sentence[0] is SUBLIST:
-            joint = " > "
-        elif any(piece.role not in RUNS for piece in sentence):
-            end_run()
-            if text := " ".join(_inline(piece) for piece in sentence):
-                lines.append(Line(Kind.TEXT, text))
-        else:
-            for piece in sentence:
-                if (
-                    piece.role != run_role
-                    or max(len(piece.text), len(run[-1]) if run else 0) > _CARD
-                ):
-                    end_run()
-                run_role = piece.role
-                run.append((joint if run else "") + with_states(piece.text, piece.states))
-                joint = SEPARATOR
-    end_run()
-    return lines
-
-
-def _sentences(pieces: list[Piece]) -> list[list[Piece]]:
-    sentences: list[list[Piece]] = []
-    is_open = False
-    for piece in pieces:
-        if is_open and piece.role in _PROSE:
-            sentences[-1].append(piece)
-        elif piece is not BREAK:
-            sentences.append([piece])
-        is_open = piece.role in _PROSE
-    return sentences
-
-
-def _inline(piece: Piece) -> str:
-    if piece.role == "link":
-        return with_states(f"[{piece.text}]", piece.states)
-    return with_states(piece.text, piece.states, piece.role if piece.role in RUNS else "")
-
-
 def render(root: Node) -> list[Line]:
     return _without_echoes(to_lines(_within(root)))
 
@@ -202,13 +49,12 @@ def _without_echoes(lines: list[Line]) -> list[Line]:
     """A heading is often also the name of the region before it, or of the group after it."""
     kept: list[Line] = []
     for line in lines:
-        last = kept[-1] if kept else Line(Kind.CLOSE, "")
-        if line.kind is Kind.TEXT and (
-            last.text == f"# {line.text}" or (last.kind is Kind.FIELD and last.label == line.text)
-        ):
-            continue
-        if line.kind is Kind.HEADING and last.text == f"region {line.text[2:]}:":
-            kept[-1] = Line(Kind.OPEN, "", last.label)
+        last = kept[-1] if kept else Close()
+        if line.kind is Kind.TEXT and last.kind in (Kind.HEADING, Kind.FIELD):
+            if text_of(line) == (last.label or title_of(last)):
+                continue
+        elif isinstance(line, Heading) and last == Open("region", title_of(line)):
+            kept[-1] = Open("region")
         kept.append(line)
     return kept
 
@@ -257,7 +103,7 @@ def _add_block(node: Node, parts: list[Part]) -> None:
         parts += content
     elif content:
         if node.states:
-            content.insert(0, Piece("text", with_states("", node.states, node.role)))
+            content.insert(0, Piece("text", with_states("", notable(node.states), node.role)))
         edge = STOP if node.role.endswith(("group", "tablist")) else BREAK
         parts += (edge, *content, edge)
 
@@ -272,15 +118,25 @@ def _content(node: Node) -> list[Part]:
     parts = _within(node)
     if not node.name or _says(node, node.name):
         return parts
-    name = node.name
+    name: Spans = (node.name,)
     kept: list[Part] = []
     for part in parts:
         is_words = isinstance(part, Piece) and part.role in ("text", "link") and not part.states
         if not (isinstance(part, Piece) and is_words and part.text in node.name):
             kept.append(part)
-        elif part.role == "link" and f"[{part.text}]" not in name:
-            name = name.replace(part.text, f"[{part.text}]", 1)
-    return [Piece("text", name), BREAK, *kept]
+        elif part.role == "link":
+            name = _with_link(name, part.control)
+    return [Piece("text", inline(name), linked=name), BREAK, *kept]
+
+
+def _with_link(spans: Spans, link: Control) -> Spans:
+    """The first mention of the link's name becomes the link."""
+    if inline((link,)) not in inline(spans):
+        for index, span in enumerate(spans):
+            if isinstance(span, str) and link.name and link.name in span:
+                before, _, after = span.partition(link.name)
+                return (*spans[:index], before, link, after, *spans[index + 1 :])
+    return spans
 
 
 def _says(node: Node, name: str) -> bool:
@@ -342,7 +198,7 @@ def _add_control(role: str, node: Node, parts: list[Part]) -> None:
         caption = " ".join(p.text for p in inner if isinstance(p, Piece) and p.text)
         name, inner = f"{name} ({caption})" if name else caption, []
     if name or node.states:
-        parts.append(Piece(role, name or '""', node.states))
+        parts.append(Piece(role, name or UNNAMED, node.states))
     parts += inner
 
 
@@ -356,8 +212,9 @@ def _add_label(node: Node, parts: list[Part]) -> None:
 
 
 def _add_heading(node: Node, parts: list[Part]) -> None:
-    if text := with_states(to_cell(_content(node)), node.states):
-        parts.append(Line(Kind.HEADING, f"# {text}"))
+    heading = Heading(to_cell(_content(node)), notable(node.states))
+    if heading.spans or heading.states:
+        parts.append(heading)
 
 
 def _add_list_item(node: Node, parts: list[Part]) -> None:
@@ -373,15 +230,12 @@ def _add_list_item(node: Node, parts: list[Part]) -> None:
 
 
 def _add_container(node: Node, content: list[Part], parts: list[Part]) -> None:
-    if node.name or node.role in OVERLAY_ROLES:
-        title = with_states(f"{node.role} {node.name}".rstrip(), node.states)
-    else:
-        title = ""
-    if any(isinstance(part, Node) or part.text for part in content):
-        opening = Line(Kind.OPEN, title and f"{title}:", node.role)
-        parts += (opening, *content, Line(Kind.CLOSE, "", node.role))
+    is_named = node.name or node.role in OVERLAY_ROLES
+    start = Open(node.role, node.name, notable(node.states) if is_named else ())
+    if not all(map(is_blank, content)):
+        parts += (start, *content, Close())
     elif node.name:
-        parts += (BREAK, Piece("text", title), BREAK)
+        parts += (BREAK, Piece("text", title_of(start)), BREAK)
 
 
 def _add_table(node: Node, parts: list[Part]) -> None:
@@ -411,17 +265,15 @@ def _add_row(row: Node, has_header: bool, parts: list[Part]) -> None:
     cells = [_cell(child) for child in row.children]
     if not has_header and (len(cells) == 1 or any(map(_is_layout, cells))):
         if row.states or (row.name and not _says(row, row.name)):
-            parts.append(Piece("text", with_states(row.name, row.states)))
+            parts.append(Piece("text", with_states(row.name, notable(row.states))))
         for cell in cells:
             parts += (BREAK, *cell, BREAK)
         return
-    texts = [to_cell(cell) for cell in cells]
-    if row.name and not row.name.startswith("http") and not _says(row, row.name):
-        texts[-1] += f" (row: {row.name})"
-    if has_header or any(texts):
+    spans = tuple(map(to_cell, cells))
+    adds_name = row.name and not row.name.startswith("http") and not _says(row, row.name)
+    if has_header or adds_name or any(spans):
         is_header = any(child.role == "columnheader" for child in row.children)
-        text = with_states(f"| {SEPARATOR.join(texts)} |", row.states)
-        parts.append(Line(Kind.HEADER if is_header else Kind.ROW, text))
+        parts.append(Row(spans, is_header, notable(row.states), row.name if adds_name else ""))
 
 
 def _cell(node: Node) -> list[Part]:
@@ -430,10 +282,10 @@ def _cell(node: Node) -> list[Part]:
         _add(node, parts)
         return parts
     content = _content(node)
-    return [*content, Piece("text", with_states("", node.states))] if node.states else content
+    states = [Piece("text", with_states("", notable(node.states)))] if node.states else []
+    return content + states
 
 
 def _is_layout(cell: list[Part]) -> bool:
-    return (
-        any(isinstance(part, Line) for part in cell) or sum(isinstance(p, Node) for p in cell) > 1
-    )
+    larger = [part for part in cell if not isinstance(part, Piece)]
+    return len(larger) > 1 or not all(isinstance(part, Node) for part in larger)

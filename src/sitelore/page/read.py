@@ -10,6 +10,7 @@ from sitelore.page.actions import clip
 from sitelore.page.extract import render
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Section, Zone, split
+from sitelore.page.text import text_of, title_of
 from sitelore.page.tree import Node, Tree, tidy
 
 # The first line of a snapshot that is known to leave part of its page out. Being in the state's
@@ -57,9 +58,9 @@ def _with_heading(title: str, sections: list[Section]) -> str:
     if " " in title:
         return title
     content = (line for s in sections if s.zone is Zone.CONTENT for line in s.lines)
-    heading = next((line.text[2:] for line in content if line.kind is Kind.HEADING), "")
+    heading = next((title_of(line) for line in content if line.kind is Kind.HEADING), "")
     if not title and not heading:  # else all such pages would be one screen
-        return clip(sections[0].lines[0].text, _TITLE_HEADING) if sections else ""
+        return clip(text_of(sections[0].lines[0]), _TITLE_HEADING) if sections else ""
     heading = heading.partition(" (")[0].strip("[]")
     if not heading or len(heading) > _TITLE_HEADING or (title and title.lower() in heading.lower()):
         return title

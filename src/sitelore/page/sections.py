@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from sitelore.page.lines import Kind, Line
+from sitelore.page.text import text_of
 from sitelore.page.tree import FRAME_ROLES, MESSAGE_ROLES, OVERLAY_ROLES
 
 _SMALL = 200  # characters; a section this short joins the next
@@ -26,7 +27,7 @@ class Section(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def text(self) -> str:
-        return "\n".join(line.text for line in self.lines)
+        return "\n".join(map(text_of, self.lines))
 
 
 class _Draft:
@@ -39,7 +40,7 @@ class _Draft:
     def add(self, line: Line) -> None:
         self.lines.append(line)
         self.is_title &= line.kind in (Kind.OPEN, Kind.HEADING) and self.size < _SMALL
-        self.size += len(line.text)
+        self.size += len(text_of(line))
         self.fields += line.kind is Kind.FIELD
         self.rows += line.kind in (Kind.ROW, Kind.HEADER)
 
@@ -71,7 +72,7 @@ def _cut(lines: list[Line]) -> list[_Draft]:
                 drafts.append(_Draft(zone))
         elif not last.is_title and (line.kind is Kind.HEADING or _is_full(last, line)):
             drafts.append(_Draft(last.zone))
-        if line.text:
+        if text_of(line):
             drafts[-1].add(line)
     return [draft for draft in drafts if draft.lines]
 

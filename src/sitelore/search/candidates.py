@@ -9,6 +9,7 @@ from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.sitemap import Showing
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Section
+from sitelore.page.text import title_of
 from sitelore.search.matching import Match
 from sitelore.store.records import Tally, Unit
 
@@ -63,7 +64,7 @@ class ScreenCandidate(Ranked):
         """Its title and address in words, with the first heading that adds to them."""
         own = (c for c in self.sections if c.showing is self.usual and not c.is_chrome)
         lines = (line for candidate in own for line in candidate.section.lines)
-        headings = (line.text[2:60] for line in lines if line.kind is Kind.HEADING)
+        headings = (title_of(line)[:58] for line in lines if line.kind is Kind.HEADING)
         heading = next((text for text in headings if text not in self.place.title), "")
         return f"{searchable_title(self.place)} {heading}"
 

@@ -15,6 +15,7 @@ from sitelore.atlas.screens import searchable_title
 from sitelore.models.vectors import Vector
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Zone
+from sitelore.page.text import text_of
 from sitelore.search import weights
 from sitelore.search.candidates import Candidates, Ranked, ScreenCandidate, SectionCandidate, Story
 from sitelore.search.matching import Matcher
@@ -182,7 +183,7 @@ def _describe_sections(screen: ScreenCandidate, question: Question, matcher: Mat
 
 def _objects(candidate: SectionCandidate) -> bool:
     lines = candidate.section.lines
-    return any(line.kind is Kind.TEXT and COMPLAINT.search(line.text[:200]) for line in lines)
+    return any(line.kind is Kind.TEXT and COMPLAINT.search(text_of(line)[:200]) for line in lines)
 
 
 def _share_with_neighbours(screen: ScreenCandidate) -> None:

@@ -20,6 +20,7 @@ from sitelore.atlas.facts import (
     View,
     Workflow,
     from_unit,
+    section_of,
 )
 from sitelore.atlas.sitemap import Showing, site_map
 from sitelore.models.images import Screenshot
@@ -118,7 +119,7 @@ def load_sections(
         for rank, screen in enumerate(screens)
     }
     units = haystack.units({key for found in wanted.values() for key in found})
-    read = {key: (from_unit(u, Part).section, matcher.match(u.text)) for key, u in units.items()}
+    read = {key: (section_of(u), matcher.match(u.text)) for key, u in units.items()}
     for screen, found in wanted.items():
         own = {unit.key: showing.seen for unit, showing in leads[screen]}
         for key, showing in found.items():

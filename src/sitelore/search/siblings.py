@@ -4,6 +4,7 @@ from collections import Counter
 
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Zone
+from sitelore.page.text import text_of
 from sitelore.search.candidates import ScreenCandidate
 
 _SHARED_OUTLINE = 0.5
@@ -62,7 +63,7 @@ def merge_siblings(groups: list[list[ScreenCandidate]]) -> list[ScreenCandidate]
 
 def _outline(screen: ScreenCandidate) -> set[str]:
     return {
-        line.label or line.text[:40].translate(_NO_DIGITS)
+        line.label or text_of(line)[:40].translate(_NO_DIGITS)
         for candidate in screen.sections
         if candidate.showing is screen.usual and candidate.section.zone is not Zone.FRAME
         for line in candidate.section.lines

@@ -7,6 +7,7 @@ from sitelore.atlas.screens import control_key
 from sitelore.atlas.sitemap import CONFIRMING_RUNS, supersedes
 from sitelore.page.address import without_numbers
 from sitelore.page.sections import Zone
+from sitelore.page.text import text_of
 from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate, Story
 from sitelore.store.backend import Haystack
 
@@ -46,7 +47,7 @@ def mark_chrome(groups: list[list[ScreenCandidate]]) -> None:
 def _pair_variants(screen: ScreenCandidate) -> None:
     originals: list[tuple[SectionCandidate, set[str]]] = []
     for candidate in screen.sections:
-        outline = {line.label or line.text for line in candidate.section.lines}
+        outline = {line.label or text_of(line) for line in candidate.section.lines}
         if candidate.showing is not screen.usual:
             shares = [
                 (len(outline & other) / max(len(outline), len(other)), -index)

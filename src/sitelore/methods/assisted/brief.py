@@ -19,9 +19,9 @@ from sitelore.methods.tools.tool import schema_of
 from sitelore.models.text import terms
 from sitelore.pack.markdown import count, item_text
 from sitelore.page.actions import clip
-from sitelore.page.lines import Kind, Line
+from sitelore.page.lines import Field, Kind, Line
 from sitelore.page.read import Page
-from sitelore.page.text import OPTIONS, SEPARATOR
+from sitelore.page.text import OPTIONS, SEPARATOR, members, text_of
 from sitelore.page.tree import tidy
 from sitelore.search.question import read_question
 from sitelore.store.backend import Haystack
@@ -112,8 +112,8 @@ def doubt_about_absence(
         return "its page cannot be read"
     if line := _whole_line(page, quote.text):
         # Only a field's options and a table's columns end where their line does.
-        is_closed = OPTIONS in line.text or line.kind is Kind.HEADER
-        scope = line.text if is_closed else page.text
+        is_closed = line.kind in (Kind.FIELD, Kind.HEADER)
+        scope = text_of(line) if is_closed else page.text
         elsewhere = [text for text in evidence if line.label and text.startswith(f"{line.label} (")]
     elif _has_whole_section(page, quote.text):
         scope, elsewhere = page.text, [quote.item.text]
@@ -152,13 +152,9 @@ def _doubt_about_either(question: str, assumed: str, quote: Verified) -> str | N
 def _whole_line(page: Page, quote: str) -> Line | None:
     """The list on one line of the page that the quote has every member of, and no more than it."""
     for line in (line for section in page.sections for line in section.lines):
-        if OPTIONS in line.text:
-            members = line.text.partition(OPTIONS)[2]
-        elif line.kind in (Kind.CONTROLS, Kind.LINKS):
-            members = line.text.partition(": ")[2]
-        else:
-            members = line.text.strip("| ") if line.kind is Kind.HEADER else ""
-        if members and members in quote and quote.strip() in line.text:
+        is_list = isinstance(line, Field) or line.kind in (Kind.CONTROLS, Kind.LINKS, Kind.HEADER)
+        listed = SEPARATOR.join(members(line)).strip("| ") if is_list else ""
+        if listed and listed in quote and quote.strip() in text_of(line):
             return line
     return None
 
@@ -166,7 +162,9 @@ def _whole_line(page: Page, quote: str) -> Line | None:
 def _has_whole_section(page: Page, quote: str) -> bool:
     """Whether it has all of a form's fields, a table's rows or a menu's entries."""
     for section in page.sections:
-        quoted = [line for line in section.lines if line.kind in _MEMBERS and line.text in quote]
+        quoted = [
+            line for line in section.lines if line.kind in _MEMBERS and text_of(line) in quote
+        ]
         kinds = {line.kind for line in quoted}
         if len(quoted) > 1 and quoted == [line for line in section.lines if line.kind in kinds]:
             return True

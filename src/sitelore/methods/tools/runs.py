@@ -31,6 +31,7 @@ from sitelore.page.actions import clip, read_actions
 from sitelore.page.diff import compare
 from sitelore.page.read import read_page
 from sitelore.page.sections import Section, Zone
+from sitelore.page.text import text_of
 from sitelore.page.tree import tidy
 from sitelore.store.backend import Haystack
 from sitelore.store.records import decode_body
@@ -188,8 +189,12 @@ class DiffStates(Exploration, frozen=True):
         difference = compare(before.sight.lines, after.sight.lines)
         lines = []
         for line, old in difference.now:
-            lines += [f"now: {line.text}", f" was: {old.text}"] if old else [f"new: {line.text}"]
-        lines += (f"gone: {line.text}" for line in difference.vanished)
+            lines += (
+                [f"now: {text_of(line)}", f" was: {text_of(old)}"]
+                if old
+                else [f"new: {text_of(line)}"]
+            )
+        lines += (f"gone: {text_of(line)}" for line in difference.vanished)
         is_same = before.sight.lines == after.sight.lines
         return page_of_lines(
             "difference",
@@ -239,4 +244,4 @@ def _content_then_frame(sections: list[Section]) -> Iterator[str]:
 def _lines(sections: Iterable[Section]) -> Iterator[str]:
     for index, section in enumerate(sections):
         yield from [""] * bool(index)
-        yield from (line.text for line in section.lines)
+        yield from map(text_of, section.lines)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, from_unit
+from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, from_unit, section_of
 from sitelore.atlas.screens import control_shape
 from sitelore.evidence import Citation, Item
 from sitelore.methods.tools.outline import Known, known_screens
@@ -25,6 +25,7 @@ from sitelore.page.actions import clip
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Zone
+from sitelore.page.text import text_of
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
 from sitelore.sites import host_of, site_of
@@ -117,7 +118,7 @@ class Overview:
     def _variants(self) -> Iterator[str]:
         parts = self._seen(self._haystack.anchored(Part.kind(), self._places, _PARTS))
         views = self._haystack.units({seen.view for _, seen in parts})
-        sections = [(from_unit(unit, Part).section, seen) for unit, seen in parts]
+        sections = [(section_of(unit), seen) for unit, seen in parts]
         sections.sort(key=lambda pair: pair[0].zone is Zone.CONTENT)
         previous = None
         for section, seen in sections:
@@ -134,7 +135,7 @@ class Overview:
 
 
 def _shape(line: Line) -> str:
-    return control_shape(line) or without_numbers(line.text[:_PROSE_CHARS])
+    return control_shape(line) or without_numbers(text_of(line)[:_PROSE_CHARS])
 
 
 def _gist(lines: list[Line]) -> list[str]:
@@ -144,7 +145,7 @@ def _gist(lines: list[Line]) -> list[str]:
         line
         for line in lines
         if line.kind in (Kind.FIELD, Kind.CONTROLS, Kind.HEADER)
-        or (line in prose and len(prose) <= _PROSE_LINES and len(line.text) <= _PROSE_CHARS)
+        or (line in prose and len(prose) <= _PROSE_LINES and len(text_of(line)) <= _PROSE_CHARS)
     ]
     return brief(kept, _NO_QUESTION)
 

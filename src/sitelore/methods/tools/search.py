@@ -33,6 +33,7 @@ from sitelore.pack.stories import story_draft
 from sitelore.pack.trim import excerpt
 from sitelore.page.actions import clip
 from sitelore.page.address import without_numbers
+from sitelore.page.text import text_of
 from sitelore.search.candidates import Candidates, ScreenCandidate, Story
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
@@ -201,7 +202,7 @@ def _screen_hit(screen: ScreenCandidate, matcher: Matcher) -> Item:
     unlike = (other for other in likely if (other.varies or other) is not (best.varies or best))
     shown = []
     for section in (best, *islice(unlike, 1)):
-        lines = [line.text for line in section.section.lines]
+        lines = [text_of(line) for line in section.section.lines]
         is_whole = sum(map(len, lines)) <= _WHOLE_CHARS
         lines = lines if is_whole else excerpt(section.section.lines, matcher, _EXCERPT_CHARS)
         shown.append(Shown(section, lines, is_whole, None))

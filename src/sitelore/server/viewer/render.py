@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import groupby
 from math import ceil
 from pathlib import Path
 from threading import Lock
@@ -21,6 +22,10 @@ from sitelore.evidence import Citation
 from sitelore.pack.markdown import day
 from sitelore.pack.survey import screen_of, times
 from sitelore.page.actions import clip
+from sitelore.page.lines import (
+    Line,
+)
+from sitelore.page.text import members, run_name, text_of, title_of
 from sitelore.server.viewer import typesetting
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, key_of
@@ -81,6 +86,11 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def _blocks(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
+    """Neighbours of one type, under its name: rows make a table."""
+    return [(kind.__name__, list(group)) for kind, group in groupby(lines, type)]
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -100,7 +110,11 @@ _TEMPLATES.globals |= {
 }
 
 _TEMPLATES.filters |= {
-    "blocks": typesetting.blocks,
+    "blocks": _blocks,
+    "members": members,
+    "run_name": run_name,
+    "text": text_of,
+    "title_of": title_of,
     "clip": clip,
     "counted": _count,
     "day": day,
