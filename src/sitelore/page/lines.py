@@ -94,7 +94,8 @@ class Field(_Line, frozen=True, tag=3):
 
     @property
     def label(self) -> str:
-        return self.name or self.caption or self.role
+        # A combobox is a dropdown only while its options show, and its label must stay.
+        return self.name or self.caption or self.role.replace("dropdown", "combobox")
 
     @property
     def controls(self) -> tuple[Control, ...]:
