@@ -9,6 +9,7 @@ from sitelore.atlas.screens import control_key
 from sitelore.atlas.sitemap import History, Showing, supersedes
 from sitelore.page.address import without_numbers
 from sitelore.page.sections import Section, Zone
+from sitelore.page.text import text_of
 from sitelore.store.records import Tally, Unit
 
 _CHROME_SCREENS = 3
@@ -40,7 +41,7 @@ def originals(sections: Iterable[tuple[Showing, Section]], usual: Showing) -> li
     found: list[int | None] = []
     known: list[tuple[int, Showing, set[str]]] = []
     for index, (showing, section) in enumerate(sections):
-        outline = {line.label or line.text for line in section.lines}
+        outline = {line.label or text_of(line) for line in section.lines}
         shares = (
             (len(outline & other) / max(len(outline), len(other)), earlier)
             for earlier, theirs, other in known

@@ -7,8 +7,7 @@ may span lines, and a string ends at the first quote that only attributes follow
 import re
 
 from sitelore.page.browsergym import CHROME_ROLES, state_of
-from sitelore.page.text import TICK_FIELDS
-from sitelore.page.tree import Builder, Node, Tree, tidy
+from sitelore.page.tree import TICK_FIELDS, Builder, Node, Tree, tidy
 
 _OPENING = re.compile(r"\s*+(?:(?:#|Note: |Get a verbose ).*+\n\s*+){0,5}uid=\d++_\d++ ")
 _NODE_START = re.compile(r"^([ \t]*+)uid=(\d++_\d++) ?", re.MULTILINE)

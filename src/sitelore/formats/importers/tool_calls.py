@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from sitelore.page.actions import write_call
-from sitelore.page.text import TICK_FIELDS
+from sitelore.page.tree import TICK_FIELDS
 
 Arguments: TypeAlias = Mapping[str, Any]
 
