@@ -3,37 +3,32 @@
 import math
 import re
 import string
+import threading
+from functools import cache
 from itertools import chain
 from operator import mul
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
-
-ANALYZER = (
-    TextAnalyzerBuilder(Tokenizer.simple())
-    .filter(Filter.remove_long(40))
-    .filter(Filter.lowercase())
-    .filter(Filter.ascii_fold())
-    .filter(Filter.stemmer("english"))
-    .build()
-)
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 # Scripts written without spaces: Thai, kana, Chinese characters and Hangul.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # Every ASCII byte but a letter or a digit ends a word.
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256))
 _REMEMBERED_WORDS = 200_000
+_LONGEST_WORD = 48  # bytes
+# A page does not say its language, so each word's letters choose its stemmer.
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_ARABIC = re.compile("[\u0600-\u06ff]")
+_TURKISH = re.compile("[ığşĞŞ]")
+_FLEETING_VOWEL = re.compile("(?<=..)[ео](?=[кц]$)")  # in список, and not in списка
+_TURKISH_ROOT = 5  # letters; its stemmer leaves many of the suffixes on
 
 _PATCH = 32
 _IMAGE_MARKERS = 2
 
 
-def spaced(text: str) -> str:
-    """Each character of an unspaced script as a word of its own."""
-    return text if text.isascii() else _UNSPACED.sub(lambda match: f" {match[0]} ", text)
-
-
 def terms(text: str) -> list[str]:
-    """What the analyser gives, several times faster: each distinct word is analysed once."""
+    """Stems in lower case, without accents. Each distinct word is analysed once."""
     words = text.encode(errors="replace").translate(_WORD_BYTES).split()
     return list(chain.from_iterable(map(_terms_of_word.__getitem__, words)))
 
@@ -42,11 +37,42 @@ class _TermsOfWord(dict[bytes, list[str]]):
     def __missing__(self, word: bytes) -> list[str]:
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
-        found = self[word] = ANALYZER.analyze(spaced(word.decode()))
+        with _analysing:
+            found = self[word] = _stems(word.decode())
         return found
 
 
 _terms_of_word = _TermsOfWord()
+_analysing = threading.Lock()  # tantivy's analysers cannot be shared between threads
+
+
+def _stems(text: str) -> list[str]:
+    if text.isascii():
+        return _analyser("english").analyze(text)
+    spaced = _UNSPACED.sub(lambda match: f" {match[0]} ", text.replace("İ", "i"))
+    return [stem for word in _analyser(None).analyze(spaced) for stem in _stem(word)]
+
+
+def _stem(word: str) -> list[str]:
+    if _CYRILLIC.search(word):
+        return [_FLEETING_VOWEL.sub("", stem) for stem in _analyser("russian").analyze(word)]
+    if _ARABIC.search(word):  # one pass takes off only the first of two prefixes
+        return _analyser("arabic").analyze(" ".join(_analyser("arabic").analyze(word)))
+    if _TURKISH.search(word):
+        return [stem[:_TURKISH_ROOT] for stem in _analyser("turkish").analyze(word)]
+    return _analyser("english").analyze(word)
+
+
+@cache
+def _analyser(language: str | None) -> TextAnalyzer:
+    """With no language, it only cuts the text into words in lower case."""
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    builder = builder.filter(Filter.remove_long(_LONGEST_WORD)).filter(Filter.lowercase())
+    if language == "english":
+        builder = builder.filter(Filter.ascii_fold())
+    if language:
+        builder = builder.filter(Filter.stemmer(language)).filter(Filter.ascii_fold())
+    return builder.build()
 
 
 def _class_of(byte: int) -> str:

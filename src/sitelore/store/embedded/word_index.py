@@ -22,7 +22,7 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
-from sitelore.models.text import ANALYZER, spaced
+from sitelore.models.text import terms as terms_of
 from sitelore.store.embedded.rows import decode_unit
 from sitelore.store.records import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
 
@@ -40,7 +40,7 @@ class IndexDamaged(Exception):
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in _FIELDS:
-        builder.add_text_field(name, tokenizer_name="words", index_option="freq")
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("number", "anchor", "family"):
         builder.add_integer_field(name, indexed=True, fast=True)
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
@@ -262,7 +262,6 @@ def _open(folder: Path) -> tantivy.Index:
 
 
 def _prepared(index: tantivy.Index) -> tantivy.Index:
-    index.register_tokenizer("words", ANALYZER)
     index.config_reader("manual")
     return index
 
@@ -283,8 +282,8 @@ def _add_units(index: tantivy.Index, db: sqlite3.Connection, after: int) -> None
                 indexed = number
                 document = _document(number, unit.anchor or unit.family, unit.family)
                 document.add_text("kind", unit.kind)
-                document.add_text("title", spaced(unit.title))
-                document.add_text("text", spaced(unit.text))
+                document.add_text("title", " ".join(terms_of(unit.title)))
+                document.add_text("text", " ".join(terms_of(unit.text)))
                 writer.add_document(document)
         if indexed < (last := last_assigned(db)):  # an empty entry, to record how far we came
             writer.add_document(_document(last, 0, 0))
