@@ -13,7 +13,7 @@ from sitelore.evidence import Citation, Item
 from sitelore.server.viewer.ask import marked, telling_terms
 from tests import runs
 from tests.commands import sitelore, stored_ids
-from tests.retrieval.sites import page, run
+from tests.retrieval.sites import button, click, page, run
 from tests.serving import serving
 from tests.viewer.histories import HOME, SITE, refused, report, tracker, wide_site
 
@@ -167,3 +167,12 @@ def test_a_bad_request_gets_a_page_that_says_so(web, add, request_line, status):
     add([report("cart", "Cart is empty")])
     assert f"Error {status}" in words(web.request(*request_line.split()), status)
     assert stored_ids() == ["cart"]
+
+
+def test_a_name_with_a_bar_or_a_quote_stays_whole(web, add):
+    name = 'A | B "now", or later'
+    before = page("/", "Home - Tracker", button(name), button("C"))
+    add([run("odd", before, (click(name), before))])
+    shown = unescape(web.get("/run", params={"id": "odd", "state": 1}).text)
+    assert f"<span>{name}</span>" in shown
+    assert f"click button <q>{name}</q>" in shown

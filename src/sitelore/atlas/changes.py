@@ -1,21 +1,21 @@
 """What each action changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from sitelore.atlas.facts import Change, to_unit
+from sitelore.atlas.facts import Change, Edit, to_unit
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import gist, searchable_title
-from sitelore.page.actions import Action, clip
+from sitelore.atlas.stories import GONE_CHARS, NEW_CHARS, OLD_CHARS, edit_lines, story_lines
+from sitelore.page.actions import Action
 from sitelore.page.diff import Difference
 from sitelore.page.lines import Field, Kind, Line
-from sitelore.page.text import text_of
+from sitelore.page.text import shortened, text_of
 from sitelore.store.records import Unit, key_of
 
 _APPEARED_CHARS = 900
 _VANISHED_CHARS = 200
-_LINE_CHARS = 400
 _LEAD_UP = 12
 
 
@@ -30,33 +30,38 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
             lead_up += (action.in_general() for action in move.actions)
         steps = tuple(dict.fromkeys(reversed(lead_up)))[:_LEAD_UP][::-1]
         if move.leaves and not move.complaints:
-            yield _change(move, steps), move
+            yield _unit(move, steps), move
             lead_up = []
         elif move.difference and not _only_echoes(move):
-            yield _change(move, ()), move
+            yield _unit(move, ()), move
 
 
-def effect(move: Move) -> str:
-    if move.leaves and not (move.complaints and move.before.title == move.after.title):
-        said = (f"message: {text}" for text in dict.fromkeys(move.complaints + move.messages[:3]))
-        return "\n".join([f'led to "{move.after.title or move.after.place.path}"', *said])
-    return _in_place(move.difference)
-
-
-def _change(move: Move, lead_up: tuple[Action, ...]) -> Unit:
+def _unit(move: Move, lead_up: tuple[Action, ...]) -> Unit:
     start, end = move.before.place, move.after.place
+    change = _with_effect(Change(start, move.actions, end, bool(move.error), lead_up=lead_up), move)
     general = str(move.action.in_general())
-    doubt = "(it reported an error, so this may have another cause)\n" if move.error else ""
-    what = doubt + effect(move)
     result = end.topic if move.leaves else " ".join(_news(move.difference))
     return to_unit(
-        Change(start, str(move), what, lead_up, end),
+        change,
         anchor=end.key,
         family=key_of("change", start.topic, general, end.topic),
         title=searchable_title(start),
-        text=f"{move}\n{what}",
+        text="\n".join(story_lines(change)),
         gists=[f"{start.topic}: {gist(general, 60)}. {gist(result, 80)}"],
     )
+
+
+def _with_effect(change: Change, move: Move) -> Change:
+    if move.leaves and not (move.complaints and move.before.title == move.after.title):
+        messages = tuple(dict.fromkeys(move.complaints + move.messages[:3]))
+        return replace(change, led_to=move.arrival, messages=messages)
+    # Controls first: a refreshed table would otherwise use up the room.
+    now = sorted(move.difference.now, key=lambda pair: pair[0].kind is Kind.ROW)
+    vanished = move.difference.vanished
+    new = _up_to((_edit(old, line) for line, old in now), _APPEARED_CHARS)
+    gone = _up_to((Edit(shortened(line, GONE_CHARS), None) for line in vanished), _VANISHED_CHARS)
+    more_new, more_gone = len(now) - len(new), len(vanished) - len(gone)
+    return replace(change, edits=(*new, *gone), more_new=more_new, more_gone=more_gone)
 
 
 def _only_echoes(move: Move) -> bool:
@@ -72,27 +77,18 @@ def _news(difference: Difference) -> Iterator[str]:
     )
 
 
-def _in_place(difference: Difference) -> str:
-    # Controls first: a refreshed table would otherwise use up the room.
-    now = sorted(difference.now, key=lambda pair: pair[0].kind is Kind.ROW)
-    lines = _up_to([_describe(line, old) for line, old in now], _APPEARED_CHARS, "new or changed")
-    gone = [f"gone: {clip(text_of(line), 100)}" for line in difference.vanished]
-    return "\n".join(["stayed on the page", *lines, *_up_to(gone, _VANISHED_CHARS, "gone")])
+def _edit(old: Line | None, new: Line) -> Edit:
+    if isinstance(old, Field) and isinstance(new, Field) and old.options == new.options:
+        old, new = replace(old, options=()), replace(new, options=())
+    return Edit(old and shortened(old, OLD_CHARS), shortened(new, NEW_CHARS))
 
 
-def _describe(line: Line, old: Line | None) -> str:
-    if old is None:
-        return f"new: {clip(text_of(line), _LINE_CHARS)}"
-    if isinstance(line, Field) and isinstance(old, Field) and line.options == old.options:
-        line, old = replace(line, options=()), replace(old, options=())
-    now, was = text_of(line), text_of(old)
-    return f"now: {clip(now, _LINE_CHARS)}\n was: {clip(was, _LINE_CHARS // 2)}"
-
-
-def _up_to(lines: list[str], limit: int, what: str) -> list[str]:
-    size = 0
-    for count, line in enumerate(lines):
-        size += len(line)
-        if size > limit and count:
-            return [*lines[:count], f"[… {len(lines) - count} more lines {what}]"]
-    return lines
+def _up_to(edits: Iterable[Edit], chars: int) -> list[Edit]:
+    """As many as can be told in so many characters, and at least one."""
+    kept: list[Edit] = []
+    for edit in edits:
+        chars -= len("\n".join(edit_lines(edit)))
+        if chars < 0 and kept:
+            break
+        kept.append(edit)
+    return kept

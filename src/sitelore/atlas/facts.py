@@ -5,6 +5,7 @@ every run that saw it and every filter.
 """
 
 from collections.abc import Iterable
+from enum import IntEnum
 from functools import lru_cache
 from itertools import islice
 from typing import Self, TypeVar
@@ -12,7 +13,7 @@ from typing import Self, TypeVar
 import msgspec
 from msgspec import Struct
 
-from sitelore.page.actions import Action, clip
+from sitelore.page.actions import Action, Actions, clip
 from sitelore.page.address import (
     WORD,
     path_pattern,
@@ -21,6 +22,7 @@ from sitelore.page.address import (
     topic,
     without_numbers,
 )
+from sitelore.page.lines import Line
 from sitelore.page.sections import Section
 from sitelore.store.records import Unit, key_of
 
@@ -131,21 +133,66 @@ class Picture(Fact, frozen=True):
     name: str
 
 
+class Edit(Struct, frozen=True, array_like=True, gc=False):
+    """A line that appeared, changed or went."""
+
+    old: Line | None
+    new: Line | None
+
+
 class Change(Fact, frozen=True):
     """What an action did. Its unit is anchored at the screen on which it ended."""
 
     place: Place
-    action: str
-    effect: str
-    lead_up: tuple[Action, ...]  # for a move to another screen: all that it took on this one
+    actions: Actions
     destination: Place
+    had_error: bool = False
+    # For a move to another screen:
+    led_to: str | None = None  # that page's title, or else its path
+    messages: tuple[str, ...] = ()
+    lead_up: tuple[Action, ...] = ()  # all that it took on this screen
+    # For one that stayed, the first few edits, with long lines shortened, and counts of the rest:
+    edits: tuple[Edit, ...] = ()
+    more_new: int = 0
+    more_gone: int = 0
+
+
+class Trouble(IntEnum):
+    REFUSED = 0  # the page objected
+    FAILED = 1  # an error, where the page could not have shown an effect
+    FAILED_VISIBLY = 2  # an error, and the page stayed as it was
+    FALSE_ALARM = 3  # an error, though the action took effect
+    IGNORED = 4  # no error, and no effect
+    ASTRAY = 5  # it led to a page from which the run came straight back
+
+
+class Sequel(IntEnum):
+    """What the run did about a trouble."""
+
+    NO_NEED = 0
+    WORKED = 1  # the remedy did what the action was for
+    WENT_ON = 2  # the remedy is merely the next thing that had an effect
+    STUCK = 3
+    ENDED = 4
+
+
+class Outcome(Struct, frozen=True, array_like=True, gc=False):
+    """What a move came to, in short: another page, or the first new lines on this one."""
+
+    led_to: str | None = None
+    shown: tuple[Line, ...] = ()
 
 
 class Pitfall(Fact, frozen=True):
     place: Place
-    action: str
-    trouble: str
-    remedy: str
+    actions: Actions
+    trouble: Trouble
+    messages: tuple[str, ...] = ()  # the page's complaints, or the cause of the error
+    outcome: Outcome = Outcome()  # of a false alarm, or of going astray
+    is_repeat: bool = False  # the same action had just taken effect
+    sequel: Sequel = Sequel.NO_NEED
+    remedy: tuple[Actions, ...] = ()
+    then: Outcome = Outcome()  # of the remedy
 
 
 class Route(Fact, frozen=True):
@@ -154,9 +201,19 @@ class Route(Fact, frozen=True):
     steps: tuple[tuple[Place, Action], ...]
 
 
+class Visit(Struct, frozen=True, array_like=True, gc=False):
+    """What a workflow does on one screen before it moves on."""
+
+    title: str
+    moves: tuple[Actions, ...]
+
+
 class Workflow(Fact, frozen=True):
     goal: str
-    steps: tuple[str, ...]
+    steps: tuple[Visit, ...]
+    more_steps: int  # moves that were left out of a very long run
+    end: str  # the last page's title, or else its path
+    reply: Actions  # what the agent then said
     places: tuple[Place, ...]
     route: int
 
@@ -219,6 +276,10 @@ def to_unit(
 
 def from_unit(unit: Unit, kind: type[F]) -> F:
     return msgspec.msgpack.decode(unit.data, type=kind)
+
+
+def story_of(unit: Unit) -> Change | Pitfall:
+    return from_unit(unit, Change) if unit.kind == Change.kind() else from_unit(unit, Pitfall)
 
 
 def section_of(part: Unit) -> Section:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sitelore.atlas.screens import Sight
-from sitelore.page.actions import Action, clip, read_actions
+from sitelore.page.actions import Action, Actions, clip, read_actions, told
 from sitelore.page.diff import Difference, compare
 from sitelore.page.lines import Field, Kind, Line
 from sitelore.page.sections import Zone
@@ -31,7 +31,7 @@ COMPLAINT = re.compile(
 @dataclass(frozen=True)
 class Move:
     state: int  # of `after`
-    actions: list[Action]
+    actions: Actions
     error: str | None
     before: Sight
     after: Sight
@@ -39,7 +39,7 @@ class Move:
     texts: tuple[str, str] = ("", "")  # and the two pages
 
     def __str__(self) -> str:
-        return ", ".join(map(str, self.actions))
+        return told(self.actions)
 
     @property
     def action(self) -> Action:
@@ -48,6 +48,11 @@ class Move:
     @property
     def leaves(self) -> bool:
         return self.before.place != self.after.place
+
+    @property
+    def arrival(self) -> str:
+        """What to call the page on which it ended."""
+        return self.after.title or self.after.place.path
 
     @property
     def has_effect(self) -> bool:
@@ -131,7 +136,7 @@ def read_moves(states: Sequence[State], sights: Sequence[Sight], settled: list[i
             continue
         recent = sights[max(0, index - _ELEMENT_MEMORY) : index]
         elements = ChainMap(*(sight.page.elements for sight in reversed(recent)))
-        actions = [a for a in read_actions(state.action or "", elements) if not a.only_looks]
+        actions = tuple(a for a in read_actions(state.action or "", elements) if not a.only_looks)
         if actions:
             end = settled[index]
             before, after = sights[index - 1], sights[end]

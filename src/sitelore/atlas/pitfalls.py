@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from sitelore.atlas.facts import Pitfall, to_unit
+from msgspec.structs import replace
+
+from sitelore.atlas.facts import Outcome, Pitfall, Sequel, Trouble, to_unit
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import gist, searchable_title
+from sitelore.atlas.stories import SHOWN_CHARS, story_lines, trouble_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
-from sitelore.page.text import text_of
+from sitelore.page.text import shortened, text_of
 from sitelore.page.tree import TEXT_FIELDS, tidy
 from sitelore.store.records import Unit, key_of
 
@@ -21,24 +25,23 @@ _RETRY_NOISE = re.compile(r"(?:retrying|waiting \d+ ?ms|attempt #|Call log|=====
 def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
     for index, move in enumerate(moves):
         later = moves[index + 1 : index + 1 + _LOOK_AHEAD]
-        if move.action.only_speaks or not (trouble := _trouble(move, later)):
+        if move.action.only_speaks or not (pitfall := _pitfall(move, later)):
             continue
-        place = move.before.place
         earlier = moves[index - 1]
         if index and move.error and earlier.leaves and earlier.action == move.action:
-            place = earlier.before.place
-            trouble = f"had already taken effect; tried again, it {trouble}"
+            pitfall = replace(pitfall, place=earlier.before.place, is_repeat=True)
         elif move.action.role == MISSING_ELEMENT or move.action.verb == UNREADABLE:
             continue  # the agent's own slip, which says nothing about the site
-        general = str(move.action.in_general())
-        took_effect = bool(move.error) and move.has_effect and not move.complaints
-        remedy = "" if took_effect else _remedy(move, later)
+        if pitfall.trouble is not Trouble.FALSE_ALARM:
+            pitfall = _with_remedy(pitfall, move, later)
+        place, general = pitfall.place, str(move.action.in_general())
+        trouble = "\n".join(trouble_lines(pitfall))
         unit = to_unit(
-            Pitfall(place, str(move), trouble, remedy),
+            pitfall,
             anchor=place.key,
             family=key_of("pitfall", place.topic, general, gist(trouble, 40)),
             title=searchable_title(place),
-            text=f"{move}\n{trouble}\n{remedy}",
+            text="\n".join(story_lines(pitfall)),
             gists=[f"{place.topic}: {gist(general, 60)} {gist(trouble, 100)}"],
         )
         yield unit, move
@@ -52,27 +55,27 @@ def error_cause(error: str) -> str:
     return " … ".join(clip(tidy(_ELEMENT_ID.sub("", line)), 160) for line in ends)
 
 
-def _trouble(move: Move, later: Sequence[Move]) -> str:
+def _pitfall(move: Move, later: Sequence[Move]) -> Pitfall | None:
+    met = partial(Pitfall, move.before.place, move.actions)
     if move.complaints:
-        return "the page objected: " + " / ".join(move.complaints)
+        return met(Trouble.REFUSED, tuple(move.complaints))
     if move.error:
-        if not move.has_effect and move.is_unseen:
-            return f"failed: {error_cause(move.error)}"
-        if not move.has_effect:
-            return f"failed, and the page did not change: {error_cause(move.error)}"
-        return f"reported {error_cause(move.error)}\nyet {_result(move)}"
+        cause = (error_cause(move.error),)
+        if move.has_effect:
+            return met(Trouble.FALSE_ALARM, cause, _outcome(move))
+        return met(Trouble.FAILED if move.is_unseen else Trouble.FAILED_VISIBLY, cause)
     only_focuses = move.action.verb == "click" and move.action.role in TEXT_FIELDS
     is_quiet = only_focuses or move.action.verb.startswith(_QUIET_VERBS)
     if not (move.has_effect or is_quiet or move.is_unseen):
-        return "did nothing: no error, and the page did not change"
+        return met(Trouble.IGNORED)
     back = later[0] if later else None
     returns = back and back.after.place == move.before.place and not back.commits
     if returns and move.leaves and not move.commits:
-        return f'led to "{move.after.title}", and the run came straight back'
-    return ""
+        return met(Trouble.ASTRAY, outcome=Outcome(move.after.title))
+    return None
 
 
-def _remedy(failed: Move, later: Sequence[Move]) -> str:
+def _with_remedy(pitfall: Pitfall, failed: Move, later: Sequence[Move]) -> Pitfall:
     """The steps up to the first one that did what the failed one seems to have been for."""
     tried = [move for move in later if not move.action.only_speaks]
     steps: list[Move] = []
@@ -82,12 +85,12 @@ def _remedy(failed: Move, later: Sequence[Move]) -> str:
             continue
         steps.append(move)
         if move.has_effect and _makes_good(move, failed):
-            path = "; ".join(dict.fromkeys(map(str, steps)))
-            path = "trying the same again" if path == str(failed) else path
-            return f"what worked: {path}\nthen {_result(move)}"
+            remedy = tuple(dict.fromkeys(step.actions for step in steps))
+            return replace(pitfall, sequel=Sequel.WORKED, remedy=remedy, then=_outcome(move))
     if first := next((step for step in steps if step.has_effect), None):
-        return f"the run went on with: {first}\nthen {_result(first)}"
-    return "nothing that the run tried next worked" if tried else "the run ended here"
+        remedy = (first.actions,)
+        return replace(pitfall, sequel=Sequel.WENT_ON, remedy=remedy, then=_outcome(first))
+    return replace(pitfall, sequel=Sequel.STUCK if tried else Sequel.ENDED)
 
 
 def _makes_good(move: Move, failed: Move) -> bool:
@@ -105,8 +108,7 @@ def _makes_good(move: Move, failed: Move) -> bool:
     )
 
 
-def _result(move: Move) -> str:
+def _outcome(move: Move) -> Outcome:
     if move.leaves:
-        return f'it led to "{move.after.title or move.after.place.path}"'
-    shown = [clip(text_of(line), 160) for line, _ in move.difference.now[:2]]
-    return "the page showed: " + " / ".join(shown) if shown else "the page changed"
+        return Outcome(move.arrival)
+    return Outcome(shown=tuple(shortened(line, SHOWN_CHARS) for line, _ in move.difference.now[:2]))

@@ -114,4 +114,4 @@ def _occasion(story: Told) -> Hashable:
     fact, site = story.fact, story.seen.site
     if isinstance(fact, Workflow):
         return site, fact.places[0], fact.places[-1], without_numbers(fact.goal)
-    return site, fact.kind(), fact.place, fact.action
+    return site, fact.kind(), fact.place, fact.actions

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice, pairwise
 
-from sitelore.atlas.facts import Blank, Place, Recipe, Route, Stop, Workflow, to_unit
+from sitelore.atlas.facts import Blank, Place, Recipe, Route, Stop, Visit, Workflow, to_unit
 from sitelore.atlas.goals import Phrases, find_blanks, has_phrase, named_blank, typed_blank
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import Sight, gist
+from sitelore.atlas.stories import step_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
 from sitelore.page.address import title_parts
 from sitelore.page.lines import Field, Kind, Line
@@ -201,22 +202,28 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     route = to_unit(_route(followed, path) if followed else Route(()))
     last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])
-    steps = [
-        f'on "{visit[0].before.title.removesuffix(brand) or place.path}": '
-        + "; ".join(map(str, visit))
+    steps = tuple(
+        Visit(
+            visit[0].before.title.removesuffix(brand) or place.path,
+            tuple(move.actions for move in visit),
+        )
         for place, group in groupby(path, key=lambda move: move.before.place)
         if (visit := list(group))
-    ]
-    if len(whole) > len(path):
-        steps.append(f"[… {len(whole) - len(path)} more steps]")
-    steps.append(f'{"ended" if path else "seen"} on "{last.title or last.place.path}"')
-    steps += [str(move) for move in moves[-1:] if move.action.only_speaks]
-    places = tuple(dict.fromkeys([*(move.before.place for move in path), last.place]))
+    )
+    fact = Workflow(
+        goal,
+        steps,
+        more_steps=len(whole) - len(path),
+        end=last.title or last.place.path,
+        reply=moves[-1].actions if moves and moves[-1].action.only_speaks else (),
+        places=tuple(dict.fromkeys([*(move.before.place for move in path), last.place])),
+        route=route.key if path else 0,
+    )
     unit = to_unit(
-        Workflow(goal, tuple(steps), places, route.key if path else 0),
+        fact,
         family=route.key if path else key_of("goal", last.place.key, gist(goal, 40)),
         title=clip(goal, 200),
-        text="\n".join([goal, *steps]),
+        text="\n".join([goal, *step_lines(fact)]),
         gists=[gist(goal)],
     )
     if not followed:

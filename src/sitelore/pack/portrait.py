@@ -11,6 +11,7 @@ from sitelore.atlas.sitemap import Showing
 from sitelore.pack.notes import notes_on
 from sitelore.pack.survey import ALL, Site, seen_on
 from sitelore.pack.trim import Locator, differences
+from sitelore.page.actions import told
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Section, Zone
@@ -110,7 +111,7 @@ def _as_candidates(
     haystack: Haystack, site: Site, place: Place, parts: list[tuple[Unit, Tally]]
 ) -> list[SectionCandidate]:
     causes = {
-        (seen.trajectory, seen.state): change.action
+        (seen.trajectory, seen.state): told(change.actions)
         for finding in (*site.ways_in.get(place, ()), *site.effects_on.get(place, ()))
         for change, seen in finding.forms
     }

@@ -13,13 +13,14 @@ from itertools import groupby
 from pathlib import Path
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.atlas.stories import effect_lines, sequel_lines, step_lines
 from sitelore.errors import InvalidInput, StoreError
 from sitelore.pack import markdown
 from sitelore.pack.markdown import count, day, fenced
 from sitelore.pack.portrait import Portrait, Variant, portraits
 from sitelore.pack.survey import Activity, Finding, Site, activity_by_site, survey, times
 from sitelore.pack.trim import brief
-from sitelore.page.actions import clip
+from sitelore.page.actions import clip, told
 from sitelore.page.sections import Section
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
@@ -151,7 +152,7 @@ class SitePages:
         is_told = fact.goal in (heading, "")
         yield f"{level} {plain(heading)}"
         yield f"Seen in {runs(seen)}, as in {cited(seen)}.{_SUPERSEDED * workflow.is_superseded}"
-        yield fenced(fact.steps if is_told else [f"goal: {fact.goal}", *fact.steps])
+        yield fenced([f"goal: {fact.goal}"] * (not is_told) + step_lines(fact))
         yield f"Screens: {', '.join(map(self._link, fact.places))}."
         others = [(other, tally) for other, tally in workflow.forms if other.goal != fact.goal]
         yield bullets(
@@ -197,7 +198,7 @@ class SitePages:
         def entry(way: Finding[Change]) -> str:
             change = way.fact
             word, other = ("From", change.place) if is_inward else ("To", change.destination)
-            steps = "; ".join(map(str, change.lead_up)) or change.action
+            steps = "; ".join(map(str, change.lead_up)) or told(change.actions)
             return (
                 f"{word} {self._link(other, '')}: {plain(steps)}. {_times(way)}, "
                 f"as at {cited(way.seen)}.{_SUPERSEDED * way.is_superseded}"
@@ -244,19 +245,19 @@ def _variant(variant: Variant) -> Iterator[str]:
 def _pitfalls(pitfalls: Iterable[Finding[Pitfall]]) -> Iterator[str]:
     for pitfall in pitfalls:
         fact, seen = pitfall.fact, pitfall.seen
-        yield f"### {plain(fact.action)}"
+        yield f"### {plain(told(fact.actions))}"
         yield (
             f"{_times(pitfall)} (runs: {outcomes(seen)}), as at {cited(seen)}."
             + _SUPERSEDED * pitfall.is_superseded
         )
-        yield fenced(filter(None, [fact.trouble, fact.remedy]))
+        yield fenced(sequel_lines(fact))
 
 
 def _effects(effects: Iterable[Finding[Change]]) -> Iterator[str]:
     for effect in effects:
-        yield f"### {plain(effect.fact.action)}"
+        yield f"### {plain(told(effect.fact.actions))}"
         yield f"{_times(effect)}, as at {cited(effect.seen)}.{_SUPERSEDED * effect.is_superseded}"
-        yield fenced([effect.fact.effect])
+        yield fenced(effect_lines(effect.fact))
 
 
 def _times(finding: Finding[Change] | Finding[Pitfall]) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from sitelore.atlas.facts import Change, Pitfall, Workflow
+from sitelore.atlas.facts import Workflow
+from sitelore.atlas.stories import step_lines, story_lines
 from sitelore.evidence import Item
 from sitelore.models.text import text_tokens
 from sitelore.pack.choose import Piece
@@ -39,12 +40,12 @@ def story_draft(story: Story) -> WholeDraft:
     if isinstance(fact, Workflow):
         heading = f"{'Workflow' if fact.route else 'Task'} ({story.site})"
         goal = [f"goal: {clip(fact.goal, _GOAL_CHARS)}"] if fact.goal else []
-        body = [*goal, *fact.steps]
+        body = [*goal, *step_lines(fact)]
         runs += _outcomes(seen)
     else:
         name = type(fact).__name__
         heading = f"{name}: {fact.place.title or fact.place.path} ({story.site})"
-        body = _body(fact)
+        body = story_lines(fact)
     outdated = "; superseded by later runs" if story.is_superseded else ""
     provenance = f"at {cite(seen)}, {runs}, last seen {day(seen.last)}{outdated}"
     words = ", ".join(sorted(story.match.terms)) or "none"
@@ -78,11 +79,6 @@ def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
         why="the question asks how, and this is a shortest known way to one of the best screens",
     )
     return WholeDraft(item, body, worth)
-
-
-def _body(fact: Change | Pitfall) -> list[str]:
-    told = [fact.effect] if isinstance(fact, Change) else [fact.trouble, fact.remedy]
-    return [fact.action, *(line for text in told for line in text.splitlines())]
 
 
 def _outcomes(seen: Tally) -> str:

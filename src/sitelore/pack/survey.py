@@ -215,7 +215,8 @@ def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
     changes = [
         change
         for change in findings(haystack, name, Change)
-        if change.fact.place in screens and not change.fact.action.startswith(_BROWSER_VERBS)
+        if change.fact.place in screens
+        and not change.fact.actions[0].verb.startswith(_BROWSER_VERBS)
     ]
     workflows = sorted(findings(haystack, name, Workflow), key=lambda w: not w.fact.route)
     pitfalls = findings(haystack, name, Pitfall)

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
@@ -42,14 +42,20 @@ class Action(Struct, frozen=True, array_like=True):
     value: str = ""
 
     def __str__(self) -> str:
-        value = f'"{self.value}"' if self.value else ""
-        if value and self.element:
-            joint = "with" if self.verb == "fill" else "on" if self.verb == "press" else "in"
-            words = (
-                (self.element, joint, value) if joint == "with" else (value, joint, self.element)
-            )
-            return " ".join((self.verb, *words))
-        return f"{self.verb} {self.element or value}".rstrip()
+        return '"'.join(self.wording)
+
+    @property
+    def wording(self) -> list[str]:
+        """Plain and quoted stretches in turn, with a plain one at each end."""
+        element = [f"{self.role} ", self.name, ""] if self.name else [self.role]
+        value = ["", self.value, ""] if self.value else [""]
+        if not (self.value and self.element):
+            first, *rest = element if self.element else value
+            return [f"{self.verb} {first}", *rest] if first or rest else [self.verb]
+        joint = {"fill": "with", "press": "on"}.get(self.verb, "in")
+        before, after = (element, value) if joint == "with" else (value, element)
+        words = [*before[:-1], f"{before[-1]} {joint} {after[0]}", *after[1:]]
+        return [f"{self.verb} {words[0]}", *words[1:]]
 
     @property
     def element(self) -> str:
@@ -67,6 +73,13 @@ class Action(Struct, frozen=True, array_like=True):
         """The same action whatever is typed or picked."""
         keeps_value = self.verb in ("press", "go to") or not self.value
         return self if keeps_value else Action(self.verb, self.role, self.name, "…")
+
+
+Actions = tuple[Action, ...]  # what an agent did in one turn
+
+
+def told(actions: Iterable[Action]) -> str:
+    return ", ".join(map(str, actions))
 
 
 class Call(Struct, frozen=True):

@@ -1,6 +1,9 @@
 """How a line reads: `Priority (dropdown, required) = High; options: Low | High`."""
 
 from functools import lru_cache
+from itertools import accumulate
+
+from msgspec.structs import replace
 
 from sitelore.page.lines import (
     Control,
@@ -47,6 +50,22 @@ def text_of(line: Line) -> str:
         case Open() if line.name or line.role in OVERLAY_ROLES:
             return f"{title_of(line)}:"
     return ""
+
+
+def shortened(line: Line, chars: int) -> Line:
+    """A small line whose text is the same for just over `chars` characters."""
+    if len(text_of(line)) <= chars:
+        return line
+    if isinstance(line, Field | Controls):
+        sizes = accumulate(len(member(control)) + len(SEPARATOR) for control in line.controls)
+        kept = line.controls[: sum(size <= chars for size in sizes) + 2]
+        if isinstance(line, Field):
+            short: Line = replace(line, value=line.value[:chars], options=kept)
+        else:
+            short = Controls(kept, tuple(index for index in line.nested if index < len(kept)))
+        if len(text_of(short)) <= 3 * chars:
+            return short
+    return Text((text_of(line)[: chars + 1],))
 
 
 def title_of(line: Line) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sitelore.atlas.facts import Arrival, Change, Place, from_unit
 from sitelore.atlas.sitemap import supersedes
+from sitelore.page.actions import told
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 
@@ -83,7 +84,7 @@ def _current(hops: list[Hop]) -> list[Hop]:
 
 def _effort(hop: Hop) -> tuple[bool, int, int, int, str]:
     steps = hop.change.lead_up
-    return not steps[-1].name, len(steps), -hop.seen.runs, -hop.seen.last, hop.change.action
+    return not steps[-1].name, len(steps), -hop.seen.runs, -hop.seen.last, told(hop.change.actions)
 
 
 def _starts(haystack: Haystack, site: str, places: list[Place]) -> dict[Place, int]:

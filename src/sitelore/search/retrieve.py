@@ -26,6 +26,7 @@ from sitelore.atlas.sitemap import Showing, site_map
 from sitelore.models.images import Screenshot
 from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
+from sitelore.page.actions import told
 from sitelore.search.candidates import (
     Candidates,
     ScreenCandidate,
@@ -215,7 +216,7 @@ def gather(
     for (_, place), screen in screens.items():
         screen.likeness = likeness.get(place, 0.0)
     causes = {
-        (seen.trajectory, seen.state): from_unit(unit, Change).action
+        (seen.trajectory, seen.state): told(from_unit(unit, Change).actions)
         for unit in story_units
         if unit.kind == Change.kind()
         for seen in tallies.get(unit.key, [])

@@ -97,7 +97,7 @@ def _occasion(story: Story) -> tuple[object, ...]:
     """Stories of one occasion share their goal or their action."""
     if isinstance(story.fact, Workflow):
         return story.site, story.places[0], story.places[-1], without_numbers(story.fact.goal)
-    return story.site, story.fact.kind(), story.fact.place, story.fact.action
+    return story.site, story.fact.kind(), story.fact.place, story.fact.actions
 
 
 def _mark_outdated_sections(screen: ScreenCandidate, changed_at: int) -> None:

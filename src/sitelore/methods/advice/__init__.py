@@ -1,12 +1,13 @@
 """Advice for an agent in mid-task, with no model: its route on, and what to watch for."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from textwrap import indent
 
-from sitelore.atlas.facts import Arrival, Pitfall, Place, from_unit
+from sitelore.atlas.facts import Arrival, Pitfall, Place, Sequel, Trouble, from_unit
 from sitelore.atlas.goals import template
+from sitelore.atlas.stories import remedy_lines, trouble_lines
 from sitelore.evidence import Advice, Step, Trap
 from sitelore.methods.advice.fit import Goal
 from sitelore.methods.advice.follow import (
@@ -21,7 +22,7 @@ from sitelore.methods.advice.follow import (
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import cite, count, day, item_text
 from sitelore.pack.notes import note_text, notes_on, remark
-from sitelore.page.actions import Action, clip
+from sitelore.page.actions import Action, clip, told
 from sitelore.page.tree import tidy
 from sitelore.sites import host_of, site_of
 from sitelore.store.backend import Haystack
@@ -29,8 +30,6 @@ from sitelore.store.records import Tally
 from sitelore.trajectory import State
 
 _READ = 100  # for each screen
-_ELEMENT = re.compile(r'(\w+) "(.+?)"(?= with |$|, )')
-_WORKED = "what worked"
 
 _GOAL_CHARS = 200
 _VALUE_CHARS = 200
@@ -55,20 +54,21 @@ def traps_on(
         for seen in tallies.get(unit.key, [])
         if seen.site in sites
     ]
+    ahead = {step.name for step in steps if step.name}
 
     def weight(pitfall: Pitfall, seen: Tally) -> tuple[object, ...]:
-        is_ahead = any(f'"{step.name}"' in pitfall.action for step in steps if step.name)
-        is_harmless = pitfall.trouble.startswith("reported")  # an error, though the action worked
-        has_remedy = pitfall.remedy.startswith(_WORKED)
-        return not is_harmless, is_ahead, has_remedy, seen.runs, seen.last, pitfall.action
+        is_ahead = any(action.name in ahead for action in pitfall.actions)
+        is_harmless = pitfall.trouble is Trouble.FALSE_ALARM and not pitfall.is_repeat
+        has_remedy = pitfall.sequel is Sequel.WORKED
+        return not is_harmless, is_ahead, has_remedy, seen.runs, seen.last, told(pitfall.actions)
 
     traps: dict[object, Trap] = {}
     for pitfall, family, seen in sorted(met, key=lambda m: weight(m[0], m[2]), reverse=True):
         if family not in traps and _applies(pitfall, look):
             traps[family] = Trap(
-                action=pitfall.action,
-                trouble=pitfall.trouble,
-                remedy=pitfall.remedy,
+                action=told(pitfall.actions),
+                trouble="\n".join(trouble_lines(pitfall)),
+                remedy="\n".join(remedy_lines(pitfall)),
                 citation=cite(seen),
             )
     return list(traps.values())
@@ -78,7 +78,7 @@ def _applies(pitfall: Pitfall, look: Look) -> bool:
     """One that was met on a page of the same kind counts if its element is on this one too."""
     if pitfall.place == look.place:
         return True
-    return any(look.find(role, name) for role, name in _ELEMENT.findall(pitfall.action))
+    return any(look.find(action.role, action.name) for action in pitfall.actions if action.name)
 
 
 def write(advice: Advice, choice: Choice | None, runs: Tally | None, budget: int) -> Advice:
@@ -155,8 +155,10 @@ def _step(step: Step) -> str:
 def _pitfalls(traps: Sequence[Trap]) -> str:
     lines = []
     for trap in traps:
-        told = f"{trap.trouble}\n{trap.remedy}".splitlines()
-        lines += [trap.action, *(f"  {line}" for line in told if line)]
+        lines += [
+            trap.action,
+            *(indent(text, "  ") for text in (trap.trouble, trap.remedy) if text),
+        ]
     cited = dict.fromkeys(str(trap.citation) for trap in traps)
     return item_text("Pitfalls on this screen", f"at {', '.join(cited)}", lines)
 

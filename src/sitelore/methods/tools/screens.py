@@ -3,8 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, from_unit, section_of
+from sitelore.atlas.facts import (
+    Arrival,
+    Change,
+    Part,
+    Pitfall,
+    View,
+    from_unit,
+    section_of,
+    story_of,
+)
 from sitelore.atlas.screens import control_shape
+from sitelore.atlas.stories import sequel_lines
 from sitelore.evidence import Citation, Item
 from sitelore.methods.tools.outline import Known, known_screens
 from sitelore.methods.tools.runs import Moment, find_moment
@@ -21,7 +31,7 @@ from sitelore.methods.tools.tool import (
 )
 from sitelore.pack.markdown import cite, count
 from sitelore.pack.trim import brief
-from sitelore.page.actions import clip
+from sitelore.page.actions import clip, told
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Zone
@@ -108,11 +118,11 @@ class Overview:
             families.setdefault(unit.family, (unit, seen))
         yield from [f"-- {caption}:"] * bool(families)
         for unit, seen in list(families.values())[:most]:
-            action, _, effect = unit.text.replace("stayed on the page\n", "", 1).partition("\n")
-            origin = f'on "{from_unit(unit, Change).place.title}": ' if with_origin else ""
-            told = clip("; ".join(effect.split("\n")), chars)
+            story = story_of(unit)
+            origin = f'on "{story.place.title}": ' if with_origin else ""
+            sequel = clip("; ".join(sequel_lines(story)), chars)
             self.citations.append(cite(seen))
-            yield f"{origin}{action} → {told} ({cite(seen)})"
+            yield f"{origin}{told(story.actions)} → {sequel} ({cite(seen)})"
         yield from [f"[… {len(families) - most} more]"] * (len(families) > most)
 
     def _variants(self) -> Iterator[str]:

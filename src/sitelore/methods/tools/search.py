@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, Workflow, from_unit
+from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, Workflow, from_unit, story_of
+from sitelore.atlas.stories import sequel_lines
 from sitelore.errors import InvalidInput
 from sitelore.evidence import DEFAULT_BUDGET, Item
 from sitelore.methods.fast import find_candidates
@@ -31,7 +32,7 @@ from sitelore.pack.markdown import cite, count, item_text
 from sitelore.pack.screens import Shown, screen_item
 from sitelore.pack.stories import story_draft
 from sitelore.pack.trim import excerpt
-from sitelore.page.actions import clip
+from sitelore.page.actions import clip, told
 from sitelore.page.address import without_numbers
 from sitelore.page.text import text_of
 from sitelore.search.candidates import Candidates, ScreenCandidate, Story
@@ -112,12 +113,13 @@ def _matches(unit: Unit, find: Finder, around: int) -> list[str]:
         lines = [f"{place.title} ({place.path})"]
     if unit.kind in (Change.kind(), Pitfall.kind()):
         # What followed an action says little without the action, and the other way round.
-        action, *effect = (line for line in lines if line != "stayed on the page")
-        told = [_near(line, find) for line in effect if find(line) is not None]
-        if not told and find(action) is None:
+        story = story_of(unit)
+        action, effect = told(story.actions), sequel_lines(story)
+        shown = [_near(line, find) for line in effect if find(line) is not None]
+        if not shown and find(action) is None:
             return []
-        told = told or [clip(line, _EFFECT_CHARS // 2) for line in effect]
-        return [f"{_near(action, find)} → {clip('; '.join(told), _EFFECT_CHARS)}"]
+        shown = shown or [clip(line, _EFFECT_CHARS // 2) for line in effect]
+        return [f"{_near(action, find)} → {clip('; '.join(shown), _EFFECT_CHARS)}"]
     found = stretches(lines, find, around)
     return ["\n".join(_near(lines[index], find) for index in stretch) for stretch in found]
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from sitelore.atlas.facts import Change, Place
 from sitelore.pack.survey import Site
+from sitelore.page.actions import told
 
 _DRAWN_WHOLE = 80  # screens; a larger site starts with its busiest
 _BUSIEST = 16
@@ -123,7 +124,7 @@ def draw(site: Site, wanted: Sequence[Place], unfolded: Collection[Place] = ()) 
 
     def put(place: Place, column: int, row: int) -> None:
         parent = tree.parents.get(place)
-        action = tree.ways[parent][place].action if parent else ""
+        action = told(tree.ways[parent][place].actions) if parent else ""
         x, y = _MARGIN + column * _COLUMN, _MARGIN + row * _ROW
         boxes[place] = Box(len(boxes), place, x, y, action, hidden[place])
 
@@ -135,7 +136,7 @@ def draw(site: Site, wanted: Sequence[Place], unfolded: Collection[Place] = ()) 
     for index, place in enumerate(loose):
         put(place, index % _LOOSE_COLUMNS, rows + index // _LOOSE_COLUMNS)
     arrows = [
-        _arrow(box, boxes[end], way.action, tree.parents[end] == start)
+        _arrow(box, boxes[end], told(way.actions), tree.parents[end] == start)
         for start, box in boxes.items()
         for end, way in tree.ways[start].items()
         if end in boxes

@@ -18,6 +18,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from sitelore.atlas.facts import Place
+from sitelore.atlas.stories import effect_lines, remedy_lines, trouble_lines
 from sitelore.evidence import Citation
 from sitelore.pack.markdown import day
 from sitelore.pack.survey import screen_of, times
@@ -26,7 +27,6 @@ from sitelore.page.lines import (
     Line,
 )
 from sitelore.page.text import members, run_name, text_of, title_of
-from sitelore.server.viewer import typesetting
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, key_of
 
@@ -118,8 +118,9 @@ _TEMPLATES.filters |= {
     "clip": clip,
     "counted": _count,
     "day": day,
-    "split_quotes": typesetting.split_quotes,
-    "split_step": typesetting.split_step,
+    "effect_lines": effect_lines,
+    "remedy_lines": remedy_lines,
+    "trouble_lines": trouble_lines,
     "times": times,
 }
 

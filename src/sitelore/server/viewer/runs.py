@@ -14,7 +14,7 @@ from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.service import Stored
 from sitelore.pack.survey import sites_of
-from sitelore.page.actions import read_actions
+from sitelore.page.actions import Action, read_actions
 from sitelore.page.diff import Difference, compare
 from sitelore.page.read import Page, read_page
 from sitelore.page.sections import Zone
@@ -33,7 +33,7 @@ class Entry:
 
     index: int
     title: str
-    action: str  # that led here
+    action: list[Action]  # that led here
     has_error: bool
 
 
@@ -41,9 +41,9 @@ class Entry:
 class Step:
     state: State
     sight: Sight
-    action: str
+    action: list[Action]
     error: str
-    next_action: str
+    next_action: list[Action]
     came_from: Sight | None  # where that was another screen
     difference: Difference | None  # from the state before
 
@@ -70,16 +70,16 @@ def step(states: Sequence[State], index: int) -> Step:
         sight,
         action=_action(state, before.page if before else None),
         error=error_cause(state.error) if state.error else "",
-        next_action=_action(states[index + 1], sight.page) if index + 1 < len(states) else "",
+        next_action=_action(states[index + 1], sight.page) if index + 1 < len(states) else [],
         came_from=before if before and before.place != sight.place else None,
         difference=compare(before.lines, sight.lines) if before else None,
     )
 
 
-def _action(state: State, before: Page | None) -> str:
+def _action(state: State, before: Page | None) -> list[Action]:
     if not (state.action or "").strip():
-        return ""
-    return ", ".join(map(str, read_actions(state.action or "", before.elements if before else {})))
+        return []
+    return read_actions(state.action or "", before.elements if before else {})
 
 
 def routes(engine: Engine) -> APIRouter:

@@ -1,0 +1,91 @@
+"""How changes, pitfalls and workflows read, both to word search and in a pack."""
+
+from sitelore.atlas.facts import Change, Edit, Outcome, Pitfall, Sequel, Trouble, Workflow
+from sitelore.page.actions import clip, told
+from sitelore.page.text import text_of
+
+# How much of a line is told, and so how much of it a story keeps.
+NEW_CHARS = 400
+OLD_CHARS = 200
+GONE_CHARS = 100
+SHOWN_CHARS = 160
+
+_STAYED = "stayed on the page"
+
+
+def story_lines(story: Change | Pitfall) -> list[str]:
+    """The action, and then all that came of it."""
+    if isinstance(story, Change):
+        return [told(story.actions), *effect_lines(story)]
+    return [told(story.actions), *trouble_lines(story), *remedy_lines(story)]
+
+
+def sequel_lines(story: Change | Pitfall) -> list[str]:
+    """What came of the action, for where room is short."""
+    return [line for line in story_lines(story)[1:] if line != _STAYED]
+
+
+def effect_lines(change: Change) -> list[str]:
+    lines = ["(it reported an error, so this may have another cause)"] * change.had_error
+    if change.led_to is not None:
+        return [*lines, f'led to "{change.led_to}"', *(f"message: {m}" for m in change.messages)]
+    return [
+        *lines,
+        _STAYED,
+        *(line for edit in change.edits if edit.new for line in edit_lines(edit)),
+        *_more(change.more_new, "lines new or changed"),
+        *(line for edit in change.edits if not edit.new for line in edit_lines(edit)),
+        *_more(change.more_gone, "lines gone"),
+    ]
+
+
+def edit_lines(edit: Edit) -> list[str]:
+    old, new = (text_of(line) if line else "" for line in (edit.old, edit.new))
+    if old and new:
+        return [f"now: {clip(new, NEW_CHARS)}", f" was: {clip(old, OLD_CHARS)}"]
+    return [f"new: {clip(new, NEW_CHARS)}" if new else f"gone: {clip(old, GONE_CHARS)}"]
+
+
+def trouble_lines(pitfall: Pitfall) -> list[str]:
+    said = " / ".join(pitfall.messages)
+    first, *rest = {
+        Trouble.REFUSED: [f"the page objected: {said}"],
+        Trouble.FAILED: [f"failed: {said}"],
+        Trouble.FAILED_VISIBLY: [f"failed, and the page did not change: {said}"],
+        Trouble.FALSE_ALARM: [f"reported {said}", f"yet {_outcome(pitfall.outcome)}"],
+        Trouble.IGNORED: ["did nothing: no error, and the page did not change"],
+        Trouble.ASTRAY: [f'led to "{pitfall.outcome.led_to}", and the run came straight back'],
+    }[pitfall.trouble]
+    return ["had already taken effect; tried again, it " * pitfall.is_repeat + first, *rest]
+
+
+def remedy_lines(pitfall: Pitfall) -> list[str]:
+    steps, then = "; ".join(map(told, pitfall.remedy)), f"then {_outcome(pitfall.then)}"
+    is_retry = pitfall.remedy == (pitfall.actions,)
+    return {
+        Sequel.NO_NEED: [],
+        Sequel.WORKED: [f"what worked: {'trying the same again' if is_retry else steps}", then],
+        Sequel.WENT_ON: [f"the run went on with: {steps}", then],
+        Sequel.STUCK: ["nothing that the run tried next worked"],
+        Sequel.ENDED: ["the run ended here"],
+    }[pitfall.sequel]
+
+
+def step_lines(workflow: Workflow) -> list[str]:
+    return [
+        *(f'on "{visit.title}": {"; ".join(map(told, visit.moves))}' for visit in workflow.steps),
+        *_more(workflow.more_steps, "steps"),
+        f'{"ended" if workflow.steps else "seen"} on "{workflow.end}"',
+        *[told(workflow.reply)] * bool(workflow.reply),
+    ]
+
+
+def _outcome(outcome: Outcome) -> str:
+    if outcome.led_to is not None:
+        return f'it led to "{outcome.led_to}"'
+    shown = " / ".join(clip(text_of(line), SHOWN_CHARS) for line in outcome.shown)
+    return f"the page showed: {shown}" if shown else "the page changed"
+
+
+def _more(number: int, what: str) -> list[str]:
+    return [f"[… {number} more {what}]"] if number else []
