@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import Change, Edit, to_unit
+from sitelore.atlas.gists import gist, line_gists
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import gist, searchable_title
+from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.stories import GONE_CHARS, NEW_CHARS, OLD_CHARS, edit_lines, story_lines
 from sitelore.page.actions import Action
-from sitelore.page.diff import Difference
 from sitelore.page.lines import Field, Kind, Line
-from sitelore.page.text import shortened, text_of
+from sitelore.page.text import shortened
 from sitelore.store.records import Unit, key_of
 
 _APPEARED_CHARS = 900
@@ -40,14 +40,15 @@ def _unit(move: Move, lead_up: tuple[Action, ...]) -> Unit:
     start, end = move.before.place, move.after.place
     change = _with_effect(Change(start, move.actions, end, bool(move.error), lead_up=lead_up), move)
     general = str(move.action.in_general())
-    result = end.topic if move.leaves else " ".join(_news(move.difference))
+    news = (edit.new for edit in change.edits if edit.new)
+    result = " ".join([f"{end.topic}.", *change.messages] if move.leaves else line_gists(news, 1))
     return to_unit(
         change,
         anchor=end.key,
         family=key_of("change", start.topic, general, end.topic),
         title=searchable_title(start),
         text="\n".join(story_lines(change)),
-        gists=[f"{start.topic}: {gist(general, 60)}. {gist(result, 80)}"],
+        gists=[f"{gist(general, 60)}. {gist(result, 130)}"],
     )
 
 
@@ -61,7 +62,13 @@ def _with_effect(change: Change, move: Move) -> Change:
     new = _up_to((_edit(old, line) for line, old in now), _APPEARED_CHARS)
     gone = _up_to((Edit(shortened(line, GONE_CHARS), None) for line in vanished), _VANISHED_CHARS)
     more_new, more_gone = len(now) - len(new), len(vanished) - len(gone)
-    return replace(change, edits=(*new, *gone), more_new=more_new, more_gone=more_gone)
+    above = _above(move.after.lines, now[0][0]) if now and not now[0][1] else None
+    return replace(change, edits=(*new, *gone), more_new=more_new, more_gone=more_gone, above=above)
+
+
+def _above(lines: list[Line], new: Line) -> Line | None:
+    position = lines.index(new)
+    return shortened(lines[position - 1], GONE_CHARS) if position else None
 
 
 def _only_echoes(move: Move) -> bool:
@@ -69,12 +76,6 @@ def _only_echoes(move: Move) -> bool:
     now, typed = move.difference.now, move.action.value.rstrip("…")
     is_entry = move.action.verb == "fill" and len(now) == 1 and not move.difference.vanished
     return is_entry and any(f.value and f.value.startswith(typed) for f in now[0][0].fields())
-
-
-def _news(difference: Difference) -> Iterator[str]:
-    return (
-        line.label or text_of(line) for line, old in difference.now[:8] if line.label or not old
-    )
 
 
 def _edit(old: Line | None, new: Line) -> Edit:

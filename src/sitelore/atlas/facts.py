@@ -125,6 +125,7 @@ class View(Fact, frozen=True):
     title: str
     parts: tuple[int, ...]
     frame: tuple[int, ...]  # the positions of the parts that are of the frame
+    records: tuple[int, ...]  # and of those that are data, such as the later entries of a list
     entries: int  # text fields that are filled and lists that are open: the marks of use
 
 
@@ -155,6 +156,11 @@ class Change(Fact, frozen=True):
     edits: tuple[Edit, ...] = ()
     more_new: int = 0
     more_gone: int = 0
+    above: Line | None = None  # the line before the first that is new, which says where that is
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.place, self.destination
 
 
 class Trouble(IntEnum):
@@ -194,6 +200,10 @@ class Pitfall(Fact, frozen=True):
     remedy: tuple[Actions, ...] = ()
     then: Outcome = Outcome()  # of the remedy
 
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return (self.place,)
+
 
 class Route(Fact, frozen=True):
     """The steps of a workflow without their values, which is what runs of one task share."""
@@ -216,6 +226,23 @@ class Workflow(Fact, frozen=True):
     reply: Actions  # what the agent then said
     places: tuple[Place, ...]
     route: int
+
+
+class Stretch(Fact, frozen=True):
+    """Some steps from the course of a long run, as it took them."""
+
+    goal: str
+    steps: tuple[Visit, ...]
+    start: int  # steps before it
+    length: int  # of the whole run
+    end: str
+    places: tuple[Place, ...]
+
+
+class Mention(Fact, frozen=True):
+    """Its unit holds an agent's words on a page, and is anchored at that page's place."""
+
+    about: tuple[int, ...]  # the stories and the new parts that they may speak of
 
 
 class Blank(Struct, frozen=True, array_like=True, gc=False):
@@ -253,8 +280,8 @@ class Recipe(Fact, frozen=True):
         return [self.goal[blank.start : blank.end] for blank in self.blanks]
 
 
-# The kinds whose units have a title or a text, which a search by words can find.
-WORDED = tuple(fact.kind() for fact in (Arrival, Part, Change, Pitfall, Workflow))
+# The kinds whose units hold observed words, which a search may quote.
+WORDED = tuple(fact.kind() for fact in (Arrival, Part, Change, Pitfall, Workflow, Stretch))
 
 F = TypeVar("F", bound=Fact)
 

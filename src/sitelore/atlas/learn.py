@@ -6,6 +6,7 @@ from functools import lru_cache
 from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Picture, to_unit
 from sitelore.atlas.moves import read_moves, settle
+from sitelore.atlas.narration import mentions, stretches
 from sitelore.atlas.pitfalls import pitfalls
 from sitelore.atlas.samples import FORM, POLL, Names, are_unrelated, grouped
 from sitelore.atlas.screens import Sight, see
@@ -46,8 +47,11 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
             note(sights[index].layout, index, host)
 
     moves = read_moves(states, sights, settled)
-    for unit, move in (*changes(moves), *pitfalls(moves)):
+    stories = [*changes(moves), *pitfalls(moves)]
+    for unit, move in (*stories, *stretches(trajectory.goal, moves)):
         note(unit, move.state)
+    for unit, index in mentions(states, sights, stories):
+        note(unit, index)
     for unit in workflow(trajectory.goal, moves, sights[0]):
         note(unit, 0, next(filter(None, hosts), ""))
 

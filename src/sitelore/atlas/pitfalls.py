@@ -7,8 +7,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import Outcome, Pitfall, Sequel, Trouble, to_unit
+from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import gist, searchable_title
+from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.stories import SHOWN_CHARS, story_lines, trouble_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
 from sitelore.page.text import shortened, text_of
@@ -42,7 +43,7 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
             family=key_of("pitfall", place.topic, general, gist(trouble, 40)),
             title=searchable_title(place),
             text="\n".join(story_lines(pitfall)),
-            gists=[f"{place.topic}: {gist(general, 60)} {gist(trouble, 100)}"],
+            gists=[f"{gist(general, 60)} {gist(trouble, 100)}"],
         )
         yield unit, move
 

@@ -1,8 +1,4 @@
-"""What one state teaches: a view of a screen, its parts and its layout.
-
-Embedding is the main cost of an insert, so a gist leaves out what varies from visit to visit.
-The variants of a section then share one gist, and it is embedded once.
-"""
+"""What one state teaches: a view of a screen, its parts and its layout."""
 
 import re
 import zlib
@@ -12,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from sitelore.atlas.facts import Arrival, Fingerprint, Layout, Part, Place, View, to_unit
+from sitelore.atlas.gists import record_positions, section_gists
 from sitelore.page.actions import clip
 from sitelore.page.address import WORD, without_numbers
 from sitelore.page.diff import bare_name
@@ -21,44 +18,8 @@ from sitelore.page.sections import Section, Zone
 from sitelore.page.text import SEPARATOR, members, text_of, with_states
 from sitelore.store.records import Unit, key_of
 
-_CHARS = 170
-_PER_FORM = 6
-_PER_PASSAGE = 2
-_ROWS = 1
-_NOTATION = re.compile(r"\([^()]*\)|^[a-z ]+: |[#\[\]*]")
-
 _MAX_CONTROLS = 80
 _MAX_TITLE = 120
-
-
-def gist(text: str, limit: int = _CHARS) -> str:
-    words = _NOTATION.sub(" ", without_numbers(text[: 4 * limit])).replace(" |", ",").split()
-    return clip(" ".join(word for word in words if word != ","), limit).strip("|,… ")
-
-
-def section_gists(section: Section) -> list[str]:
-    """The section's wording, in stretches that a small model can take in."""
-    is_form = sum(line.kind is Kind.FIELD for line in section.lines) > 1
-    most = _PER_FORM if is_form else _PER_PASSAGE
-    stretches = [""]
-    rows = 0
-    for line in section.lines:
-        rows += line.kind is Kind.ROW
-        if (line.kind is Kind.ROW and rows > _ROWS) or not (wording := _wording(line)):
-            continue
-        if stretches[-1] and len(stretches[-1]) + len(wording) > _CHARS:
-            if len(stretches) == most:
-                break
-            stretches.append("")
-        stretches[-1] += f"{wording}. "
-    return [stretch.strip() for stretch in stretches if stretch]
-
-
-def _wording(line: Line) -> str:
-    if isinstance(line, Field):
-        options = SEPARATOR.join(members(line))
-        return gist(f"{line.label}: {options}" if options else line.label, _CHARS // 2)
-    return gist(text_of(line))
 
 
 @dataclass(frozen=True)
@@ -103,11 +64,15 @@ def see(url: str, text: str) -> Sight:
     page = read_page(text)
     title = clip(page.title, _MAX_TITLE)
     place = Place.at(url, title)
-    parts = [_part(None if s.zone is Zone.FRAME else place, s) for s in page.sections]
+    records = record_positions(page.sections)
+    parts = [
+        _part(None if section.zone is Zone.FRAME else place, section, position in records)
+        for position, section in enumerate(page.sections)
+    ]
     fields = (line for s in page.sections for line in s.lines if isinstance(line, Field))
     entries = sum(field.is_in_use for field in fields)
     frame = tuple(position for position, part in enumerate(parts) if not part.anchor)
-    view = to_unit(View(place, title, tuple(part.key for part in parts), frame, entries))
+    view = to_unit(View(place, title, tuple(part.key for part in parts), frame, records, entries))
     return Sight(page, place, title, parts, view)
 
 
@@ -164,14 +129,12 @@ def searchable_title(place: Place) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _part(place: Place | None, section: Section) -> Unit:
-    gists = section_gists(section)
-    if place and place.topic:
-        gists = [f"{place.topic}: {each}" for each in gists]
+def _part(place: Place | None, section: Section, is_record: bool) -> Unit:
+    gists = section_gists(section, is_record)
     return to_unit(
         Part(section),
         anchor=place.key if place else 0,
-        family=key_of("part", *gists),
+        family=key_of("part", *gists or [str(place)]),
         title=searchable_title(place) if place else "",
         text=section.text,
         gists=gists,

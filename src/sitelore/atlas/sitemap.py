@@ -98,6 +98,7 @@ class SiteMap:
         self._screens = {(s.site, s.kind): s for s in sorted(screens, key=_by_visits)}
         self._of_site = dict(grouped(self._screens.values(), lambda screen: screen.site))
         self.sites = tuple(sorted(self._of_site))
+        self._timelines: dict[tuple[Screen, Place], _Timeline] = {}
         self._histories: dict[tuple[Screen, Place], History] = {}
 
     def app_of(self, site: str) -> App:
@@ -147,6 +148,11 @@ class SiteMap:
         elsewhere = (screen for screen in self._screens.values() if screen.kind is found)
         return self._screens.get((site, found)) or next(elsewhere)
 
+    def changed_at(self, site: str, place: Place) -> int | None:
+        """When the place's commonest form last changed for good."""
+        screens = self.screens_at(site, place)
+        return self._timeline(screens[0], place).changed_at if screens else None
+
     def history(self, haystack: Haystack, screen: Screen, place: Place) -> History:
         return self.histories(haystack, [(screen, place)])[screen, place]
 
@@ -155,7 +161,7 @@ class SiteMap:
     ) -> dict[tuple[Screen, Place], History]:
         """As `history`, in one read."""
         new = {
-            (screen, place): _Timeline(place, self._layouts[screen.site, place][screen.kind])
+            (screen, place): self._timeline(screen, place)
             for screen, place in wanted
             if (screen, place) not in self._histories
         }
@@ -179,6 +185,12 @@ class SiteMap:
             for place in kind.places:
                 kinds[place].append(kind)
         return {key: tuple(kinds[place]) for key, place in self.places.items()}
+
+    def _timeline(self, screen: Screen, place: Place) -> "_Timeline":
+        if (screen, place) not in self._timelines:
+            met = self._layouts[screen.site, place][screen.kind]
+            self._timelines[screen, place] = _Timeline(place, met)
+        return self._timelines[screen, place]
 
     def _screen(self, site: str, app: App, kind: Kind, places: set[Place]) -> Screen:
         visits = {place: self._visits(site, kind, place) for place in places}

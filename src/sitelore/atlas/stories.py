@@ -1,6 +1,16 @@
 """How changes, pitfalls and workflows read, both to word search and in a pack."""
 
-from sitelore.atlas.facts import Change, Edit, Outcome, Pitfall, Sequel, Trouble, Workflow
+from sitelore.atlas.facts import (
+    Change,
+    Edit,
+    Outcome,
+    Pitfall,
+    Sequel,
+    Stretch,
+    Trouble,
+    Visit,
+    Workflow,
+)
 from sitelore.page.actions import clip, told
 from sitelore.page.text import text_of
 
@@ -32,6 +42,7 @@ def effect_lines(change: Change) -> list[str]:
     return [
         *lines,
         _STAYED,
+        *([f"below: {clip(text_of(change.above), GONE_CHARS)}"] if change.above else []),
         *(line for edit in change.edits if edit.new for line in edit_lines(edit)),
         *_more(change.more_new, "lines new or changed"),
         *(line for edit in change.edits if not edit.new for line in edit_lines(edit)),
@@ -73,11 +84,25 @@ def remedy_lines(pitfall: Pitfall) -> list[str]:
 
 def step_lines(workflow: Workflow) -> list[str]:
     return [
-        *(f'on "{visit.title}": {"; ".join(map(told, visit.moves))}' for visit in workflow.steps),
+        *map(_visit_line, workflow.steps),
         *_more(workflow.more_steps, "steps"),
         f'{"ended" if workflow.steps else "seen"} on "{workflow.end}"',
         *[told(workflow.reply)] * bool(workflow.reply),
     ]
+
+
+def stretch_lines(stretch: Stretch) -> list[str]:
+    later = stretch.length - stretch.start - sum(len(visit.moves) for visit in stretch.steps)
+    return [
+        *_more(stretch.start, "steps"),
+        *map(_visit_line, stretch.steps),
+        f'then on "{stretch.end}"',
+        *_more(later, "steps"),
+    ]
+
+
+def _visit_line(visit: Visit) -> str:
+    return f'on "{visit.title}": {"; ".join(map(told, visit.moves))}'
 
 
 def _outcome(outcome: Outcome) -> str:

@@ -1,10 +1,11 @@
 """Which sections are chrome, which vary another, and what is out of date. All of it is pure."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Protocol, TypeVar
 
-from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
 from sitelore.atlas.screens import control_key
 from sitelore.atlas.sitemap import History, Showing, supersedes
 from sitelore.page.address import without_numbers
@@ -15,6 +16,9 @@ from sitelore.store.records import Tally, Unit
 _CHROME_SCREENS = 3
 _CHROME_SHARE = 0.7
 _VARIANT_SHARE = 0.5
+
+
+K = TypeVar("K")
 
 
 class Chrome:
@@ -39,19 +43,30 @@ class Chrome:
 def originals(sections: Iterable[tuple[Showing, Section]], usual: Showing) -> list[int | None]:
     """For each of a screen's sections, the index of the earlier one of which it is a variant."""
     found: list[int | None] = []
-    known: list[tuple[int, Showing, set[str]]] = []
+    known: dict[int, tuple[Showing, Section]] = {}
     for index, (showing, section) in enumerate(sections):
-        outline = {line.label or text_of(line) for line in section.lines}
-        shares = (
-            (len(outline & other) / max(len(outline), len(other)), earlier)
-            for earlier, theirs, other in known
-            if showing is not usual and theirs is not showing
-        )
-        share, original = max(shares, key=lambda pair: pair[0], default=(0, 0))
-        found.append(original if share >= _VARIANT_SHARE else None)
+        others = {n: other for n, (theirs, other) in known.items() if theirs is not showing}
+        found.append(None if showing is usual else original_of(section, others))
         if found[-1] is None:
-            known.append((index, showing, outline))
+            known[index] = showing, section
     return found
+
+
+def original_of(section: Section, others: Mapping[K, Section]) -> K | None:
+    """The key of the one with which it shares most of its lines, if any."""
+    own = _outline(section)
+
+    def share(key: K) -> float:
+        theirs = _outline(others[key])
+        return len(own & theirs) / max(len(own), len(theirs))
+
+    best = max(others, key=share, default=None)
+    return best if best is not None and share(best) >= _VARIANT_SHARE else None
+
+
+@lru_cache(maxsize=4096)
+def _outline(section: Section) -> frozenset[str]:
+    return frozenset(line.label or text_of(line) for line in section.lines)
 
 
 def gave_way(seen: Tally, showing: Showing, original: Iterable[Tally], theirs: Showing) -> bool:
@@ -80,7 +95,7 @@ class Told(Protocol):
     @property
     def unit(self) -> Unit: ...
     @property
-    def fact(self) -> Change | Pitfall | Workflow: ...
+    def fact(self) -> Change | Pitfall | Workflow | Stretch: ...
     @property
     def seen(self) -> Tally: ...
 
@@ -98,7 +113,7 @@ def superseded_stories(
 
     def is_superseded(story: T) -> bool:
         fact, seen = story.fact, story.seen
-        places = fact.places if isinstance(fact, Workflow) else (fact.place,)
+        places = fact.places if isinstance(fact, Workflow | Stretch) else (fact.place,)
         return any(seen.last < (changed_at(seen.site, place) or seen.last) for place in places) or (
             any(
                 other.unit.family != story.unit.family and supersedes(other.seen, seen)
@@ -112,6 +127,8 @@ def superseded_stories(
 def _occasion(story: Told) -> Hashable:
     """Stories of one occasion share their goal or their action."""
     fact, site = story.fact, story.seen.site
+    if isinstance(fact, Stretch):
+        return story.unit.key
     if isinstance(fact, Workflow):
         return site, fact.places[0], fact.places[-1], without_numbers(fact.goal)
     return site, fact.kind(), fact.place, fact.actions

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import chain, groupby, islice, pairwise
 
 from sitelore.atlas.facts import Blank, Place, Recipe, Route, Stop, Visit, Workflow, to_unit
+from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import Phrases, find_blanks, has_phrase, named_blank, typed_blank
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import Sight, gist
+from sitelore.atlas.screens import Sight
 from sitelore.atlas.stories import step_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
 from sitelore.page.address import title_parts
