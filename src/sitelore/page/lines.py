@@ -3,7 +3,7 @@
 A line holds only what its text shows, so two pages that read the same are equal.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import TypeAlias
 
@@ -167,18 +167,21 @@ Span: TypeAlias = str | Control | Line
 Spans: TypeAlias = tuple[Span, ...]
 
 
-def spaced(stretches: Iterable[Spans]) -> Spans:
+def spaced(stretches: list[Spans]) -> Spans:
     """The stretches in a row, with a space between each two."""
+    if len(stretches) == 1 and all(stretches[0]):
+        return stretches[0]
     spans: list[Span] = []
     words: list[str] = []
-    for index, stretch in enumerate(stretches):
-        for span in (" ", *stretch) if index else stretch:
+    for stretch in stretches:
+        for span in stretch:
             if isinstance(span, str):
                 words.append(span)
             else:
                 spans += ("".join(words), span)
                 words.clear()
-    return tuple(filter(None, (*spans, "".join(words))))
+        words.append(" ")
+    return tuple(filter(None, (*spans, "".join(words[:-1]))))
 
 
 def without_values(line: Line) -> Line:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from sitelore.page.lines import Control, Controls, Field, Line, Spans, Text, spaced
+from sitelore.page.lines import Close, Control, Controls, Field, Line, Open, Spans, Text, spaced
 from sitelore.page.text import RUNS, SEPARATOR, UNNAMED, member, text_of
 from sitelore.page.tree import TICK_FIELDS, Node, option_name, options_of, shown_value
 
@@ -46,7 +46,7 @@ def notable(states: tuple[str, ...], *implied: str) -> tuple[str, ...]:
 def is_blank(part: Part) -> bool:
     if isinstance(part, Piece):
         return not part.text
-    return not isinstance(part, Node) and not text_of(part)
+    return isinstance(part, (Open, Close)) and not text_of(part)
 
 
 def to_lines(parts: list[Part]) -> list[Line]:
@@ -65,8 +65,8 @@ def to_lines(parts: list[Part]) -> list[Line]:
 
 def to_cell(parts: list[Part]) -> Spans:
     """All of the parts on one line, as a table cell or a heading needs them."""
-    shown = (part for part in _label_fields(parts) if not is_blank(part))
-    return spaced(part.spans if isinstance(part, Piece) else (part,) for part in shown)
+    shown = [part for part in _label_fields(parts) if not is_blank(part)]
+    return spaced([part.spans if isinstance(part, Piece) else (part,) for part in shown])
 
 
 def _label_fields(parts: list[Part]) -> list[Piece | Line]:
@@ -131,7 +131,8 @@ def _field(node: Node, label: str) -> Piece | Field:
 
 def _option(option: Node, value: str, is_locked: bool) -> Control:
     name = option_name(option)
-    states = notable(option.states, "selected" * (name == value), "disabled" * is_locked)
+    implied = "selected" * (name == value), "disabled" * is_locked
+    states = notable(option.states, *implied)
     return Control("option" if option.role == "option" else "group", name, states)
 
 
@@ -153,7 +154,7 @@ def _join(pieces: list[Piece]) -> list[Line]:
             starts_sublist = True
         elif any(piece.role not in RUNS for piece in sentence):
             end_run()
-            if spans := spaced(piece.spans for piece in sentence):
+            if spans := spaced([piece.spans for piece in sentence]):
                 lines.append(Text(spans))
         else:
             for piece in sentence:

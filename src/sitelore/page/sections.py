@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sitelore.page.lines import Kind, Line
+from sitelore.page.lines import Close, Heading, Kind, Line, Open, Row
 from sitelore.page.text import text_of
 from sitelore.page.tree import FRAME_ROLES, MESSAGE_ROLES, OVERLAY_ROLES
 
@@ -12,6 +12,7 @@ _SMALL = 200  # characters; a section this short joins the next
 _FORM = 2500  # neighbouring groups of fields join up to this size
 _FORM_FIELDS = 3  # fewer are a search box or a filter
 _PASSAGE = 1200  # anything but a form or a table is cut at this size
+_TITLES = (Kind.OPEN, Kind.HEADING)
 
 
 class Zone(StrEnum):
@@ -38,11 +39,12 @@ class _Draft:
         self.is_title = True  # so far it only names what is to come
 
     def add(self, line: Line) -> None:
+        kind = line.kind
         self.lines.append(line)
-        self.is_title &= line.kind in (Kind.OPEN, Kind.HEADING) and self.size < _SMALL
+        self.is_title = self.is_title and kind in _TITLES and self.size < _SMALL
         self.size += len(text_of(line))
-        self.fields += line.kind is Kind.FIELD
-        self.rows += line.kind in (Kind.ROW, Kind.HEADER)
+        self.fields += kind is Kind.FIELD
+        self.rows += isinstance(line, Row)
 
 
 def split(lines: list[Line]) -> list[Section]:
@@ -62,15 +64,15 @@ def _cut(lines: list[Line]) -> list[_Draft]:
     containers: list[str] = []
     for line in lines:
         last = drafts[-1]
-        if line.kind is Kind.OPEN or line.kind is Kind.CLOSE:
-            if line.kind is Kind.OPEN:
-                containers.append(line.label)
+        if isinstance(line, (Open, Close)):
+            if isinstance(line, Open):
+                containers.append(line.role)
             else:
                 containers.pop()
             zone = _zone(containers)
             if zone is not last.zone or not last.is_title:
                 drafts.append(_Draft(zone))
-        elif not last.is_title and (line.kind is Kind.HEADING or _is_full(last, line)):
+        elif not last.is_title and (isinstance(line, Heading) or _is_full(last, line)):
             drafts.append(_Draft(last.zone))
         if text_of(line):
             drafts[-1].add(line)
@@ -78,7 +80,7 @@ def _cut(lines: list[Line]) -> list[_Draft]:
 
 
 def _is_full(draft: _Draft, line: Line) -> bool:
-    if line.kind is Kind.ROW and draft.rows:
+    if draft.rows and line.kind is Kind.ROW:
         return False
     return draft.size > (4 * _FORM if draft.fields > 1 else _PASSAGE)
 
