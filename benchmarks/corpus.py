@@ -13,7 +13,6 @@ from sitelore.filters import EVERYTHING
 from sitelore.formats.files import read_paths
 from sitelore.formats.sources import Source
 from sitelore.memory.engine import Engine
-from sitelore.memory.ingest import add_all
 from sitelore.trajectory import Trajectory
 
 Question = dict[str, Any]
@@ -70,8 +69,7 @@ class Corpus:
                 engine.vectors.adopt()
                 if engine.runs(EVERYTHING):
                     engine.reindex()
-                add_all(engine.backend, sources, replace=True, screenshots=True, workers=1)
-                engine.vectors.catch_up()
+                engine.add(sources, replace=True)
 
     def _source_title(self, question: Question) -> str:
         trajectory, _, state = question["sources"][0].partition("/")

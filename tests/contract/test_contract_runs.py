@@ -113,6 +113,23 @@ def test_forget_leaves_a_store_like_one_that_never_had_the_runs(
     assert engine.check() == []
 
 
+def test_without_erasing_the_runs_leave_every_result_all_the_same(
+    engine: Engine, open_engine: Open, tmp_path: Path
+) -> None:
+    kept = pictured(run("kept", "Coupon"), tmp_path, 1, 2)
+    gone = pictured(run("gone", "Zebra", "zoo.example", tags=["old"]), tmp_path, 2, 3)
+    put(engine, [kept, gone])
+    put(never := open_engine(tmp_path / "never"), [kept])
+    shared, own = entry(gone).run.screenshots.values()
+
+    assert engine.forget(Filter.of(tag="old"), dry_run=False, erase=False) == ["gone"]
+    assert (atlas(engine), counts(engine)) == (atlas(never), counts(never))
+    assert finds(engine, "coupon") and not finds(engine, "zebra")
+    assert engine.backend.screenshot_named(shared) and not engine.backend.screenshot_named(own)
+    put(engine, [gone])
+    assert finds(engine, "zebra") and engine.check() == []
+
+
 def test_memos_last_as_long_as_their_run(engine: Engine) -> None:
     put(engine, many_runs("r", 3))
     for id in ("r0", "r1", "r2", "absent"):

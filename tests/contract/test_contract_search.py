@@ -125,6 +125,16 @@ def test_words_are_matched_only_in_the_kinds_asked_for(engine: Engine) -> None:
             assert match(1, ["change"])[0] in match(400, ["part", "change", "pitfall"])
 
 
+def test_units_forgotten_without_erasing_take_no_place_among_the_hits(engine: Engine) -> None:
+    variants = [unit(n, "apples", family=1) for n in range(2, 9)]
+    other = replace(unit(9, "apples"), kind="change")
+    engine.backend.put([seeing("kept", [variants[0], other]), seeing("gone", variants)], False)
+    engine.backend.forget(Filter.of("gone"), erase=False)
+    with engine.backend.read(EVERYTHING) as haystack:
+        assert numbers(haystack.match_words({"appl": 1.0}, 5, ["part"])) == [2]
+        assert haystack.rarity(["appl"])["appl"] > 0
+
+
 def test_words_rank_by_bm25_and_no_family_or_anchor_takes_all(engine: Engine) -> None:
     variants = [unit(n, "apples", family=1) for n in range(100, 200)]
     one_screen = [unit(n, "apples here", anchor=2) for n in range(200, 300)]

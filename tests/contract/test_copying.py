@@ -14,7 +14,7 @@ from sitelore.memory import copy
 from sitelore.memory.engine import Engine
 from sitelore.memory.service import Relabelling
 from sitelore.store.embedded import EmbeddedBackend
-from sitelore.store.records import Note
+from sitelore.store.records import Note, Verdict
 from sitelore.trajectory import Trajectory
 from tests.commands import sitelore
 from tests.contract.stores import NOW, atlas, counts, ids, put
@@ -81,12 +81,12 @@ def test_an_interrupted_copy_resumes(
 
     target = open_engine(location)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(copy, "_BATCH_RUNS", 2)
+        patch.setattr("sitelore.memory.ingest._BATCH_BYTES", 1)
         patch.setattr(target.backend, "put_memos", interrupt)
         copy.copy(source.backend, target, copy.runs_to_copy(source.backend, EVERYTHING))
 
     report = sitelore("copy", "source", location, "--json").json
-    assert report == {"copied": 2, "already_there": 2, "problems": []}
+    assert report == {"copied": 3, "already_there": 1, "problems": []}
     assert everything(target) == everything(source)
 
 
@@ -119,8 +119,8 @@ def test_damage_in_the_source_is_named_and_the_rest_is_copied(
     with closing(sqlite3.connect("source/sitelore.db")) as db, db:
         db.execute("UPDATE run_record SET body = x'00' WHERE run = 2")
     assert sitelore("copy", "source", "target", "--json", status=1).json["problems"] == [
-        "run r0 is damaged in the source",
         "run z has lost a screenshot in the source",
+        "run r0 is damaged in the source",
     ]
     assert ids(open_engine("target")) == ["z", "r1", "r2"]
 
@@ -134,8 +134,9 @@ def test_a_target_that_does_not_keep_what_it_is_given_fails_the_verification(
     def careless(self: EmbeddedBackend, entries: list[Any], overwrite: bool) -> Any:
         z, r0, r1, _ = entries
         spoilt = [type(z)(z.run, z.body, z.derived, []), type(z)(r0.run, r1.body, r0.derived, [])]
-        return put_all(self, [*spoilt, r1], overwrite)
+        return [*put_all(self, [*spoilt, r1], overwrite), Verdict.ADDED]
 
+    monkeypatch.setattr("sitelore.memory.ingest._BATCH_SECONDS", 600)
     monkeypatch.setattr(EmbeddedBackend, "put", careless)
     problems = sitelore("copy", "source", "target", "--json", status=1).json["problems"]
     assert [problem.partition(";")[0] for problem in problems] == [

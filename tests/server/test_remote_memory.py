@@ -12,6 +12,7 @@ from sitelore import Conflict, InvalidInput, Memory, NotFound, StoreError
 from tests.commands import sitelore, stored_ids
 from tests.runs import many_runs, page, pictured, png, run, word_for, write_lines
 from tests.serving import serving
+from tests.store.remains import everything_in
 
 
 @pytest.fixture
@@ -79,6 +80,15 @@ def test_forgetting_drops_the_copies_of_screenshots(remote, tmp_path):
     assert copy.read_bytes() == png(1)
     remote.forget("a")
     assert not copy.exists()
+
+
+def test_forgetting_may_leave_the_erasure_for_later(remote, store):
+    remote.insert(run("a", "Quagga"))
+    assert remote.forget("a", erase=False) == ["a"]
+    assert remote.stats()["trajectories"] == 0
+    assert b"Quagga" in everything_in(store, is_open=True)
+    assert remote.forget(tag="unused") == []
+    assert b"Quagga" not in everything_in(store, is_open=True)
 
 
 def test_secrets_are_masked_before_they_are_sent(remote, memory):

@@ -77,7 +77,7 @@ def test_a_reader_sees_new_runs_while_a_writer_holds_the_lock_and_the_index_is_b
 ) -> None:
     memory.insert(run("a"))
     with monkeypatch.context() as patch:
-        patch.setattr(WordIndex, "catch_up", lambda self, db: None)
+        patch.setattr(WordIndex, "catch_up", lambda *arguments: None)
         memory.insert(run("b", "Zebra"))
     behind = fingerprint(store / "words")
     with FileLock(store / "writer.lock"):

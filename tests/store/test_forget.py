@@ -9,6 +9,7 @@ import pytest
 from sitelore import Memory, StoreError
 from sitelore.filters import EVERYTHING
 from sitelore.store.embedded import EmbeddedBackend, backend
+from sitelore.store.embedded.database import Database
 from tests.commands import SITELORE, process, sitelore, stored_ids
 from tests.endpoint import Endpoint
 from tests.runs import many_runs, pictured, png, run, word_for, write_lines
@@ -118,3 +119,39 @@ def test_a_long_read_delays_the_erasure_and_is_reported(
         assert "unfinished" in sitelore("check", status=1).out
     assert sitelore("check", "--json").json["ok"]
     assert traces(store, is_open=True) == []
+
+
+@pytest.mark.parametrize("later", [["forget", "--tag", "unused"], ["forget", "b"], ["reindex"]])
+def test_what_no_erase_leaves_goes_with_the_next_erasure(
+    store: Path, tmp_path: Path, later: list[str]
+) -> None:
+    secret = pictured(run("a", "Quagga", "quagga.example"), tmp_path, 1)
+    sitelore("add", write_lines("f.jsonl", [secret, run("b"), run("c")]))
+    assert sitelore("forget", "a", "--no-erase").out == "a\nForgot 1 run.\n"
+    assert "Quagga" not in sitelore("query", "quagga coupon").out
+    assert b"uagga" in everything_in(store)
+    sitelore(*later)
+    assert b"uagga" not in everything_in(store)
+    assert not list(store.glob("screenshots/*/*"))
+
+
+def test_the_work_of_forgetting_without_erasing_does_not_grow_with_the_store(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    steps, connect = [], Database._connect
+
+    def counting(database: Database, *arguments: float) -> object:
+        db = connect(database, *arguments)
+        db.set_progress_handler(lambda: steps.append(1), 10)
+        return db
+
+    def work(size: int) -> int:
+        with Memory(tmp_path / str(size), embedder="none") as memory:
+            for number in range(size):
+                memory.insert(pictured(run(f"r{number}", f"Field{number}x"), tmp_path, number))
+            steps.clear()
+            assert memory.forget("r1", erase=False) == ["r1"]
+            return len(steps)
+
+    monkeypatch.setattr(Database, "_connect", counting)
+    assert 0 < work(30) <= 1.1 * work(3)

@@ -71,3 +71,15 @@ def test_an_atlas_of_other_rules_is_rebuilt_once(store: Path) -> None:
     rebuilt = sitelore("query", "coupon")
     assert (rebuilt.out, "Rebuilding the atlas" in rebuilt.err) == (pack.out, True)
     assert sitelore("query", "coupon") == pack
+
+
+def test_workers_derive_the_same_atlas_as_one_process(
+    store: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    units = "SELECT key FROM unit ORDER BY key"
+    before, pack = sql(store, units), sitelore("query", "coupon")
+    sql(store, "UPDATE unit SET key = key + 1, body = x'00'")
+    monkeypatch.setattr("sitelore.memory.ingest._workers", lambda size: 2)
+    monkeypatch.delattr("sitelore.memory.upkeep.learn")  # which only a worker still has
+    sitelore("reindex")
+    assert (sql(store, units), sitelore("query", "coupon")) == (before, pack)

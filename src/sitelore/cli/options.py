@@ -106,7 +106,8 @@ def filters(command: Command) -> Command:
 def opened(
     store: str | None, embedder: str | None = None, create: bool = False
 ) -> Iterator[Service]:
-    with closing(open_service(location(store), create=create, embedder=embedder)) as service:
+    service = open_service(location(store), create=create, embedder=embedder, may_spawn=True)
+    with closing(service):
         yield service
 
 
@@ -114,7 +115,7 @@ def opened_locally(
     store: str | None, embedder: str | None = None, create: bool = False
 ) -> closing[Engine]:
     """For work that cannot go through a server."""
-    return closing(Engine(location(store), create=create, embedder=embedder))
+    return closing(Engine(location(store), create=create, embedder=embedder, may_spawn=True))
 
 
 def location(store: str | None) -> str:

@@ -180,13 +180,16 @@ def site(
 @click.command
 @options.id_arguments
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
+@click.option(
+    "--no-erase", is_flag=True, help="Be quick: leave the bytes to the next forget or reindex."
+)
 @options.filters
 @options.store
 @options.as_json
-def forget(where: Filter, dry_run: bool, store: str | None, as_json: bool) -> None:
+def forget(where: Filter, dry_run: bool, no_erase: bool, store: str | None, as_json: bool) -> None:
     """Erase runs, and all that only they taught, down to their bytes on disk."""
     with options.opened(store) as service:
-        forgotten = service.forget(where, dry_run)
+        forgotten = service.forget(where, dry_run, not no_erase)
     if as_json:
         say_json({"ids": forgotten, "dry_run": dry_run})
     else:

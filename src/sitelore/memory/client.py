@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,7 +22,7 @@ from sitelore.evidence import Advice, Item, Pack
 from sitelore.filters import Filter
 from sitelore.formats.sources import Problem, Source, portable_record, without_inline_screenshots
 from sitelore.memory import wire as m
-from sitelore.memory.ingest import Added, AddReport
+from sitelore.memory.ingest import Added, Clash
 from sitelore.memory.service import Listed, Loaded, Relabelling, Service, Track
 from sitelore.memory.wire import API, STATUS_OF, token_of_environment
 from sitelore.methods.method import FAST, Choice, Progress, unwatched
@@ -158,44 +158,25 @@ class Client(Service):
         self._screenshots = ScreenshotCache(self._server)
         self._embedder = embedder
 
-    def insert(
-        self,
-        trajectory: Trajectory,
-        folder: Path | None,
-        replace: bool,
-        now: datetime | None = None,
-    ) -> Added:
-        record = portable_record(trajectory, folder)
-        reply = self._server.call(
-            "POST", "/runs", record, replace=replace, time=now and now.isoformat()
-        )
-        return self._read(reply, Added)
-
-    def add(
+    def ingest(
         self,
         sources: Iterable[Source | Problem],
         *,
         replace: bool = False,
         screenshots: bool = True,
         workers: int = 1,
-        progress: Progress = unwatched,
-    ) -> AddReport:
-        report, now = AddReport(), datetime.now(UTC)
+        now: datetime | None = None,
+    ) -> Iterator[Added | Problem]:
+        now = now or datetime.now(UTC)
         for source in sources:
-            if isinstance(source, Problem):
-                report.problems.append(source)
-                continue
-            run, folder = source.trajectory, source.folder
-            if not screenshots:
-                run, folder = without_inline_screenshots(run), None
-            try:
-                added = self.insert(run, folder, replace, now)
-            except (InvalidInput, Conflict) as error:
-                report.problems.append(Problem(source.place, str(error)))
-                continue
-            report.verdicts[added.verdict] += 1
-            report.unreadable_screenshots += added.unreadable_screenshots if screenshots else 0
-        return report
+            yield (
+                source
+                if isinstance(source, Problem)
+                else self._send(source, replace, screenshots, now)
+            )
+
+    def embed(self, progress: Progress = unwatched) -> None:
+        """The server has done so for each run."""
 
     def query(
         self,
@@ -253,8 +234,10 @@ class Client(Service):
         asked = m.Labelling(ids=ids, outcome=change.outcome, tags=tags, site=change.site)
         return self._post("/label", asked, list[str])
 
-    def forget(self, where: Filter, dry_run: bool) -> list[str]:
-        forgotten = self._post("/forget", m.Forgetting.of(where, dry_run=dry_run), list[str])
+    def forget(self, where: Filter, dry_run: bool, erase: bool = True) -> list[str]:
+        # A server refuses a field that it does not know, so a default is left unsaid.
+        asked = vars(m.Where.of(where)) | {"dry_run": dry_run} | ({} if erase else {"erase": False})
+        forgotten = self._read(self._server.call("POST", "/forget", asked), list[str])
         if forgotten and not dry_run:
             self._screenshots.empty()
         return forgotten
@@ -289,6 +272,22 @@ class Client(Service):
 
     def close(self) -> None:
         self._server.close()
+
+    def _send(
+        self, source: Source, replace: bool, screenshots: bool, now: datetime
+    ) -> Added | Problem:
+        run, folder = source.trajectory, source.folder
+        if not screenshots:
+            run, folder = without_inline_screenshots(run), None
+        try:
+            record = portable_record(run, folder)
+            reply = self._server.call(
+                "POST", "/runs", record, replace=replace, time=now.isoformat()
+            )
+        except (InvalidInput, Conflict) as error:
+            return (Clash if isinstance(error, Conflict) else Problem)(source.place, str(error))
+        added = self._read(reply, Added)
+        return added if screenshots else Added(added.verdict)
 
     def _get(self, path: str, shape: type[T], **query: Any) -> T:
         return self._read(self._server.call("GET", path, **query), shape)

@@ -6,7 +6,7 @@ What a plain query does not need is imported on first use, so that it does not w
 import logging
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -46,7 +46,7 @@ from sitelore.trajectory import State, Trajectory
 if TYPE_CHECKING:
     from sitelore.evidence import Advice
     from sitelore.formats.sources import Problem, Source
-    from sitelore.memory.ingest import Added, AddReport
+    from sitelore.memory.ingest import Added
 
 _MAX_BUDGET = 10**9  # any more means the same, and might not fit an engine's integers
 
@@ -104,7 +104,12 @@ def _tokens(warnings: Sequence[str], items: Sequence[Item]) -> int:
 
 
 class Engine(Service):
-    def __init__(self, store: Location, *, create: bool, embedder: str | None = None) -> None:
+    """`may_spawn` allows worker processes. Each imports `__main__`, so a library never does."""
+
+    def __init__(
+        self, store: Location, *, create: bool, embedder: str | None = None, may_spawn: bool = False
+    ) -> None:
+        self._may_spawn = may_spawn
         self.backend = open_backend(store, create)
         self.vectors = Vectors(self.backend, embedder)
         try:
@@ -113,37 +118,29 @@ class Engine(Service):
             self.close()
             raise
 
-    def insert(
-        self,
-        trajectory: Trajectory,
-        folder: Path | None,
-        replace: bool,
-        now: datetime | None = None,
-    ) -> "Added":
-        from sitelore.memory.ingest import add_one
-
-        self.vectors.adopt()
-        added = add_one(self.backend, trajectory, folder, replace, now)
-        self.vectors.catch_up()
-        return added
-
-    def add(
+    def ingest(
         self,
         sources: "Iterable[Source | Problem]",
         *,
         replace: bool = False,
         screenshots: bool = True,
         workers: int = 1,
-        progress: Progress = unwatched,
-    ) -> "AddReport":
-        from sitelore.memory.ingest import add_all
+        now: datetime | None = None,
+    ) -> "Iterator[Added | Problem]":
+        from sitelore.memory.ingest import ingest
 
         self.vectors.adopt()
-        report = add_all(
-            self.backend, sources, replace=replace, screenshots=screenshots, workers=workers
+        return ingest(
+            self.backend,
+            sources,
+            replace=replace,
+            screenshots=screenshots,
+            workers=workers,
+            now=now,
         )
+
+    def embed(self, progress: Progress = unwatched) -> None:
         self.vectors.catch_up(progress)
-        return report
 
     def estimate(self, choice: Choice, where: Filter) -> Usage:
         return choice.make().estimate(self.backend, where)
@@ -207,11 +204,11 @@ class Engine(Service):
         self.backend.relabel(ids, change)
         return ids
 
-    def forget(self, where: Filter, dry_run: bool) -> list[str]:
+    def forget(self, where: Filter, dry_run: bool, erase: bool = True) -> list[str]:
         if where == EVERYTHING:
             raise InvalidInput("name the runs to forget, by id or by a filter")
         ids = self.ids(where)
-        return ids if dry_run else self.backend.forget(where)
+        return ids if dry_run else self.backend.forget(where, erase)
 
     def sites(self) -> dict[str, str]:
         with self.backend.read(EVERYTHING) as haystack:
@@ -255,7 +252,13 @@ class Engine(Service):
     def rederive(self, track: Track = iter) -> None:
         from sitelore.memory.upkeep import reindex
 
-        reindex(self.backend, track(self._runs(EVERYTHING)))
+        runs = self._runs(EVERYTHING)
+        reindex(self.backend, track(runs), self.workers_for(runs))
+
+    def workers_for(self, runs: Iterable[Run]) -> int:
+        from sitelore.memory.ingest import workers_for_runs
+
+        return workers_for_runs(runs) if self._may_spawn else 1
 
     def check(self, track: Track = iter) -> list[str]:
         from sitelore.memory.upkeep import check
@@ -278,3 +281,4 @@ class Engine(Service):
             log.warning("Rebuilding the atlas for this version of sitelore.")
         with self.backend.renewal():
             self.rederive()
+            self.vectors.catch_up_if_free()

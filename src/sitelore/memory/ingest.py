@@ -1,41 +1,48 @@
 """The one way in: runs are prepared, in several processes if they are many, and put in batches."""
 
-import hashlib
-import logging
 import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sitelore.atlas.learn import learn
-from sitelore.errors import Conflict, InvalidInput, SiteloreError
+from sitelore.errors import Damaged, InvalidInput, SiteloreError
 from sitelore.filters import Filter
 from sitelore.formats.sources import Problem, Source, find_screenshot, without_inline_screenshots
 from sitelore.limits import check_nesting
 from sitelore.models.images import Screenshot, read_screenshot
 from sitelore.sites import host_of
 from sitelore.store.backend import Backend
-from sitelore.store.records import Entry, Labels, Run, Verdict, digest_of, encode_body, verdict_on
+from sitelore.store.records import (
+    Derived,
+    Entry,
+    Labels,
+    Run,
+    Verdict,
+    decode_body,
+    digest_of,
+    encode_body,
+    verdict_on,
+)
 from sitelore.store.screenshots import is_name_of
 from sitelore.trajectory import Trajectory
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 _IN_FLIGHT_PER_WORKER = 3
 _WORTH_WORKERS = 4_000_000  # bytes; below this, starting processes takes longer than the work
+_PAGE_BYTES = 10_000  # a low guess, where only the number of pages is known
 _MAX_WORKERS = 8
-
-log = logging.getLogger(__name__)
 
 # A commit has a fixed cost, and a kill loses at most one batch.
 _BATCH_SECONDS = 2.0
@@ -67,26 +74,74 @@ class Arrival:
         return cls(trajectory, found, now, digest_of(record))
 
 
-def prepare(arrival: Arrival) -> tuple[Entry, int]:
+@dataclass(frozen=True)
+class Parcel:
+    """A run as a store holds it, but for its atlas. It keeps its summary on the way to another."""
+
+    run: Run
+    body: bytes
+    screenshots: dict[int, Path]  # by state; only those that are intact
+
+    @classmethod
+    def of(cls, backend: Backend, trajectory_id: str) -> Self | None:
+        with backend.read(Filter.of([trajectory_id])) as haystack:
+            for run in haystack.runs():
+                paths = {state: haystack.screenshot(run.id, state) for state in run.screenshots}
+                intact = {n: p for n, p in paths.items() if p and is_name_of(run.screenshots[n], p)}
+                return cls(run, haystack.body(run.id) or b"", intact)
+        return None
+
+    def opened(self) -> Trajectory:
+        """Raises Damaged unless the run is as it was added."""
+        trajectory = decode_body(self.run.id, self.body)
+        if digest_of(trajectory.to_dict()) != self.run.digest:
+            raise Damaged(
+                f"trajectory {self.run.id} differs from its hash; forget it and add it again"
+            )
+        return trajectory
+
+    def fault(self) -> str | None:
+        try:
+            self.opened()
+        except Damaged as error:
+            return str(error)
+        return None
+
+
+def prepare(arrival: Arrival | Parcel) -> tuple[Entry, int]:
     """The entry, and how many of the screenshots that the run names could not be read."""
-    trajectory, given = arrival.trajectory, arrival.screenshots
-    body = encode_body(trajectory.to_dict())  # first, since it refuses a run that is too large
-    read = {source: _read(source) for source in set(given.values())}
-    screenshots = {state: found for state, source in given.items() if (found := read[source])}
-    run = _summary(arrival, {state: found.name for state, found in screenshots.items()})
+    if isinstance(arrival, Parcel):
+        trajectory, body = arrival.opened(), arrival.body
+    else:  # first, since it refuses a run that is too large
+        trajectory, body = arrival.trajectory, encode_body(arrival.trajectory.to_dict())
+    screenshots = read_screenshots(arrival.screenshots)
+    names = {state: found.name for state, found in screenshots.items()}
+    run = arrival.run if isinstance(arrival, Parcel) else _summary(arrival, names)
     distinct = list({found.name: found for found in screenshots.values()}.values())
-    return Entry(run, body, learn(trajectory, screenshots), distinct), len(given) - len(screenshots)
+    unreadable = len(arrival.screenshots) - len(screenshots)
+    return Entry(run, body, learn(trajectory, screenshots), distinct), unreadable
 
 
-def is_stored(backend: Backend, arrival: Arrival) -> bool:
+def read_screenshots(given: Mapping[int, Path | bytes | None]) -> dict[int, Screenshot]:
+    """By state, without those that cannot be read."""
+    read = {}
+    for source in filter(None, set(given.values())):
+        with suppress(InvalidInput):
+            read[source] = read_screenshot(source)
+    return {state: read[source] for state, source in given.items() if source in read}
+
+
+def _is_stored(backend: Backend, trajectory_id: str, arrival: Arrival | Parcel) -> bool:
     """Knows a plain duplicate without parsing a page or decoding an image. False if in doubt."""
-    with backend.read(Filter.of(arrival.trajectory.id)) as haystack:
+    with backend.read(Filter.of([trajectory_id])) as haystack:
         stored = next(haystack.runs(), None)
+    if isinstance(arrival, Parcel):
+        return stored == arrival.run
     if stored is None or verdict_on(_summary(arrival, {}), stored, False) is not Verdict.UNCHANGED:
         return False
     return all(
         source is None
-        or (state in stored.screenshots and _holds(source, stored.screenshots[state]))
+        or (state in stored.screenshots and is_name_of(stored.screenshots[state], source))
         for state, source in arrival.screenshots.items()
     )
 
@@ -107,40 +162,39 @@ def _summary(arrival: Arrival, screenshots: dict[int, str]) -> Run:
     )
 
 
-def _holds(source: Path | bytes, name: str) -> bool:
-    if isinstance(source, Path):
-        return is_name_of(name, source)
-    return hashlib.sha256(source).hexdigest().startswith(name.partition(".")[0])
-
-
-def _read(source: Path | bytes | None) -> Screenshot | None:
-    try:
-        return read_screenshot(source) if source else None
-    except InvalidInput:
-        return None
-
-
 def workers_for(files: Iterable[Path]) -> int:
     size = 0
     for file in files:
         with suppress(OSError):  # reading it will say why
             size += file.stat().st_size * (10 if file.suffix == ".gz" else 1)
+    return _workers(size)
+
+
+def workers_for_runs(runs: Iterable[Run]) -> int:
+    return _workers(_PAGE_BYTES * sum(run.states for run in runs))
+
+
+def _workers(size: int) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MAX_WORKERS) if size >= _WORTH_WORKERS else 1
 
 
-def in_parallel(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
-    """Results in order, with only a few tasks in memory at a time."""
+def in_parallel(tasks: Iterable[partial[T] | T], workers: int) -> Iterator[T]:
+    """Results in order, with only a few tasks in memory. What is no task is its own result."""
     if workers < 2:
-        yield from map(work, tasks)
+        yield from (task() if isinstance(task, partial) else task for task in tasks)
         return
     # Forking would copy the locks of SQLite's and tantivy's threads.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(workers, context, initializer=_serve_parent)
     try:
-        pending: deque[Future[R]] = deque()
+        pending: deque[Future[T]] = deque()
         for task in tasks:
-            pending.append(pool.submit(work, task))
+            if isinstance(task, partial):
+                pending.append(pool.submit(task))
+            else:
+                pending.append(Future())
+                pending[-1].set_result(task)
             while pending and (pending[0].done() or len(pending) > _IN_FLIGHT_PER_WORKER * workers):
                 yield pending.popleft().result()
         while pending:
@@ -165,13 +219,6 @@ def _serve_parent() -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-@dataclass
-class AddReport:
-    verdicts: Counter[Verdict] = field(default_factory=Counter)
-    problems: list[Problem] = field(default_factory=list)
-    unreadable_screenshots: int = 0
-
-
 @dataclass(frozen=True)
 class Added:
     """What became of one run: it was added, unchanged or replaced."""
@@ -184,96 +231,120 @@ class Added:
         return self.verdict is not Verdict.UNCHANGED
 
 
-def add_one(
-    backend: Backend,
-    trajectory: Trajectory,
-    folder: Path | None,
-    replace: bool,
-    now: datetime | None = None,
-) -> Added:
-    """With no `folder`, no path in the run is opened. `now` is the time of a run that has none."""
-    arrival = Arrival.of(trajectory, folder, now or datetime.now(UTC))
-    if is_stored(backend, arrival):
-        return Added(Verdict.UNCHANGED)
-    entry, unreadable = prepare(arrival)
-    (verdict,) = backend.put([entry], replace)
-    if verdict is Verdict.REFUSED:
-        raise Conflict(_refusal(trajectory.id))
-    if unreadable and folder:
-        message = "%s: %d of its screenshots could not be read; relative paths start from %s."
-        log.warning(message, trajectory.id, unreadable, folder.absolute())
-    return Added(verdict, unreadable)
+class Clash(Problem):
+    """The store holds other content under the run's id."""
 
 
-def add_all(
-    backend: Backend,
-    sources: Iterable[Source | Problem],
-    *,
-    replace: bool,
-    screenshots: bool,
-    workers: int,
-) -> AddReport:
-    report = AddReport()
-    now = datetime.now(UTC)  # one time for all: a file's order says nothing of when runs happened
-    pending: set[str] = set()
+@dataclass
+class AddReport:
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+    unreadable_screenshots: int = 0
 
-    def arrivals() -> Iterator[tuple[str, Arrival]]:
-        for source in sources:
-            if isinstance(source, Problem):
-                report.problems.append(source)
-                continue
-            trajectory = source.trajectory
-            try:
-                arrival = Arrival.of(trajectory, source.folder, now, screenshots)
-            except InvalidInput as error:
-                report.problems.append(Problem(source.place, str(error)))
-                continue
-            if trajectory.id not in pending and is_stored(backend, arrival):
-                report.verdicts[Verdict.UNCHANGED] += 1
+    @classmethod
+    def of(cls, outcomes: Iterable[Added | Problem]) -> Self:
+        report = cls()
+        for outcome in outcomes:
+            if isinstance(outcome, Problem):
+                report.problems.append(outcome)
             else:
-                pending.add(trajectory.id)
-                yield source.place, arrival
-
-    for batch in _batches(in_parallel(_prepare, arrivals(), workers), report):
-        verdicts = backend.put([entry for _, entry in batch], replace)
-        report.verdicts.update(verdicts)
-        for (place, entry), verdict in zip(batch, verdicts, strict=True):
-            if verdict is Verdict.REFUSED:
-                report.problems.append(Problem(place, _refusal(entry.run.id)))
-    return report
+                report.verdicts[outcome.verdict] += 1
+                report.unreadable_screenshots += outcome.unreadable_screenshots
+        return report
 
 
-def _refusal(trajectory_id: str) -> str:
-    return (
-        f"the store holds other content under the id {trajectory_id}; "
-        "give this one a new id, or overwrite that one with --replace (replace=True)"
-    )
+@dataclass(frozen=True)
+class _Ready:
+    place: str
+    entry: Entry
+    unreadable_screenshots: int
+
+    def outcome(self, verdict: Verdict) -> Added | Problem:
+        if verdict is not Verdict.REFUSED:
+            return Added(verdict, self.unreadable_screenshots)
+        return Clash(
+            self.place,
+            f"the store holds other content under the id {self.entry.run.id}; "
+            "give this one a new id, or overwrite that one with --replace (replace=True)",
+        )
 
 
-def _prepare(task: tuple[str, Arrival]) -> tuple[str, Entry, int] | Problem:
-    place, arrival = task
-    try:
-        return place, *prepare(arrival)
-    except InvalidInput as error:
-        return Problem(place, str(error))
+_Prepared = _Ready | Added | Problem
 
 
-def _batches(
-    results: Iterable[tuple[str, Entry, int] | Problem], report: AddReport
-) -> Iterator[list[tuple[str, Entry]]]:
-    batch: list[tuple[str, Entry]] = []
-    size, started = 0, time.monotonic()
-    for result in results:
-        if isinstance(result, Problem):
-            report.problems.append(result)
-            continue
-        place, entry, unreadable = result
-        report.unreadable_screenshots += unreadable
-        batch.append((place, entry))
-        size += len(entry.body) + sum(2 * len(unit.data) for unit in entry.derived.units)
-        size += sum(len(screenshot.content) for screenshot in entry.screenshots)
-        if size > _BATCH_BYTES or time.monotonic() - started > _BATCH_SECONDS:
+def ingest(
+    backend: Backend,
+    sources: Iterable[Source | Parcel | Problem],
+    *,
+    replace: bool = False,
+    screenshots: bool = True,
+    workers: int = 1,
+    now: datetime | None = None,
+) -> Iterator[Added | Problem]:
+    """One outcome for each source, in order, and only once it is safe in the store.
+
+    `now` dates all runs that have no time: a file's order says nothing of when they happened.
+    """
+    tasks = _tasks(backend, sources, screenshots, now or datetime.now(UTC))
+    prepared: Iterator[_Prepared] = in_parallel(tasks, workers)
+    for batch in batches(prepared, _weight):
+        entries = [each.entry for each in batch if isinstance(each, _Ready)]
+        verdicts = iter(backend.put(entries, replace) if entries else ())
+        yield from (e.outcome(next(verdicts)) if isinstance(e, _Ready) else e for e in batch)
+
+
+def batches(items: Iterable[T], weight: Callable[[T], int]) -> Iterator[list[T]]:
+    """Each is worth one commit. What weighs nothing waits only for what came before it."""
+    batch, size, started = [], 0, time.monotonic()
+    for item in items:
+        batch.append(item)
+        size += weight(item)
+        if not 0 < size <= _BATCH_BYTES or time.monotonic() - started > _BATCH_SECONDS:
             yield batch
             batch, size, started = [], 0, time.monotonic()
     if batch:
         yield batch
+
+
+def weight_of(derived: Derived) -> int:
+    return sum(2 * len(unit.data) for unit in derived.units)
+
+
+def _tasks(
+    backend: Backend, sources: Iterable[Source | Parcel | Problem], screenshots: bool, now: datetime
+) -> Iterator[partial[_Prepared] | _Prepared]:
+    under_way: set[str] = set()  # what the store says of these may be about to change
+    for source in sources:
+        arrival: Arrival | Parcel
+        if isinstance(source, Problem):
+            yield source
+            continue
+        if isinstance(source, Parcel):
+            trajectory_id, place, arrival = source.run.id, source.run.id, source
+        else:
+            trajectory_id, place = source.trajectory.id, source.place
+            try:
+                arrival = Arrival.of(source.trajectory, source.folder, now, screenshots)
+            except InvalidInput as error:
+                yield Problem(place, str(error))
+                continue
+        if trajectory_id not in under_way and _is_stored(backend, trajectory_id, arrival):
+            yield Added(Verdict.UNCHANGED)
+        else:
+            under_way.add(trajectory_id)
+            yield partial(_prepared, place, arrival)
+
+
+def _prepared(place: str, arrival: Arrival | Parcel) -> _Prepared:
+    try:
+        return _Ready(place, *prepare(arrival))
+    except (InvalidInput, Damaged) as error:
+        return Problem(place, str(error))
+
+
+def _weight(prepared: _Prepared) -> int:
+    if not isinstance(prepared, _Ready):
+        return 0
+    entry = prepared.entry
+    images = sum(len(screenshot.content) for screenshot in entry.screenshots)
+    return len(entry.body) + weight_of(entry.derived) + images

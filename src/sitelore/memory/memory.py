@@ -18,9 +18,11 @@ from sitelore.trajectory import Record, State, Trajectory
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def open_service(location: Location, *, create: bool, embedder: str | None = None) -> Service:
+def open_service(
+    location: Location, *, create: bool, embedder: str | None = None, may_spawn: bool = False
+) -> Service:
     if scheme_of(location) not in ("http", "https"):
-        return Engine(location, create=create, embedder=embedder)
+        return Engine(location, create=create, embedder=embedder, may_spawn=may_spawn)
     from sitelore.memory.client import Client
 
     return Client(str(location), embedder)
@@ -129,10 +131,19 @@ class Memory:
         self._service.label(Filter.of(ids), Relabelling.of(outcome, tags, site))
 
     def forget(
-        self, ids: Ids | None = None, *, dry_run: bool = False, **conditions: Unpack[Conditions]
+        self,
+        ids: Ids | None = None,
+        *,
+        dry_run: bool = False,
+        erase: bool = True,
+        **conditions: Unpack[Conditions],
     ) -> list[str]:
-        """Erase the runs that match, down to their bytes on disk. Returns their ids."""
-        return self._service.forget(Filter.of(ids, **conditions), dry_run)
+        """Erase the runs that match, down to their bytes on disk. Returns their ids.
+
+        That takes time in proportion to the store. `erase=False` does not: the runs leave every
+        result, and their bytes go at the next `forget` or `sitelore reindex`.
+        """
+        return self._service.forget(Filter.of(ids, **conditions), dry_run, erase)
 
     def stats(self) -> dict[str, Any]:
         """Counts of what the store holds, as `sitelore stats --json` prints them."""

@@ -1,13 +1,14 @@
 """What commands and `Memory` ask of a store, whether it is opened here or behind a server."""
 
+import logging
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
-from sitelore.errors import InvalidInput, NotFound
+from sitelore.errors import Conflict, InvalidInput, NotFound
 from sitelore.evidence import Item, Pack
 from sitelore.filters import Filter, read_outcome
 from sitelore.limits import MAX_QUESTION_CHARS
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from sitelore.formats.sources import Problem, Source
     from sitelore.memory.ingest import Added, AddReport
 
+log = logging.getLogger(__name__)
 
 Location: TypeAlias = str | os.PathLike[str]
 Track: TypeAlias = Callable[[Sequence[Run]], Iterable[Run]]  # shows progress as it is iterated
@@ -133,6 +135,20 @@ def load(backend: Backend, trajectory_id: str | int) -> Stored | None:
 
 
 class Service(Protocol):
+    def ingest(
+        self,
+        sources: "Iterable[Source | Problem]",
+        *,
+        replace: bool = False,
+        screenshots: bool = True,
+        workers: int = 1,
+        now: datetime | None = None,
+    ) -> "Iterator[Added | Problem]":
+        """One outcome for each source, in order. `now` dates the runs that have no time."""
+
+    def embed(self, progress: Progress = unwatched) -> None:
+        """Makes the vectors that `ingest` left to make."""
+
     def insert(
         self,
         trajectory: Trajectory,
@@ -140,7 +156,18 @@ class Service(Protocol):
         replace: bool,
         now: datetime | None = None,
     ) -> "Added":
-        """With no `folder`, no path in the run is opened. `now` dates a run that has no time."""
+        """With no `folder`, no path in the run is opened."""
+        from sitelore.formats.sources import Problem, Source
+        from sitelore.memory.ingest import Clash
+
+        (outcome,) = self.ingest([Source(trajectory, "", folder)], replace=replace, now=now)
+        if isinstance(outcome, Problem):
+            raise (Conflict if isinstance(outcome, Clash) else InvalidInput)(outcome.cause)
+        if outcome.unreadable_screenshots and folder:
+            message = "%s: %d of its screenshots could not be read; relative paths start from %s."
+            log.warning(message, trajectory.id, outcome.unreadable_screenshots, folder.absolute())
+        self.embed()
+        return outcome
 
     def add(
         self,
@@ -152,6 +179,12 @@ class Service(Protocol):
         progress: Progress = unwatched,
     ) -> "AddReport":
         """Goes on past bad runs, and reports them. `progress` is that of the embedding."""
+        from sitelore.memory.ingest import AddReport
+
+        outcomes = self.ingest(sources, replace=replace, screenshots=screenshots, workers=workers)
+        report = AddReport.of(outcomes)
+        self.embed(progress)
+        return report
 
     def query(
         self,
@@ -194,7 +227,8 @@ class Service(Protocol):
 
     def label(self, where: Filter, change: Relabelling) -> list[str]: ...
 
-    def forget(self, where: Filter, dry_run: bool) -> list[str]: ...
+    def forget(self, where: Filter, dry_run: bool, erase: bool = True) -> list[str]:
+        """Without `erase`, the bytes stay on disk until the next `forget` or `reindex`."""
 
     def sites(self) -> dict[str, str]:
         """The site of each host that a run has visited or a user has named."""

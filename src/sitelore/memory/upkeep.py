@@ -1,54 +1,51 @@
 """Work over every stored run: deriving the atlas again, and checking for damage."""
 
 import logging
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from sitelore.atlas.facts import ATLAS_VERSION
 from sitelore.atlas.learn import learn
-from sitelore.errors import Damaged, InvalidInput
-from sitelore.memory.service import load
-from sitelore.models.images import read_screenshot
+from sitelore.errors import Damaged
+from sitelore.memory.ingest import Parcel, batches, in_parallel, read_screenshots, weight_of
 from sitelore.store.backend import Backend
-from sitelore.store.records import Derived, Run, digest_of
+from sitelore.store.records import Derived, Run, decode_body
 
 log = logging.getLogger(__name__)
 
-_BATCH = 32
+_Learnt = tuple[Run, Derived | Damaged]
 
 
-def reindex(backend: Backend, runs: Iterable[Run]) -> None:
+def reindex(backend: Backend, runs: Iterable[Run], workers: int) -> None:
     """Vectors whose texts remain are kept."""
-    learnt = filter(None, (_relearn(backend, run) for run in runs))
-    while batch := list(islice(learnt, _BATCH)):
+    tasks = (partial(_relearn, each) for each in parcels(backend, runs))
+    learnt: Iterator[_Learnt] = in_parallel(tasks, workers)
+    for batch in batches(map(_reported, learnt), lambda pair: weight_of(pair[1])):
         backend.rederive(batch)
     backend.rebuild(ATLAS_VERSION)
 
 
 def check(backend: Backend, runs: Iterable[Run]) -> list[str]:
-    faults = backend.check()
-    for run in runs:
-        try:
-            stored = load(backend, run.id)
-        except Damaged as error:
-            faults.append(str(error))
-            continue
-        if stored and digest_of(stored.trajectory.to_dict()) != stored.run.digest:
-            faults.append(f"trajectory {run.id} differs from its hash; forget it and add it again")
-    return faults
+    return backend.check() + [fault for each in parcels(backend, runs) if (fault := each.fault())]
 
 
-def _relearn(backend: Backend, run: Run) -> tuple[Run, Derived] | None:
+def parcels(backend: Backend, runs: Iterable[Run]) -> Iterator[Parcel]:
+    """One short read each, so that the walk holds up no `forget`. It skips what one has taken."""
+    return filter(None, (Parcel.of(backend, run.id) for run in runs))
+
+
+def _relearn(parcel: Parcel) -> _Learnt:
     try:
-        stored = load(backend, run.id)
+        trajectory = decode_body(parcel.run.id, parcel.body)
     except Damaged as error:  # one damaged run must not keep the store from opening
-        log.warning("Left out of the atlas: %s.", error)
+        return parcel.run, error
+    return parcel.run, learn(trajectory, read_screenshots(parcel.screenshots))
+
+
+def _reported(learnt: _Learnt) -> tuple[Run, Derived]:
+    """A worker's own log goes nowhere."""
+    run, derived = learnt
+    if isinstance(derived, Damaged):
+        log.warning("Left out of the atlas: %s.", derived)
         return run, Derived([], [])
-    if stored is None:
-        return None
-    screenshots = {}
-    for state, path in stored.screenshots.items():
-        with suppress(InvalidInput):  # `check` reports it
-            screenshots[state] = read_screenshot(path)
-    return stored.run, learn(stored.trajectory, screenshots)
+    return run, derived

@@ -9,7 +9,7 @@ from pathlib import Path
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.filters import EVERYTHING
 from sitelore.models.embedding import Embedder, load_embedder
-from sitelore.models.settings import DEFAULT_EMBEDDER, NO_EMBEDDER
+from sitelore.models.settings import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER
 from sitelore.models.vectors import Vector, quantise
 from sitelore.store.backend import Backend, Upkeep
 
@@ -65,6 +65,13 @@ class Vectors:
             probe, *rest = map(quantise, vectors)
             self._backend.put_vectors(name, dict(zip(gists, rest, strict=True)), probe)
             progress(len(gists), left - len(gists))
+
+    def catch_up_if_free(self) -> None:
+        """Only with the store's own model, and only if it runs here: nobody has asked to pay."""
+        with self._backend.read(EVERYTHING) as store:
+            name = store.embedder()
+        if name and self._requested in (None, name) and not name.startswith(ENDPOINT_PREFIX):
+            self.catch_up()
 
     def waiting(self, store: Upkeep) -> int:
         """How many texts of the whole store should have a vector and have none yet."""

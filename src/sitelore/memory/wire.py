@@ -107,7 +107,10 @@ class ToolCall(Where):
 
 @dataclass(frozen=True, kw_only=True)
 class Forgetting(Where):
+    """Without `erase`, the bytes stay on disk until the next forget or reindex."""
+
     dry_run: bool = False
+    erase: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

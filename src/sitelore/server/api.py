@@ -219,7 +219,7 @@ def _runs(engine: Engine) -> APIRouter:
     @router.post("/forget", response_model=list[str])
     def forget(asked: m.Forgetting) -> Response:
         """Erases the runs that pass, and returns their ids. It needs at least one condition."""
-        return Json(engine.forget(asked.filter, asked.dry_run))
+        return Json(engine.forget(asked.filter, asked.dry_run, asked.erase))
 
     return router
 
@@ -263,7 +263,7 @@ def _store(engine: Engine) -> APIRouter:
     def reindex() -> None:
         """Rebuilds all that is derived from the runs."""
         engine.rederive()
-        engine.vectors.catch_up()
+        engine.embed()
 
     @router.post("/check", response_model=list[str])
     def check() -> Response:

@@ -132,8 +132,11 @@ class Backend(Protocol):
     def screenshot_named(self, name: str) -> Path | None:
         """`name` has the form of a `Screenshot`'s."""
 
-    def forget(self, where: Filter) -> list[str]:
-        """Erases the runs and all that only they contributed. Returns their ids."""
+    def forget(self, where: Filter, erase: bool = True) -> list[str]:
+        """Removes the runs and all that only they contributed. Returns their ids.
+
+        Only `erase` works on the whole store: it clears the disk of all that was ever removed.
+        """
 
     def renewal(self) -> AbstractContextManager[object]:
         """To hold while an outdated atlas is derived again.

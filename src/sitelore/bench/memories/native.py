@@ -25,7 +25,7 @@ from sitelore.evidence import Usage
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.formats.sources import Source
 from sitelore.memory.engine import Engine, answer
-from sitelore.memory.ingest import add_all, workers_for
+from sitelore.memory.ingest import AddReport, workers_for
 from sitelore.methods.method import (
     Method,
     Progress,
@@ -66,15 +66,9 @@ class Store:
         missing = self.ids.difference(engine.ids(EVERYTHING))
         if not missing:
             return
-        engine.vectors.adopt()
+        workers = workers_for([self.dataset.trajectories_path])
         with watch("Adding", " runs") as progress:
-            report = add_all(
-                engine.backend,
-                self._sources(missing, progress),
-                replace=False,
-                screenshots=True,
-                workers=workers_for([self.dataset.trajectories_path]),
-            )
+            report = AddReport.of(engine.ingest(self._sources(missing, progress), workers=workers))
         if report.problems:
             raise InvalidInput(str(report.problems[0]))
         if report.unreadable_screenshots:
@@ -85,7 +79,7 @@ class Store:
 
     def embed(self, engine: Engine, watch: Watch) -> None:
         with watch("Embedding", " texts") as progress:
-            engine.vectors.catch_up(progress)
+            engine.embed(progress)
         with engine.backend.read(EVERYTHING) as haystack:
             if engine.vectors.waiting(haystack):  # a score by words alone would pass for this one's
                 raise ModelUnavailable(

@@ -133,11 +133,11 @@ class EmbeddedBackend:
                 # An index left from a later copy of the database shows as such only now.
                 self._parts.words.catch_up(db)
             with self._database.writing() as db:
-                verdicts = [self._put(db, entry, replace) for entry in entries]
-                if Verdict.REPLACED in verdicts:
-                    rows.sweep(db)
+                displaced: list[int] = []
+                verdicts = [self._put(db, entry, replace, displaced) for entry in entries]
+                removed = self._remove_unseen(db, displaced) if Verdict.REPLACED in verdicts else []
             with self._database.reading() as db:
-                self._parts.words.catch_up(db)
+                self._parts.words.catch_up(db, removed)
                 if Verdict.REPLACED in verdicts:
                     self._remove_unused_screenshots(db)
         return verdicts
@@ -170,19 +170,30 @@ class EmbeddedBackend:
             return column(db, f"DELETE FROM note WHERE id {IN_LIST} RETURNING id", as_list(ids))
 
     def screenshot_named(self, name: str) -> Path | None:
+        with self._database.reading() as db:
+            sql = "SELECT 1 FROM screenshot WHERE name = ?"  # a scan, so only where it must be
+            if setting(db, "has_remains") and not scalar(db, sql, name):
+                return None
         path = self._parts.screenshots.path(name)
         return path if path.is_file() else None
 
-    def forget(self, where: Filter) -> list[str]:
+    def forget(self, where: Filter, erase: bool = True) -> list[str]:
         with self._database.locked():
             with self._database.writing() as db:
                 numbers = Selection(db, where).runs
                 sql = f"SELECT id FROM run WHERE number {IN_LIST} ORDER BY number"
                 ids = column(db, sql, as_list(numbers))
-                rows.remove_unseen(db, (unit for n in numbers for unit in rows.remove_run(db, n)))
-                if ids:
+                seen = [unit for number in numbers for unit in rows.remove_run(db, number)]
+                removed = self._remove_unseen(db, seen) if ids else []
+                if removed:
+                    set_setting(db, "vector_edition", uuid.uuid4().hex)
+                if erase and setting(db, "has_remains"):
                     set_setting(db, "needs_scrub", True)
-            self._finish_scrub()
+            if erase:
+                self._finish_scrub()
+            else:
+                with self._database.reading() as db:
+                    self._parts.words.catch_up(db, removed)
         return ids
 
     @contextmanager
@@ -261,16 +272,25 @@ class EmbeddedBackend:
         if self._stand_in:
             self._stand_in.cleanup()
 
-    def _put(self, db: sqlite3.Connection, entry: Entry, replace: bool) -> Verdict:
+    def _put(
+        self, db: sqlite3.Connection, entry: Entry, replace: bool, displaced: list[int]
+    ) -> Verdict:
+        """Adds to `displaced` the units of a run that it replaces."""
         number, stored = rows.find_run(db, entry.run.id) or (0, None)
         verdict = verdict_on(entry.run, stored, replace)
         if verdict in (Verdict.ADDED, Verdict.REPLACED):
             for screenshot in entry.screenshots:
                 self._parts.screenshots.put(screenshot)
-            earlier = rows.remove_run(db, number) if stored else []
+            displaced += rows.remove_run(db, number) if stored else []
             rows.add_run(db, entry)
-            rows.remove_unseen(db, earlier)
         return verdict
+
+    def _remove_unseen(self, db: sqlite3.Connection, units: list[int]) -> list[int]:
+        """After runs that saw these units have gone. Returns those that go with them."""
+        removed = rows.remove_unseen(db, units)
+        rows.sweep(db, removed)
+        set_setting(db, "has_remains", True)
+        return [number for number, _, _ in removed]
 
     def _needs_scrub(self) -> bool:
         """The flag outlives a crash, so the work does too."""
@@ -292,7 +312,7 @@ class EmbeddedBackend:
     def _scrub(self, patience: float) -> None:
         """Erases what a delete leaves behind."""
         with self._database.writing() as db:
-            rows.sweep(db)
+            rows.sweep_all(db)
             set_setting(db, "vector_edition", uuid.uuid4().hex)
         with self._database.reading() as db:
             self._parts.words.rebuild(db)  # a delete would leave words in the term dictionary
@@ -304,6 +324,7 @@ class EmbeddedBackend:
             )
         with self._database.writing() as db:
             set_setting(db, "needs_scrub", False)
+            set_setting(db, "has_remains", False)
 
     def _remove_unused_screenshots(self, db: sqlite3.Connection) -> None:
         if not self._stand_in:  # whose screenshots are the original's

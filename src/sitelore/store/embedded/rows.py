@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -166,16 +166,34 @@ def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
     return units
 
 
-def remove_unseen(db: sqlite3.Connection, units: Iterable[int]) -> None:
-    """Removes those of the units that no run has seen. `sweep` removes what hung on them."""
-    db.execute(
+def remove_unseen(db: sqlite3.Connection, units: Iterable[int]) -> list[tuple[int, int, bytes]]:
+    """Removes those of the units that no run has seen. Returns them, for `sweep`."""
+    return db.execute(
         f"DELETE FROM unit WHERE number {IN_LIST} "
-        "AND NOT EXISTS (SELECT 1 FROM sighting WHERE unit = number)",
+        "AND NOT EXISTS (SELECT 1 FROM sighting WHERE unit = number) RETURNING number, key, body",
         (as_list(set(units)),),
+    ).fetchall()
+
+
+def sweep(db: sqlite3.Connection, removed: Sequence[tuple[int, int, bytes]]) -> None:
+    """Removes what hung on these units alone."""
+    try:
+        links = [(key_of(gist), n) for n, _, body in removed for gist in decode_unit(body).gists]
+    except Damaged:
+        sweep_all(db)
+        return
+    db.executemany("DELETE FROM unit_gist WHERE gist = ? AND unit = ?", links)
+    gists, keys = as_list({gist for gist, _ in links}), as_list(key for _, key, _ in removed)
+    unused = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM {} = value)".format
+    db.execute(
+        f"DELETE FROM waiting_gist WHERE gist IN ({unused('unit_gist WHERE gist')})", [gists]
     )
+    db.execute(f"DELETE FROM text_vector WHERE key IN ({unused('unit_gist WHERE gist')})", [gists])
+    db.execute(f"DELETE FROM look_vector WHERE key IN ({unused('unit u WHERE u.key')})", [keys])
 
 
-def sweep(db: sqlite3.Connection) -> None:
+def sweep_all(db: sqlite3.Connection) -> None:
+    """For when the removed units are not known: deriving again keeps its vectors to the end."""
     db.execute("DELETE FROM unit_gist WHERE unit NOT IN (SELECT number FROM unit)")
     db.execute("DELETE FROM waiting_gist WHERE gist NOT IN (SELECT gist FROM unit_gist)")
     db.execute("DELETE FROM text_vector WHERE key NOT IN (SELECT gist FROM unit_gist)")

@@ -1,7 +1,7 @@
 """The lexical index: tantivy, kept in step with the units in the database.
 
 Units are numbered in the order written and never change, so the index need only know the
-highest number that it holds. A removed unit's entry leads nowhere until the next rebuild.
+highest number that it holds. A removed unit's words stay in its files until the next rebuild.
 """
 
 import json
@@ -81,15 +81,15 @@ class WordIndex:
         except IndexDamaged:
             return None
 
-    def catch_up(self, db: sqlite3.Connection) -> None:
+    def catch_up(self, db: sqlite3.Connection, removed: Collection[int] = ()) -> None:
         snapshot = self.snapshot()
         # An index that is ahead belongs to another copy of the database.
         if snapshot is None or snapshot.through > last_assigned(db):
             self.rebuild(db)
-        elif snapshot.through < last_assigned(db):
+        elif removed or snapshot.through < last_assigned(db):
             try:
                 with damage_reported():
-                    _add_units(_open(self._folder()), db, snapshot.through)
+                    _add_units(_open(self._folder()), db, snapshot.through, removed)
             except IndexDamaged:
                 self.rebuild(db)
 
@@ -154,7 +154,7 @@ def damage_reported() -> Iterator[None]:
 
 def rarity(snapshots: list[Snapshot], terms: Collection[str]) -> dict[str, float]:
     searchers = [snapshot.searcher for snapshot in snapshots]
-    total = sum(map(_size, searchers))
+    total = sum(n for s in searchers for _, n in s.terms_with_prefix("kind", ""))
     found = {t: sum(max(s.doc_freq(f, t) for f in _FIELDS) for s in searchers) for t in terms}
     return {t: rarity_of(n, total) for t, n in found.items()}
 
@@ -174,7 +174,7 @@ def search(
     searcher = snapshot.searcher
     clauses = [(Occur.Must, _any_of(weights))]
     # A clause that shuts nothing out would only slow the search.
-    if sum(searcher.doc_freq("kind", kind) for kind in set(kinds)) < _size(searcher):
+    if any(kind not in kinds for kind, _ in searcher.terms_with_prefix("kind", "")):
         clauses.append((Occur.Must, _one_of("kind", list(kinds))))
     depth = 3 * limit
     if allowed is not None:
@@ -233,11 +233,6 @@ def _is_intact(path: Path) -> bool:
         return False
 
 
-def _size(searcher: tantivy.Searcher) -> int:
-    """The entries of no family only record progress."""
-    return searcher.num_docs - searcher.doc_freq("family", 0)
-
-
 def _any_of(weights: Mapping[str, float]) -> Query:
     # Queries are built from terms and never parsed, so a question cannot become syntax.
     return Query.boolean_query(
@@ -272,10 +267,15 @@ def _snapshot_of(index: tantivy.Index) -> Snapshot:
     return Snapshot(searcher, _values(searcher, "number", [last[0][1]])[0] if last else 0)
 
 
-def _add_units(index: tantivy.Index, db: sqlite3.Connection, after: int) -> None:
+def _add_units(
+    index: tantivy.Index, db: sqlite3.Connection, after: int, removed: Collection[int] = ()
+) -> None:
     writer = index.writer(_WRITER_BYTES, 1)
     try:
         indexed = after
+        if removed:  # or they would take the places of their families' other members
+            writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "number", list(removed)))
+            indexed = 0 if after in removed else after
         for number, body in db.execute("SELECT number, body FROM unit WHERE number > ?", (after,)):
             unit = decode_unit(body)
             if unit.title or unit.text:

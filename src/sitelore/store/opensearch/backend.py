@@ -124,7 +124,7 @@ class OpenSearchBackend:
         path = self._parts.screenshots.path(name)
         return path if path.is_file() else None
 
-    def forget(self, where: Filter) -> list[str]:
+    def forget(self, where: Filter, erase: bool = True) -> list[str]:
         with self.read(where) as haystack:
             ids = [run.id for run in haystack.runs()]
         for batch in batches(ids, _FORGET_BATCH):
@@ -132,7 +132,8 @@ class OpenSearchBackend:
             sweep(self._parts)
         if not ids:  # this may be the repeat of a `forget` that was killed
             sweep(self._parts)
-        expunge(self._parts)
+        if erase:
+            expunge(self._parts)
         return ids
 
     def renewal(self) -> AbstractContextManager[object]:
