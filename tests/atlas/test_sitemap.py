@@ -39,6 +39,7 @@ def on_day(number, *states):
         ("https://a.test/index.php?route=account/login&token=x", "route=account/login"),
         ("https://a.test/?view=list&module=Leads#top", "module=Leads&view=list"),
         ("https://a.test/?route=account%2Flogin", "route=account/login"),
+        ("https://a.test/?view=this%26that", "view=this%26that"),
         ("https://a.test/issues?page=2&action=a1b2", ""),
         ("https://a.test/issues#a?view=x", ""),
     ],

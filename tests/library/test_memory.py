@@ -198,7 +198,7 @@ def test_stats(memory: Memory) -> None:
         "states": 4,
         "outcomes": {"success": 1, "unknown": 1},
         "sites": {"shop.example": 1, "wiki.example": 1},
-        "screens": 2,
+        "screens": 4,  # two on each site
         "workflows": 1,
         "embedder": "none",
         "vectors_waiting": 0,

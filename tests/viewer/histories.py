@@ -1,5 +1,7 @@
 """Made-up runs for the viewer and the runbook to show."""
 
+from string import ascii_lowercase
+
 from tests.retrieval.sites import button, click, field, fill, link, node, page, run, table, text
 
 SITE = "tracker.example"
@@ -80,7 +82,9 @@ def wide_site(screens):
 
     def state(number):
         children = (link(f"Room {n}") for n in range(4 * number + 1, 4 * number + 5))
-        return page(f"/room-{number % 100}{'b' * (number // 100)}", "Room - Tracker", *children)
+        name = "".join(ascii_lowercase[digit] for digit in divmod(number, 26))
+        form = (field(f"{label} {name}") for label in ("Size", "Floor", "Keeper"))
+        return page(f"/room{name}", f"Hall {name} - Tracker", *form, *children)
 
     for leaf in range(screens // 4, screens):
         path = [leaf]

@@ -17,16 +17,16 @@ def surveyed(store, where=EVERYTHING):
 
 
 def at(site, path):
-    (place,) = (place for place in site.screens if place.path == path)
-    return place
+    (screen,) = (screen for screen in site.screens if screen.address == path)
+    return screen
 
 
 def test_the_pages_of_all_records_are_one_screen(add, store):
     add(tracker())
     with surveyed(store) as (_, site):
-        visits = {site.title(place): screen.visits.runs for place, screen in site.screens.items()}
+        visits = {screen.name: screen.visits.runs for screen in site.screens}
         (way,) = site.ways_in[at(site, "/issues/*")]
-    assert visits == {"Home": 4, "New issue": 4, "Issues: any record": 3}
+    assert visits == {"Home": 4, "New issue": 4, "Bug": 3}
     assert (way.fact.place.path, way.seen.runs) == ("/issues/new", 3)
 
 
@@ -55,7 +55,7 @@ def test_nothing_comes_from_outside_the_filter_or_the_site(add, store):
     abroad = page("/sign-in", "Sign in", field("Password"), host="login.example")
     add([*tracker(), run("abroad", HOME, (click("Export"), abroad), outcome="success")])
     with surveyed(store, Filter.of(outcome="success")) as (_, site):
-        assert {place.path for place in site.screens} == {"/", "/issues/new", "/issues/*"}
+        assert {screen.address for screen in site.screens} == {"/", "/issues/new", "/issues/*"}
     assert site.pitfalls == []
     assert [way.seen.runs for way in site.ways] == [2, 2]
 
@@ -70,7 +70,7 @@ def test_what_a_changed_site_no_longer_does_is_marked(add, store):
     add(map(later, (1, 2, 3)))
     with surveyed(store) as (haystack, site):
         (portrait,) = portraits(haystack, site, [at(site, "/issues/new")])
-    assert portrait.screen.changed_at
+    assert portrait.history.changed_at
     assert "Severity" in portrait.sections[0].text
     assert {w.seen.trajectory: w.is_superseded for w in site.workflows} == {
         "old3": True,

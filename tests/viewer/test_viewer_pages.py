@@ -114,7 +114,7 @@ def test_a_large_map_starts_folded_and_finds_the_way_to_any_screen(web, add):
     assert drawn + sum(map(int, re.findall(r">\+(\d+)</a>", folded.text))) == 200
     unfolding = next(href for href in links(folded, "/map?") if "#" in href)
     assert drawn < len(links(web.get(unfolding), "/screen?")) <= drawn + 4
-    way = words(web.get(f"/map?site={SITE}&q=room-99b"))
+    way = words(web.get(f"/map?site={SITE}&q=roomhr"))
     assert re.findall(r'click link "Room (\d+)"', way) == ["2", "12", "49", "199"]
 
 

@@ -41,7 +41,12 @@ class Screen:
     @property
     def name(self) -> str:
         """No two listed screens of a site have the same."""
-        return self.kind.name or self.places[0].title or self.places[0].address or "Untitled"
+        return self.kind.name or self.places[0].title or self.address or "Untitled"
+
+    @property
+    def address(self) -> str:
+        """With `*` for whatever names a record."""
+        return self.kind.address or self.places[0].address
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +158,15 @@ class SiteMap:
         screens = self.screens_at(site, place)
         return self._timeline(screens[0], place).changed_at if screens else None
 
+    def usual_place(self, screen: Screen) -> Place:
+        """The place that shows it best: often visited, and not as a page that was still loading."""
+
+        def fullness(place: Place) -> int:
+            layouts = self._layouts[screen.site, place][screen.kind]
+            return sum(seen.runs * (1 + len(layout.controls)) for layout, seen in layouts)
+
+        return max(screen.places, key=fullness)
+
     def history(self, haystack: Haystack, screen: Screen, place: Place) -> History:
         return self.histories(haystack, [(screen, place)])[screen, place]
 
@@ -177,6 +191,13 @@ class SiteMap:
                 timeline.changed_at,
             )
         return {each: self._histories[each] for each in wanted}
+
+    def usual_histories(
+        self, haystack: Haystack, screens: Iterable[Screen]
+    ) -> dict[Screen, History]:
+        """Each screen's history at its usual place."""
+        histories = self.histories(haystack, [(each, self.usual_place(each)) for each in screens])
+        return {screen: history for (screen, _), history in histories.items()}
 
     @cached_property
     def _kinds(self) -> dict[int, tuple[Kind, ...]]:

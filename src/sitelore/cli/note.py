@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
+from sitelore.atlas.facts import Place
 from sitelore.atlas.screens import see
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, warn
@@ -16,7 +17,6 @@ from sitelore.cli.query import stored_state
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.memory.service import Service
 from sitelore.pack.markdown import count
-from sitelore.page.address import path_pattern
 from sitelore.sites import host_of
 from sitelore.store.records import Note
 from sitelore.trajectory import well_formed
@@ -62,11 +62,11 @@ def note(
 
 
 def _screen(service: Service, screen: str, title: str | None) -> tuple[str, str]:
-    """The address is cut to its pattern: a query may hold a token, and no note depends on it."""
+    """The address is cut to its pattern: the rest of a query may hold a token."""
     if not screen.startswith("/") and "://" not in screen:
         state = stored_state(service, screen)
         screen, title = state.url, see(state.url, state.text).title if title is None else title
-    path = path_pattern(well_formed(screen))
+    path = Place.at(well_formed(screen), "").address
     if not path and not title:
         raise InvalidInput(f"{screen!r} names no screen; give a URL, a /path or ID:STATE")
     origin = f"{screen.partition('://')[0]}://{host}" if (host := host_of(screen)) else ""

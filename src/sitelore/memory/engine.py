@@ -13,7 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sitelore.atlas.facts import ATLAS_VERSION, Change, Layout, Part, Pitfall, Route
+from sitelore.atlas.facts import ATLAS_VERSION, Change, Part, Pitfall, Route
+from sitelore.atlas.sitemap import site_map
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Item, Pack, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
@@ -53,7 +54,6 @@ _MAX_BUDGET = 10**9  # any more means the same, and might not fit an engine's in
 log = logging.getLogger(__name__)
 
 _COUNTED = {
-    "screens": f"{Layout.kind()} anchors",
     "sections": Part.kind(),
     "changes": Change.kind(),
     "workflows": Route.kind(),
@@ -231,12 +231,13 @@ class Engine(Service):
 
     def stats(self) -> dict[str, Any]:
         with self.backend.read(EVERYTHING) as haystack:
-            runs, counts = listing(haystack), haystack.counts()
+            runs, counts, sitemap = listing(haystack), haystack.counts(), site_map(haystack)
             return {
                 "trajectories": len(runs),
                 "states": sum(run.states for run in runs),
                 "outcomes": dict(Counter(run.outcome or UNKNOWN_OUTCOME for run in runs)),
                 "sites": dict(Counter(site for run in runs for site in run.sites).most_common()),
+                "screens": sum(len(sitemap.screens(site)) for site in sitemap.sites),
                 **{name: counts.get(key, 0) for name, key in _COUNTED.items()},
                 "vectors_waiting": self.vectors.waiting(haystack),
                 "embedder": haystack.embedder(),

@@ -59,7 +59,8 @@ def _pack(
     candidates: Candidates,
 ) -> list[Item]:
     paths = _paths(haystack, candidates, question, matcher) if question.asks_how else []
-    notes = note_items(haystack, candidates.screens, matcher, request.budget)
+    ranked = [(screen.site, screen.place) for screen in candidates.screens]
+    notes = note_items(haystack, ranked, matcher.terms_in, request.budget)
     room = request.budget - (pack_tokens(notes) + _JOINT_TOKENS if notes else 0)
     items = build_items(haystack, question, matcher, candidates, paths, room, request.screenshots)
     return [*items[:1], *notes, *items[1:]]

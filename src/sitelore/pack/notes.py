@@ -1,14 +1,15 @@
 """People's notes on screens."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain
 
 from sitelore.atlas.facts import Place
+from sitelore.atlas.samples import grouped
+from sitelore.atlas.sitemap import Screen, site_map
 from sitelore.evidence import Item, Remark
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import item_text
-from sitelore.page.address import path_pattern, title_pattern
-from sitelore.search.candidates import ScreenCandidate
-from sitelore.search.matching import Matcher
+from sitelore.page.address import path_pattern, route_of, title_pattern
 from sitelore.sites import host_of, site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Note
@@ -21,14 +22,28 @@ _BUDGET_SHARE = 0.25
 def notes_on(
     notes: Iterable[Note], place: Place, site: str | None, declared: Mapping[str, str]
 ) -> list[Note]:
-    """The notes on a screen. A note with no title is on every screen at its path."""
+    """The notes on a place. One with no title, or no route, is on every place that has the rest."""
     return [
         note
         for note in notes
         if path_pattern(note.url) == place.path
+        and route_of(note.url) in ("", place.route)
         and (not note.title or title_pattern(note.title) == place.title)
         and (not (host := host_of(note.url)) or site in (None, site_of(host, declared)))
     ]
+
+
+def notes_on_screen(
+    notes: Iterable[Note], screen: Screen, declared: Mapping[str, str]
+) -> dict[Note, Place]:
+    """In the order given, each with the first of the screen's places that it is on."""
+    at_path = grouped(screen.places, lambda place: place.path)
+    found: dict[Note, Place] = {}
+    for note in notes:
+        for place in at_path.get(path_pattern(note.url), ()):
+            if notes_on([note], place, screen.site, declared):
+                found.setdefault(note, place)
+    return found
 
 
 def remark(note: Note) -> Remark:
@@ -41,21 +56,28 @@ def note_text(note: Remark, screen: str = "this screen") -> str:
 
 
 def note_items(
-    haystack: Haystack, screens: Sequence[ScreenCandidate], matcher: Matcher, budget: int
+    haystack: Haystack,
+    ranked: Sequence[tuple[str, Place]],
+    terms_in: Callable[[str], Collection[str]],
+    budget: int,
 ) -> list[Item]:
-    """The notes on the best screens, and on any other candidate if they share the question's words.
+    """The notes on the best pages, and any other on their screens that has the question's words.
 
-    Candidates come from the haystack, so a filter that leaves out a screen leaves out its notes.
+    `ranked` are sites and places of the haystack, so what a filter leaves out has no notes.
     """
-    notes = haystack.notes()[::-1]
-    declared = haystack.declared_sites() if notes else {}
+    if not (notes := haystack.notes()[::-1]):
+        return []
+    sitemap, declared = site_map(haystack), haystack.declared_sites()
     items: dict[str, Item] = {}
     room = budget * _BUDGET_SHARE
-    for rank, screen in enumerate(screens):
-        for note in notes_on(notes, screen.place, screen.site, declared):
-            is_apt = rank < _BEST_SCREENS or len(matcher.terms_in(note.text)) >= _SHARED_WORDS
-            name = f"{screen.place.title or screen.place.path} ({screen.site})"
-            text = note_text(remark(note), name)
+    for rank, (site, shown) in enumerate(ranked):
+        own = dict.fromkeys(notes_on(notes, shown, site, declared), shown)
+        screens = sitemap.screens_at(site, shown)
+        others = (notes_on_screen(notes, screen, declared).items() for screen in screens)
+        for note, place in chain(own.items(), *others):
+            is_near = rank < _BEST_SCREENS and note in own
+            is_apt = is_near or len(terms_in(note.text)) >= _SHARED_WORDS
+            text = note_text(remark(note), f"{place.title or place.address} ({site})")
             if is_apt and note.id not in items and text_tokens(text) <= room:
                 room -= text_tokens(text)
                 why = f"a person's note on the screen that ranks {rank + 1}"

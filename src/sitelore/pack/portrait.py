@@ -1,14 +1,15 @@
 """One screen in full: the page as it is usually found, and the ways in which it has differed."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
-from sitelore.atlas.facts import Part, Place, View, from_unit, section_of
+from sitelore.atlas.facts import Part, View, from_unit, section_of
+from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import control_shape
-from sitelore.atlas.sitemap import Showing
-from sitelore.pack.notes import notes_on
+from sitelore.atlas.sitemap import History, Screen, Showing
+from sitelore.atlas.variants import Chrome, gave_way, is_outdated, originals
+from sitelore.pack.notes import notes_on_screen
 from sitelore.pack.survey import ALL, Site, seen_on
 from sitelore.pack.trim import Locator, differences
 from sitelore.page.actions import told
@@ -16,10 +17,6 @@ from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.sections import Section, Zone
 from sitelore.page.text import text_of
-from sitelore.search.candidates import Candidates, ScreenCandidate, SectionCandidate
-from sitelore.search.matching import NO_MATCH
-from sitelore.search.siblings import group_siblings
-from sitelore.search.variants import mark_chrome, mark_variants
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Note, Tally, Unit
 
@@ -48,7 +45,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Portrait:
-    screen: ScreenCandidate
+    screen: Screen
+    history: History  # at its usual place
     notes: list[Note]
     sections: list[Section]  # its own, in page order
     shared: list[Section]  # the frame, and what other screens have too
@@ -56,97 +54,106 @@ class Portrait:
     untold: int  # further forms of its sections, most of which differ only in their values
 
 
-def portraits(haystack: Haystack, site: Site, places: Sequence[Place]) -> Iterator[Portrait]:
-    compared = dict.fromkeys([*islice(site.screens, _COMPARED_SCREENS), *places])
-    screens = {place: _with_usual_sections(haystack, site.screens[place]) for place in compared}
-    mark_chrome(group_siblings(list(screens.values())))
-    for place in places:
-        yield _portrait(haystack, site, screens[place])
+@dataclass(eq=False)
+class _Shown:
+    """A section in one state of the screen."""
+
+    unit: Unit
+    showing: Showing
+    seen: Tally
+    varies: "_Shown | None" = None
+    is_superseded: bool = False
+
+    @property
+    def section(self) -> Section:
+        return section_of(self.unit)
+
+    @property
+    def position(self) -> int:
+        return self.showing.view.parts.index(self.unit.key)
 
 
-def _with_usual_sections(haystack: Haystack, screen: ScreenCandidate) -> ScreenCandidate:
-    units = haystack.units(screen.usual.view.parts)
-    sections = [
-        SectionCandidate(units[key], section_of(units[key]), screen.usual, position, NO_MATCH)
-        for position, key in enumerate(screen.usual.view.parts)
-    ]
-    return replace(screen, sections=sections)
-
-
-def _portrait(haystack: Haystack, site: Site, screen: ScreenCandidate) -> Portrait:
-    own: list[Section] = []
-    shared: list[Section] = []
-    for each in screen.sections:
-        is_shared = each.is_chrome or each.section.zone is Zone.FRAME
-        (shared if is_shared else own).append(each.section)
-    anchors = [each.place.key for each in screen.siblings[:_COMPARED_RECORDS]]
-    parts = haystack.anchored(Part.kind(), anchors, ALL)
-    usual = set(screen.usual.view.parts)
-    unusual = list(seen_on(haystack, site.name, (u for u in parts if u.key not in usual)))
-    others = _as_candidates(haystack, site, screen.place, _one_of_each_family(unusual))
-    mark_variants(haystack, Candidates([replace(screen, sections=screen.sections + others)], []))
-    variants = list(islice(_variants(haystack, others, [*own, *shared]), _VARIANTS))
-    untold = len(unusual) - sum(len(variant.sections) for variant in variants)
-    if not own:
-        own, shared = shared, []
-    return Portrait(screen, _notes(haystack, screen), own, shared, variants, untold)
-
-
-def _notes(haystack: Haystack, screen: ScreenCandidate) -> list[Note]:
+def portraits(haystack: Haystack, site: Site, screens: Sequence[Screen]) -> Iterator[Portrait]:
+    histories = site.map.usual_histories(haystack, [*site.screens[:_COMPARED_SCREENS], *screens])
+    usual = {screen: history.usual.view.parts for screen, history in histories.items()}
+    units = haystack.units({key for keys in usual.values() for key in keys})
+    chrome = Chrome((screen, units[key]) for screen, keys in usual.items() for key in keys)
     notes, declared = haystack.notes(), haystack.declared_sites()
-    found = {n for s in screen.siblings for n in notes_on(notes, s.place, s.site, declared)}
-    return [note for note in notes if note in found]
+    for screen in screens:
+        history = histories[screen]
+        page = [_Shown(units[key], history.usual, history.usual.seen) for key in usual[screen]]
+        own: list[Section] = []
+        shared: list[Section] = []
+        for each in page:
+            zone = each.section.zone
+            is_shared = zone is Zone.FRAME or chrome.holds(each.unit, zone)
+            (shared if is_shared else own).append(each.section)
+        if not own:
+            own, shared = shared, []
+        unusual = list(_unusual(haystack, site, screen, history))
+        others = _one_of_each_family(unusual)
+        _compare(haystack, history, [*page, *others])
+        variants = list(islice(_variants(haystack, others, [*own, *shared]), _VARIANTS))
+        untold = len(unusual) - sum(len(variant.sections) for variant in variants)
+        noted = list(notes_on_screen(notes, screen, declared))
+        yield Portrait(screen, history, noted, own, shared, variants, untold)
 
 
-def _one_of_each_family(parts: list[tuple[Unit, Tally]]) -> list[tuple[Unit, Tally]]:
-    """Dialogs and messages first, then the commonest. Earlier states lie nearer the cause."""
-    families: dict[int, tuple[Unit, Tally]] = {}
-    for unit, seen in sorted(parts, key=lambda pair: (-pair[1].runs, pair[1].state, pair[0].key)):
-        families.setdefault(unit.family, (unit, seen))
-    ranked = sorted(families.values(), key=lambda pair: section_of(pair[0]).zone not in _PASSING)
-    return ranked[:_WEIGHED_SECTIONS]
-
-
-def _as_candidates(
-    haystack: Haystack, site: Site, place: Place, parts: list[tuple[Unit, Tally]]
-) -> list[SectionCandidate]:
+def _unusual(haystack: Haystack, site: Site, screen: Screen, history: History) -> Iterator[_Shown]:
+    """The sections that its usual view lacks: the commonest first, then those nearest a cause."""
+    usual = history.usual.view
+    anchors = {place.key for place in (usual.place, *screen.places[:_COMPARED_RECORDS])}
+    parts = (u for u in haystack.anchored(Part.kind(), anchors, ALL) if u.key not in usual.parts)
+    found = list(seen_on(haystack, site.name, parts))
+    found.sort(key=lambda pair: (-pair[1].runs, pair[1].state, pair[0].key))
     causes = {
         (seen.trajectory, seen.state): told(change.actions)
-        for finding in (*site.ways_in.get(place, ()), *site.effects_on.get(place, ()))
+        for finding in (*site.ways_in.get(screen, ()), *site.effects_on.get(screen, ()))
         for change, seen in finding.forms
     }
-    views = haystack.units({seen.view for _, seen in parts})
-    showings: dict[int, Showing] = {}
-    candidates = []
-    for unit, seen in parts:
+    views = haystack.units({seen.view for _, seen in found})
+    showings: dict[int, Showing | None] = {}  # None for another form at the same place
+    for unit, seen in found:
         if seen.view not in showings:
+            view = from_unit(views[seen.view], View)
+            is_ours = site.map.screen_of(haystack, site.name, view) is screen
             cause = causes.get((seen.trajectory, seen.state), "")
-            showings[seen.view] = Showing(from_unit(views[seen.view], View), seen, cause)
-        showing = showings[seen.view]
-        position = showing.view.parts.index(unit.key)
-        candidates.append(
-            SectionCandidate(unit, section_of(unit), showing, position, NO_MATCH, seen)
-        )
-    return candidates
+            showings[seen.view] = Showing(view, seen, cause) if is_ours else None
+        if showing := showings[seen.view]:
+            yield _Shown(unit, showing, seen)
 
 
-def _variants(
-    haystack: Haystack, candidates: list[SectionCandidate], usual: list[Section]
-) -> Iterator[Variant]:
+def _one_of_each_family(sections: list[_Shown]) -> list[_Shown]:
+    """Dialogs and messages first."""
+    firsts = (family[0] for family in grouped(sections, lambda each: each.unit.family).values())
+    return sorted(firsts, key=lambda each: each.section.zone not in _PASSING)[:_WEIGHED_SECTIONS]
+
+
+def _compare(haystack: Haystack, history: History, sections: list[_Shown]) -> None:
+    """Pairs each variant with its original, and marks what is out of date."""
+    paired = originals(((each.showing, each.section) for each in sections), history.usual)
+    tallies = haystack.tallies({sections[index].unit.key for index in paired if index is not None})
+    for each, index in zip(sections, paired, strict=True):
+        each.is_superseded = is_outdated(each.section, each.showing, history, index is not None)
+        if index is not None:
+            original = each.varies = sections[index]
+            theirs = tallies.get(original.unit.key, [])
+            each.is_superseded |= gave_way(each.seen, each.showing, theirs, original.showing)
+
+
+def _variants(haystack: Haystack, others: list[_Shown], usual: list[Section]) -> Iterator[Variant]:
     """A state is told only if it shows something of a kind that has not been told yet."""
-    states: dict[Showing, list[SectionCandidate]] = defaultdict(list)
-    for candidate in candidates:
-        states[candidate.showing].append(candidate)
-    told = {shape for section in usual for shape in _shapes(section.lines)}
+    states = grouped(others, lambda each: each.showing)
+    known = {shape for section in usual for shape in _shapes(section.lines)}
     for showing, members in states.items():
         page = [section_of(unit) for unit in haystack.units(showing.view.parts).values()]
         news = []
-        for member in sorted(members, key=lambda member: member.position):
+        for member in sorted(members, key=lambda each: each.position):
             lines: Sequence[Line] = member.section.lines
             if member.varies and member.varies.showing not in states:
                 lines = differences(member.varies.section, member.section, page)
-            if not told.issuperset(shapes := _shapes(lines)):
-                told |= shapes
+            if not known.issuperset(shapes := _shapes(lines)):
+                known |= shapes
                 news.append((member, Section(member.section.zone, tuple(lines))))
         if news:
             is_superseded = all(member.is_superseded for member, _ in news)

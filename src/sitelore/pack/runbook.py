@@ -12,13 +12,23 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
+from sitelore.atlas.facts import Change, Pitfall, Workflow
+from sitelore.atlas.sitemap import Screen
 from sitelore.atlas.stories import effect_lines, sequel_lines, step_lines
 from sitelore.errors import InvalidInput, StoreError
 from sitelore.pack import markdown
 from sitelore.pack.markdown import count, day, fenced
 from sitelore.pack.portrait import Portrait, Variant, portraits
-from sitelore.pack.survey import Activity, Finding, Site, activity_by_site, survey, times
+from sitelore.pack.survey import (
+    Activity,
+    Finding,
+    Site,
+    Where,
+    activity_by_site,
+    name_of,
+    survey,
+    times,
+)
 from sitelore.pack.trim import brief
 from sitelore.page.actions import clip, told
 from sitelore.page.sections import Section
@@ -108,13 +118,13 @@ class SitePages:
         yield "index.md", self._index()
         yield "workflows.md", self._workflows()
         yield "pitfalls.md", self._pitfalls()
-        for portrait in portraits(self._haystack, self._site, list(self._site.screens)):
-            yield f"screens/{_file_of(portrait.screen.place)}", self._screen(portrait)
+        for portrait in portraits(self._haystack, self._site, self._site.screens):
+            yield f"screens/{_file_of(portrait.screen)}", self._screen(portrait)
 
     def _index(self) -> str:
         site = self._site
         # By address, so that a new run moves no line.
-        screens = sorted(site.screens.values(), key=lambda s: (s.place.path, s.place.title))
+        screens = sorted(site.screens, key=lambda screen: (screen.address, screen.name))
         return page(
             f"# {plain(site.name)}",
             f"[All sites](../index.md). Known from {runs(site.activity)}.",
@@ -126,7 +136,7 @@ class SitePages:
             ),
             "## Screens",
             bullets(
-                f"{self._link(s.place)} at {code(s.place.path)}, {count(s.visits.runs, 'visit')}"
+                f"{self._link(s)} at {code(s.address)}, {count(s.visits.runs, 'visit')}"
                 + (f"; {count(s.visits.starts, 'run')} began here" if s.visits.starts else "")
                 for s in screens
             ),
@@ -153,7 +163,7 @@ class SitePages:
         yield f"{level} {plain(heading)}"
         yield f"Seen in {runs(seen)}, as in {cited(seen)}.{_SUPERSEDED * workflow.is_superseded}"
         yield fenced([f"goal: {fact.goal}"] * (not is_told) + step_lines(fact))
-        yield f"Screens: {', '.join(map(self._link, fact.places))}."
+        yield f"Screens: {', '.join(map(self._link, workflow.whereabouts))}."
         others = [(other, tally) for other, tally in workflow.forms if other.goal != fact.goal]
         yield bullets(
             f"Also for: {plain(clip(other.goal, 2 * _HEADING_CHARS))} ({cited(tally)})"
@@ -163,8 +173,8 @@ class SitePages:
     def _pitfalls(self) -> str:
         paragraphs = [
             paragraph
-            for place, pitfalls in self._site.pitfalls_on.items()
-            for paragraph in (f"## {self._link(place)}", *_pitfalls(pitfalls))
+            for where, pitfalls in self._site.pitfalls_on.items()
+            for paragraph in (f"## {self._link(where)}", *_pitfalls(pitfalls))
         ]
         return page(
             *self._opening("Pitfalls"),
@@ -173,22 +183,21 @@ class SitePages:
         )
 
     def _screen(self, portrait: Portrait) -> str:
-        site, screen = self._site, portrait.screen
-        place = screen.place
-        changed = f" It changed on {day(screen.changed_at)}." if screen.changed_at else ""
+        site, screen, history = self._site, portrait.screen, portrait.history
+        changed = f" It changed on {day(history.changed_at)}." if history.changed_at else ""
         untold = f"Not shown: {count(portrait.untold, 'more form')} of its sections."
         return page(
-            f"# {plain(site.title(place))}",
-            f"On {link(site.name, '../index.md')} at {code(place.path)}. "
+            f"# {plain(screen.name)}",
+            f"On {link(site.name, '../index.md')} at {code(screen.address)}. "
             f"{count(screen.visits.runs, 'visit')} (runs: {outcomes(screen.visits)}).{changed}",
             *_under("Notes", [p for note in portrait.notes for p in _note(note)]),
             "## Sections",
-            f"As at {cited(screen.usual.seen)}:",
+            f"As at {cited(history.usual.seen)}:",
             _sections(portrait.sections),
-            *_under("Ways in", self._ways(site.ways_in.get(place, []), is_inward=True)),
-            *_under("Ways out", self._ways(site.ways_out.get(place, []), is_inward=False)),
-            *_under("Pitfalls", list(_pitfalls(site.pitfalls_on.get(place, [])))),
-            *_under("What actions change", list(_effects(site.effects_on.get(place, [])))),
+            *_under("Ways in", self._ways(site.ways_in.get(screen, []), is_inward=True)),
+            *_under("Ways out", self._ways(site.ways_out.get(screen, []), is_inward=False)),
+            *_under("Pitfalls", list(_pitfalls(site.pitfalls_on.get(screen, [])))),
+            *_under("What actions change", list(_effects(site.effects_on.get(screen, [])))),
             *_under("Variants", [p for variant in portrait.variants for p in _variant(variant)]),
             untold if portrait.variants and portrait.untold else "",
             *_under("Shared with other screens", [_sections(portrait.shared)]),
@@ -196,8 +205,8 @@ class SitePages:
 
     def _ways(self, ways: Sequence[Finding[Change]], is_inward: bool) -> list[str]:
         def entry(way: Finding[Change]) -> str:
-            change = way.fact
-            word, other = ("From", change.place) if is_inward else ("To", change.destination)
+            change, (start, end) = way.fact, way.whereabouts
+            word, other = ("From", start) if is_inward else ("To", end)
             steps = "; ".join(map(str, change.lead_up)) or told(change.actions)
             return (
                 f"{word} {self._link(other, '')}: {plain(steps)}. {_times(way)}, "
@@ -209,14 +218,14 @@ class SitePages:
     def _opening(self, subject: str) -> list[str]:
         return [f"# {subject}", f"On {link(self._site.name, 'index.md')}."]
 
-    def _link(self, place: Place, folder: str = "screens/") -> str:
-        if place not in self._site.screens:  # a run came from another site, or left for one
-            return plain(self._site.title(place))
-        return link(self._site.label(place), folder + _file_of(place))
+    def _link(self, where: Where, folder: str = "screens/") -> str:
+        if isinstance(where, Screen):
+            return link(where.name, folder + _file_of(where))
+        return plain(name_of(where))
 
 
-def _file_of(place: Place) -> str:
-    return file_name(place.topic or place.title, identity=place.key) + ".md"
+def _file_of(screen: Screen) -> str:
+    return file_name(screen.name, identity=f"{screen.address} {screen.name}") + ".md"
 
 
 def _note(note: Note) -> Iterator[str]:

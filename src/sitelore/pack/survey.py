@@ -3,35 +3,29 @@
 A survey reads every unit and breaks each tie by content, so the order of insertion does not show.
 """
 
-import dataclasses
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from msgspec.structs import replace
-
-from sitelore.atlas.facts import Arrival, Change, Pitfall, Place, Recipe, Workflow, from_unit
+from sitelore.atlas.facts import Change, Pitfall, Place, Recipe, View, Workflow, from_unit
+from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import template
-from sitelore.atlas.sitemap import total
-from sitelore.page.address import title_parts
-from sitelore.search.candidates import Candidates, S, ScreenCandidate, StoryCandidate
-from sitelore.search.matching import NO_MATCH
-from sitelore.search.retrieve import load_screens
-from sitelore.search.variants import mark_variants
+from sitelore.atlas.sitemap import Screen, SiteMap, site_map, total
+from sitelore.atlas.variants import superseded_stories
+from sitelore.page.address import without_numbers
 from sitelore.sites import site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Run, Tally, Unit
 
 ALL = sys.maxsize
 
-
-T = TypeVar("T")
+S = TypeVar("S", Change, Pitfall, Workflow)
+Where = Screen | Place  # a place if it is on another site, or was only ever caught loading
 
 _BROWSER_VERBS = ("go back", "go forward", "tab ", "new tab")  # these say nothing of the site
-_BRANDED = 3  # so many titles must end alike before the ending is taken for the site's name
 
 
 def seen_on(haystack: Haystack, site: str, units: Iterable[Unit]) -> Iterator[tuple[Unit, Tally]]:
@@ -45,45 +39,25 @@ def times(seen: Tally) -> str:
     return "once" if seen.runs == 1 else f"{seen.runs:,} times"
 
 
-def screen_of(place: Place) -> Place:
-    """The atlas tells records apart by their titles, such as "Bug #*: Cart is empty"."""
-    is_record = place.path.endswith("/*") and "*" in place.title
-    return Place(place.path, place.route, "*") if is_record else place
-
-
-def screens_of(haystack: Haystack, site: str) -> dict[Place, ScreenCandidate]:
-    """The most visited first. The `siblings` of each are all of the atlas's screens within it."""
-    places = {unit.anchor for unit in haystack.every(Arrival.kind())}
-    groups: dict[Place, list[ScreenCandidate]] = defaultdict(list)
-    for screen in sorted(load_screens(haystack, places).values(), key=_by_visits):
-        if screen.site == site:
-            groups[screen_of(screen.place)].append(screen)
-    merged = (
-        dataclasses.replace(
-            group[0], place=place, visits=total([s.visits for s in group]), siblings=group
-        )
-        for place, group in groups.items()
-    )
-    return {screen.place: screen for screen in sorted(merged, key=_by_visits)}
-
-
-def _by_visits(screen: ScreenCandidate) -> tuple[int, str, str]:
-    return -screen.visits.runs, screen.place.title, screen.place.path
-
-
-@dataclass(eq=False, kw_only=True)
-class Finding(StoryCandidate[S], Generic[S]):
+@dataclass(eq=False)
+class Finding(Generic[S]):
     """`fact` is its most telling form. `seen` cites that form, and counts all of them."""
 
+    unit: Unit
+    fact: S
+    seen: Tally
+    whereabouts: tuple[Where, ...]  # of a change, its start and its end
     forms: list[tuple[S, Tally]]  # the most telling first
+    is_superseded: bool = False
 
 
-def findings(haystack: Haystack, site: str, kind: type[S]) -> list[Finding[S]]:
+def findings(haystack: Haystack, sitemap: SiteMap, site: str, kind: type[S]) -> list[Finding[S]]:
     """The most often seen first."""
-    families: dict[object, list[tuple[Unit, S, Tally]]] = defaultdict(list)
+    families: dict[Hashable, list[Finding[S]]] = defaultdict(list)
     for unit, seen in seen_on(haystack, site, haystack.every(kind.kind())):
-        fact, ends = _on_screens(from_unit(unit, kind))
-        families[unit.family, ends].append((unit, fact, seen))
+        fact = from_unit(unit, kind)
+        where = _whereabouts(haystack, sitemap, fact, seen)
+        families[_family(unit, fact, where)].append(Finding(unit, fact, seen, where, []))
     merged = (_merged(forms) for forms in families.values())
     return sorted(merged, key=lambda f: (-f.seen.runs, -f.seen.successes, f.unit.text, f.unit.key))
 
@@ -100,22 +74,36 @@ def goal_patterns(
     return patterns
 
 
-def _on_screens(fact: S) -> tuple[S, object]:
-    """The fact with the survey's screens as its places, and those that its forms must share."""
+def _whereabouts(
+    haystack: Haystack, sitemap: SiteMap, fact: Change | Pitfall | Workflow, seen: Tally
+) -> tuple[Where, ...]:
+    def at(place: Place) -> Where:
+        screens = sitemap.screens_at(seen.site, place)
+        if screens[1:]:  # the page that was seen with the fact may tell which of them it is
+            view = from_unit(haystack.units([seen.view])[seen.view], View)
+            if view.place == place:
+                screens = [sitemap.screen_of(haystack, seen.site, view)]
+        return screens[0] if screens and screens[0].kind.is_listed else place
+
     if isinstance(fact, Workflow):
-        return replace(fact, places=tuple(dict.fromkeys(map(screen_of, fact.places)))), None
-    start = screen_of(fact.place)
+        return tuple(dict.fromkeys(map(at, fact.places)))
+    return (at(fact.place), at(fact.destination)) if isinstance(fact, Change) else (at(fact.place),)
+
+
+def _family(unit: Unit, fact: Change | Pitfall | Workflow, where: tuple[Where, ...]) -> Hashable:
+    """One action between the same screens is one story, whichever records they showed."""
+    if isinstance(fact, Workflow):
+        return unit.family
+    action = without_numbers(str(fact.actions[-1].in_general()))
     if isinstance(fact, Change):
-        end = screen_of(fact.destination)
-        return replace(fact, place=start, destination=end), (start, end)
-    return replace(fact, place=start), start
+        return where, action
+    return where, action, fact.trouble, tuple(map(gist, fact.messages[:1]))
 
 
-def _merged(forms: list[tuple[Unit, S, Tally]]) -> Finding[S]:
-    forms.sort(key=lambda form: (-form[2].successes, form[2].failures, -form[2].runs, form[0].key))
-    unit, fact, _ = forms[0]
-    seen = total([seen for _, _, seen in forms])
-    return Finding(unit, fact, seen, NO_MATCH, forms=[form[1:] for form in forms])
+def _merged(forms: list[Finding[S]]) -> Finding[S]:
+    forms.sort(key=lambda f: (-f.seen.successes, f.seen.failures, -f.seen.runs, f.unit.key))
+    seen = total([form.seen for form in forms])
+    return replace(forms[0], seen=seen, forms=[(form.fact, form.seen) for form in forms])
 
 
 @dataclass
@@ -131,7 +119,7 @@ class Activity:
 class Site:
     name: str
     activity: Activity
-    screens: dict[Place, ScreenCandidate]  # the most visited first, without their sections
+    map: SiteMap
     ways: list[Finding[Change]]  # from one screen to another
     effects: list[Finding[Change]]  # within a screen
     workflows: list[Finding[Workflow]]  # goals that were seen without steps come last
@@ -141,56 +129,38 @@ class Site:
     def goal(self, workflow: Finding[Workflow]) -> str:
         return self.patterns.get(workflow) or workflow.fact.goal or "No goal was stated"
 
-    def title(self, place: Place) -> str:
-        """Without the site's own name, which would end every one."""
-        within = self.screens[place].siblings if place in self.screens else []
-        if within[1:]:
-            return f"{place.topic.capitalize() or place.path}: any record"
-        title = (within[0].place if within else place).title
-        return title.removesuffix(self._brand) or place.path or "Untitled"
-
-    def label(self, place: Place) -> str:
-        """Its title, with the end of its address where a busier screen has that title too."""
-        title = self.title(place)
-        ending = "/".join(place.path.split("/")[-2:])
-        return title if self._titled.get(title, place) == place else f"{title} ({ending})"
+    @cached_property
+    def screens(self) -> list[Screen]:
+        return self.map.screens(self.name)
 
     @property
     def product(self) -> str:
         """What the site calls itself in its titles, if it does."""
-        return self._brand[len(" - ") :]
+        return self.map.app_of(self.name).name
 
     @cached_property
-    def ways_in(self) -> Mapping[Place, list[Finding[Change]]]:
-        return _by_place(self.ways, lambda way: [way.fact.destination])
+    def ways_in(self) -> Mapping[Where, list[Finding[Change]]]:
+        return _by_screen(self.ways, slice(1, 2))
 
     @cached_property
-    def ways_out(self) -> Mapping[Place, list[Finding[Change]]]:
-        return _by_place(self.ways, lambda way: [way.fact.place])
+    def ways_out(self) -> Mapping[Where, list[Finding[Change]]]:
+        return _by_screen(self.ways, slice(1))
 
     @cached_property
-    def effects_on(self) -> Mapping[Place, list[Finding[Change]]]:
-        return _by_place(self.effects, lambda effect: [effect.fact.place])
+    def effects_on(self) -> Mapping[Where, list[Finding[Change]]]:
+        return _by_screen(self.effects, slice(1))
 
     @cached_property
-    def pitfalls_on(self) -> Mapping[Place, list[Finding[Pitfall]]]:
-        return _by_place(self.pitfalls, lambda pitfall: pitfall.places)
+    def pitfalls_on(self) -> Mapping[Where, list[Finding[Pitfall]]]:
+        return _by_screen(self.pitfalls, slice(1))
 
     @cached_property
-    def workflows_through(self) -> Mapping[Place, list[Finding[Workflow]]]:
-        return _by_place(self.workflows, lambda workflow: workflow.places)
+    def workflows_through(self) -> Mapping[Where, list[Finding[Workflow]]]:
+        return _by_screen(self.workflows, slice(None))
 
-    @cached_property
-    def _titled(self) -> dict[str, Place]:
-        return {self.title(place): place for place in reversed(self.screens)}
 
-    @cached_property
-    def _brand(self) -> str:
-        places = (each.place for screen in self.screens.values() for each in screen.siblings)
-        titles = {place.title: title_parts(place.title) for place in places}
-        endings = Counter(t[-len(p[-1]) - len(" - ") :] for t, p in titles.items() if p[1:])
-        ending = max(sorted(endings), key=endings.__getitem__, default="")
-        return ending if endings[ending] >= max(_BRANDED, len(titles) / 2) else ""
+def name_of(where: Where) -> str:
+    return where.name if isinstance(where, Screen) else where.title or where.address or "Untitled"
 
 
 def activity_by_site(haystack: Haystack) -> dict[str, Activity]:
@@ -211,31 +181,33 @@ def sites_of(run: Run, declared: Mapping[str, str]) -> list[str]:
 
 
 def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
-    screens = screens_of(haystack, name)
+    sitemap = site_map(haystack)
     changes = [
         change
-        for change in findings(haystack, name, Change)
-        if change.fact.place in screens
-        and not change.fact.actions[0].verb.startswith(_BROWSER_VERBS)
+        for change in findings(haystack, sitemap, name, Change)
+        if all(isinstance(end, Screen) for end in change.whereabouts)
+        if not change.fact.actions[0].verb.startswith(_BROWSER_VERBS)
     ]
-    workflows = sorted(findings(haystack, name, Workflow), key=lambda w: not w.fact.route)
-    pitfalls = findings(haystack, name, Pitfall)
-    mark_variants(haystack, Candidates([*screens.values()], [*changes, *workflows, *pitfalls]))
+    workflows = sorted(findings(haystack, sitemap, name, Workflow), key=lambda w: not w.fact.route)
+    pitfalls = findings(haystack, sitemap, name, Pitfall)
+    stories: list[Finding[Any]] = [*changes, *workflows, *pitfalls]
+    for story in superseded_stories(stories, sitemap.changed_at):
+        story.is_superseded = True
     return Site(
         name,
         activity,
-        screens,
-        ways=[c for c in changes if c.fact.place != c.fact.destination in screens],
-        effects=[c for c in changes if c.fact.place == c.fact.destination],
+        sitemap,
+        ways=[change for change in changes if len(set(change.whereabouts)) > 1],
+        effects=[change for change in changes if len(set(change.whereabouts)) == 1],
         workflows=workflows,
         pitfalls=pitfalls,
         patterns=goal_patterns(haystack, workflows),
     )
 
 
-def _by_place(things: list[T], places: Callable[[T], Iterable[Place]]) -> dict[Place, list[T]]:
-    found: dict[Place, list[T]] = {}
-    for thing in things:
-        for place in places(thing):
-            found.setdefault(place, []).append(thing)
+def _by_screen(stories: list[Finding[S]], ends: slice) -> dict[Where, list[Finding[S]]]:
+    found: dict[Where, list[Finding[S]]] = {}
+    for story in stories:
+        for where in story.whereabouts[ends]:
+            found.setdefault(where, []).append(story)
     return found

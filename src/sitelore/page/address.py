@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 WORD = re.compile(r"[^\W\d_]+")
 
@@ -11,6 +11,7 @@ _IDENTIFIER = re.compile(r"\d+|.*\d{3}.*|(?=.*\d)[\w=+-]{16,}|[\w=+]{32,}")
 _TITLE_JOINT = re.compile(r" [|·/–—-] ")
 _MAX_SEGMENTS = 8
 _ROUTING = {"route", "action", "view", "module", "controller", "page"}
+_RESERVED = re.compile("[&#%+]")  # stay escaped, so that a route can be read again
 _MAX_ROUTE = 200
 
 
@@ -33,7 +34,11 @@ def path_pattern(url: str) -> str:
 def route_of(url: str) -> str:
     """The part of the query that picks a page, and no record: route=account/login."""
     pairs = set(parse_qsl(url.partition("#")[0].partition("?")[2]))
-    kept = (f"{k}={v}" for k, v in pairs if k.lower() in _ROUTING and not re.search(r"\d", v))
+    kept = (
+        f"{name}={_RESERVED.sub(lambda match: quote(match[0]), value)}"
+        for name, value in pairs
+        if name.lower() in _ROUTING and not re.search(r"\d", value)
+    )
     return " ".join("&".join(sorted(kept)).split())[:_MAX_ROUTE]
 
 

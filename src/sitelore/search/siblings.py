@@ -27,7 +27,7 @@ def group_siblings(screens: list[ScreenCandidate]) -> list[list[ScreenCandidate]
 
     def are_siblings(one: ScreenCandidate, other: ScreenCandidate) -> bool:
         is_namesake = topics[one] == topics[other] or one.place.title == other.place.title
-        if not is_namesake or one.site != other.site:
+        if not is_namesake or (one.site, one.place.route) != (other.site, other.place.route):
             return False
         shared = len(outlines[one] & outlines[other])
         return shared > _SHARED_OUTLINE * max(len(outlines[one]), len(outlines[other]))

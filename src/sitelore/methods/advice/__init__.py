@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import groupby
 from textwrap import indent
 
-from sitelore.atlas.facts import Arrival, Pitfall, Place, Sequel, Trouble, from_unit
+from sitelore.atlas.facts import Pitfall, Place, Sequel, Trouble, from_unit
 from sitelore.atlas.goals import template
+from sitelore.atlas.sitemap import site_map
 from sitelore.atlas.stories import remedy_lines, trouble_lines
 from sitelore.evidence import Advice, Step, Trap
 from sitelore.methods.advice.fit import Goal
@@ -202,9 +203,7 @@ def _on_site(
     own = [each for each in precedents if site in (None, each.seen.site)]
     if own or not precedents:
         return own
-    screens = haystack.anchored(Arrival.kind(), [look.place.key], 1)
-    tallies = haystack.tallies([screen.key for screen in screens]).values()
-    if not any(seen.site == site for each in tallies for seen in each):
+    if site is None or not site_map(haystack).screens_at(site, look.place):
         return []
     return [each for each in precedents if look.place in (s.place for s in each.fit.recipe.stops)]
 

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from sitelore.atlas.facts import Place
+from sitelore.atlas.sitemap import Screen
 from sitelore.evidence import Item, Usage
 from sitelore.methods.assisted import prompts
 from sitelore.methods.assisted.brief import Brief
@@ -19,9 +22,8 @@ from sitelore.methods.assisted.method import (
     read_reply,
     turn,
 )
-from sitelore.methods.tools.outline import Known, known_screens
 from sitelore.methods.tools.search import rank_for
-from sitelore.methods.tools.tool import Explorer, Scope, schema_of
+from sitelore.methods.tools.tool import Explorer, Scope, label_of, schema_of
 from sitelore.models.messages import system
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import fenced
@@ -57,19 +59,33 @@ class Guided(Assisted[Limits]):
         return inquiry.write_brief(evidence, tokens)
 
 
+class Known(NamedTuple):
+    screen: Screen
+    place: Place  # the one to look at
+
+    @property
+    def name(self) -> str:
+        return label_of(self.screen)
+
+
 def _outline(inquiry: Inquiry, tokens: int) -> list[Known]:
     """Site by site. If not all fit, the likeliest screens and sites are kept."""
     explorer = Explorer(inquiry.haystack, inquiry.request.embed)
     likely = rank_for(explorer, inquiry.request.question)[0].screens
-    topics = {(screen.site, screen.place.topic) for screen in likely}
+    scope = Scope(inquiry.haystack)
+    best = {
+        screen: each.place
+        for each in reversed(likely)
+        for screen in scope.map.screens_at(each.site, each.place)
+    }
     chances: dict[str, float] = defaultdict(float)
     for screen in likely:
         chances[screen.site] += screen.chance
-    known = known_screens(inquiry.haystack, Scope(inquiry.haystack))
-    known.sort(key=lambda k: ((k.seen.site, k.place.topic) not in topics, -chances[k.seen.site]))
+    known = [Known(screen, best.get(screen, place)) for screen, place in scope.screens().items()]
+    known.sort(key=lambda k: (k.screen not in best, -chances[k.screen.site]))
     sites: dict[str, list[Known]] = defaultdict(list)
     for each in known:
-        site = each.seen.site
+        site = each.screen.site
         tokens -= text_tokens(f"{site}:\n" * (site not in sites) + f"100 {each.name}\n")
         if tokens < 0:
             break
@@ -80,8 +96,8 @@ def _outline(inquiry: Inquiry, tokens: int) -> list[Known]:
 def _written(outline: list[Known]) -> str:
     lines = []
     for number, (known, before) in enumerate(zip(outline, [None, *outline], strict=False), 1):
-        if before is None or before.seen.site != known.seen.site:
-            lines.append(f"{known.seen.site}:")
+        if before is None or before.screen.site != known.screen.site:
+            lines.append(f"{known.screen.site}:")
         lines.append(f"{number} {known.name}")
     return f"The known screens:\n{fenced(lines)}"
 
@@ -102,7 +118,7 @@ def _gather(inquiry: Inquiry, screens: list[Known], searches: list[str], tokens:
     share = max(int(_PLANNED_SHARE * tokens) // max(len(screens) + len(searches), 1), 1)
     asked = " ".join([inquiry.request.question, *searches])
     request = replace(inquiry.request, question=asked, budget=share)
-    found = [look_at(inquiry.haystack, request, known.place, known.seen.site) for known in screens]
+    found = [look_at(inquiry.haystack, request, place, screen.site) for screen, place in screens]
     found += [inquiry.search(search, share) for search in searches]
     planned = fitting(filter(None, chain.from_iterable(zip_longest(*found))), tokens)
     inquiry.leads += planned

@@ -1,22 +1,13 @@
 """The tools that list the known screens, and show what all runs saw of one."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from sitelore.atlas.facts import (
-    Arrival,
-    Change,
-    Part,
-    Pitfall,
-    View,
-    from_unit,
-    section_of,
-    story_of,
-)
+from sitelore.atlas.facts import Change, Part, Pitfall, View, from_unit, section_of, story_of
+from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import control_shape
+from sitelore.atlas.sitemap import site_map
 from sitelore.atlas.stories import sequel_lines
 from sitelore.evidence import Citation, Item
-from sitelore.methods.tools.outline import Known, known_screens
 from sitelore.methods.tools.runs import Moment, find_moment
 from sitelore.methods.tools.tool import (
     Exploration,
@@ -26,6 +17,7 @@ from sitelore.methods.tools.tool import (
     ScreenPattern,
     SiteName,
     StateName,
+    label_of,
     notice,
     page_of_lines,
 )
@@ -61,9 +53,12 @@ class Overview:
         self._told: set[str] = set()
         self.citations: list[Citation] = [moment.citation]
         self.site = self._site(moment)
-        kin = [u for u in haystack.every(Arrival.kind()) if u.family == moment.sight.arrival.family]
-        namesakes = [unit.anchor for unit, _ in self._seen(kin) if moment.sight.place.topic]
-        self._places = {moment.sight.place.key, *namesakes[:_PLACES]}
+        self._map = site_map(haystack)
+        place, view = moment.sight.place, from_unit(moment.sight.view, View)
+        is_known = bool(self._map.screens_at(self.site, place))  # a filter may leave its site out
+        screen = self._screen = self._map.screen_of(haystack, self.site, view) if is_known else None
+        self.name = screen.name if screen else moment.title
+        self._places = {place.key, *(p.key for p in (screen.places[:_PLACES] if screen else ()))}
 
     def lines(self) -> Iterator[str]:
         changes = ((unit, from_unit(unit, Change)) for unit in self._haystack.every(Change.kind()))
@@ -86,6 +81,10 @@ class Overview:
         key = moment.sight.view.key
         sites = [seen.site for seen in self._haystack.tallies([key]).get(key, [])]
         return usual if usual in sites or not sites else sites[0]
+
+    def _shows(self, view: View) -> bool:
+        """Whether it is not of another form at one of the screen's places."""
+        return self._map.screen_of(self._haystack, self.site, view) is self._screen
 
     def _seen(self, units: Iterable[Unit]) -> list[tuple[Unit, Tally]]:
         """Those that were seen on this site, commonest first."""
@@ -128,7 +127,8 @@ class Overview:
     def _variants(self) -> Iterator[str]:
         parts = self._seen(self._haystack.anchored(Part.kind(), self._places, _PARTS))
         views = self._haystack.units({seen.view for _, seen in parts})
-        sections = [(section_of(unit), seen) for unit, seen in parts]
+        own_views = {key for key, unit in views.items() if self._shows(from_unit(unit, View))}
+        sections = [(section_of(unit), seen) for unit, seen in parts if seen.view in own_views]
         sections.sort(key=lambda pair: pair[0].zone is Zone.CONTENT)
         previous = None
         for section, seen in sections:
@@ -173,23 +173,21 @@ class ListScreens(Exploration, frozen=True):
     page: PageNumber = 1
 
     def run(self, explorer: Explorer) -> list[Item]:
-        sites: dict[str, list[Known]] = defaultdict(list)
         scope = Scope(explorer.haystack, self.site, self.screen)
-        for known in known_screens(explorer.haystack, scope):
-            sites[known.seen.site].append(known)
-        if not sites:
+        if not (screens := scope.screens()):
             return [notice("No screen matches. Leave out `screen` to see them all.")]
+        histories = scope.map.histories(explorer.haystack, screens.items())
+        citations = {screen: cite(each.usual.seen) for (screen, _), each in histories.items()}
         lines = []
-        for site, screens in sites.items():
+        for site, of_site in grouped(screens, lambda screen: screen.site).items():
             lines.append(f"-- {site}:")
-            for known in screens:
-                lines.append(f"{cite(known.seen)} {known.name}")
+            lines += (f"{citations[screen]} {label_of(screen)}" for screen in of_site)
         return page_of_lines(
             "screens",
             "Known screens",
-            f"{count(sum(map(len, sites.values())), 'kind')} of screen, most visited first",
+            f"{count(len(screens), 'screen')}, most visited first",
             lines,
-            [cite(known.seen) for screens in sites.values() for known in screens],
+            list(citations.values()),
             self.page,
         )
 
@@ -208,7 +206,7 @@ class ShowScreen(Exploration, frozen=True):
         lines = list(overview.lines())
         return page_of_lines(
             "screen",
-            f"Screen: {moment.title} ({overview.site}{moment.sight.place.path})",
+            f"Screen: {overview.name} ({overview.site}{moment.sight.place.address})",
             f"at {moment.citation}; in brief, without the site's frame",
             lines,
             overview.citations,

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, Workflow, from_unit, story_of
+from sitelore.atlas.sitemap import Screen
 from sitelore.atlas.stories import sequel_lines
 from sitelore.errors import InvalidInput
 from sitelore.evidence import DEFAULT_BUDGET, Item
@@ -21,8 +21,8 @@ from sitelore.methods.tools.tool import (
     Scope,
     ScreenPattern,
     SiteName,
-    ending_of,
     finder,
+    label_of,
     notice,
     page_of_items,
     phrase_pattern,
@@ -60,12 +60,8 @@ _WHOLE_CHARS = 600
 _EXCERPT_CHARS = 400
 
 
-@dataclass
-class _Hit:
-    """The matches of one kind on one screen, each with where it was seen most."""
-
-    view: View
-    matches: dict[str, tuple[str, Tally]] = field(default_factory=dict)  # by shape
+# The matches of one kind on one screen, by shape: each with where it was seen most, and on what.
+_Hit = dict[str, tuple[str, Tally, View]]
 
 
 def exact_hits(
@@ -79,17 +75,17 @@ def exact_hits(
     sightings.sort(key=lambda s: (kinds.index(s[0].kind), -s[1].runs, -s[1].last, s[0].key))
     units = haystack.units({seen.view for _, seen in sightings})
     views = {key: from_unit(unit, View) for key, unit in units.items()}
-    hits: dict[tuple[str, str, object], _Hit] = {}
+    hits: dict[tuple[str, str, Screen | None], _Hit] = {}
     for unit, seen in sightings:
-        place = views[seen.view].place
+        view = views[seen.view]
         # A frame, which has no anchor, is on many screens; its tally names only the last.
         is_frame = unit.kind == Part.kind() and not unit.anchor
-        if scope.has_site(seen.site) and (is_frame or scope.has_place(place)):
-            screen = place.topic or place if unit.anchor else None
-            hit = hits.setdefault((unit.kind, seen.site, screen), _Hit(views[seen.view]))
+        if scope.has_site(seen.site) and (is_frame or scope.has_place(view.place)):
+            screen = scope.map.screen_of(haystack, seen.site, view) if unit.anchor else None
+            hit = hits.setdefault((unit.kind, seen.site, screen), {})
             for text in found[unit]:
-                hit.matches.setdefault(_shape(text, find), (text, seen))
-    items = [_item(kind, site, screen is None, hit) for (kind, site, screen), hit in hits.items()]
+                hit.setdefault(_shape(text, find), (text, seen, view))
+    items = [_item(kind, site, screen, hit) for (kind, site, screen), hit in hits.items()]
     if is_complete:
         return items, f"{count(len(items), 'hit')}. Everything recorded{scope} was searched."
     return items, f"{count(len(items), 'hit')} before the search was cut short. Narrow it."
@@ -110,7 +106,7 @@ def _matches(unit: Unit, find: Finder, around: int) -> list[str]:
     lines = unit.text.split("\n")
     if unit.kind == Arrival.kind():
         place = from_unit(unit, Arrival).place
-        lines = [f"{place.title} ({place.path})"]
+        lines = [f"{place.title} ({place.address})"]
     if unit.kind in (Change.kind(), Pitfall.kind()):
         # What followed an action says little without the action, and the other way round.
         story = story_of(unit)
@@ -139,29 +135,34 @@ def _shape(text: str, find: Finder) -> str:
     return "\n".join(line for line in lines if find(line) is not None) or text
 
 
-def _item(kind: str, site: str, is_sitewide: bool, hit: _Hit) -> Item:
-    shown = list(hit.matches.values())[:_MATCHES]
-    citations = tuple(dict.fromkeys(cite(seen) for _, seen in shown))
-    left = len(hit.matches) - len(shown)
-    heading = (
-        f"{_HEADINGS[kind]} {hit.view.title or 'untitled'} ({site} {ending_of(hit.view.place)})"
-    )
-    if is_sitewide:
+def _item(kind: str, site: str, screen: Screen | None, hit: _Hit) -> Item:
+    def at(seen: Tally, view: View) -> str:
+        """Where a screen shows many records, a line says little without its page's title."""
+        is_one_of_many = screen and screen.places[1:] and view.title and kind != Arrival.kind()
+        return f'at {cite(seen)}, "{view.title}"' if is_one_of_many else f"at {cite(seen)}"
+
+    shown = list(hit.values())[:_MATCHES]
+    matches = [(text, at(seen, view)) for text, seen, view in shown]
+    left = len(hit) - len(shown)
+    if screen:
+        heading = f"{_HEADINGS[kind]} {label_of(screen)} on {site}"
+    else:
         heading = f"{'Lines of the frame' if kind == Part.kind() else 'Workflows'} ({site})"
-    body = [*_cited(shown), *[f"[… {left} more]"] * bool(left)]
-    text = item_text(heading, f"at {citations[0]}; matching lines only", body)
+    body = [*_cited(matches), *[f"[… {left} more]"] * bool(left)]
+    text = item_text(heading, f"{matches[0][1]}; matching lines only", body)
+    citations = tuple(dict.fromkeys(cite(seen) for _, seen, _ in shown))
     return Item(kind="match", text=text, citations=citations)
 
 
-def _cited(matches: list[tuple[str, Tally]]) -> Iterator[str]:
+def _cited(matches: list[tuple[str, str]]) -> Iterator[str]:
     previous = None
-    for text, seen in matches:
-        if previous not in (None, cite(seen)):
-            yield f"-- at {cite(seen)}:"
+    for text, where in matches:
+        if previous not in (None, where):
+            yield f"-- {where}:"
         elif previous and "\n" in text:
             yield "[…]"
         yield text
-        previous = cite(seen)
+        previous = where
 
 
 def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates, Matcher]:

@@ -9,18 +9,21 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import msgspec
 import re2
 from msgspec import Meta, Struct
 
-from sitelore.atlas.facts import Arrival, Place
+from sitelore.atlas.facts import Place
+from sitelore.atlas.sitemap import Screen, site_map
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.evidence import Citation, Item
 from sitelore.models.text import text_tokens
 from sitelore.models.vectors import Vector
 from sitelore.pack.markdown import count, inert, item_text
+from sitelore.page.actions import clip
 from sitelore.sites import site_key, site_of
 from sitelore.store.backend import Haystack
 from sitelore.trajectory import well_formed
@@ -37,6 +40,7 @@ NOTICE = "notice"
 PAGE_TOKENS = 2000
 
 _LINE_CHARS = 2400
+_NAME_CHARS = 70
 
 Finder: TypeAlias = Callable[[str], int | None]  # where in a line the first match starts
 
@@ -246,9 +250,9 @@ class Scope:
     def __init__(self, haystack: Haystack, site: str = "", screen: str = "") -> None:
         self._site, self._screen = site.strip().lower(), screen.strip()
         self._find = finder(self._screen)
+        self.map = site_map(haystack)
         if self._site:  # else a misspelt site would pass for one on which nothing matches
-            screens = haystack.tallies([unit.key for unit in haystack.every(Arrival.kind())])
-            sites = {seen.site for found in screens.values() for seen in found}
+            sites = self.map.sites
             if not any(map(self.has_site, sites)):
                 self._site = site_of(site_key(site), haystack.declared_sites()).lower()
             if not any(map(self.has_site, sites)):
@@ -264,7 +268,20 @@ class Scope:
         return self._site in site.lower()
 
     def has_place(self, place: Place) -> bool:
-        return self._find(place.title) is not None or self._find(place.path) is not None
+        """By its own title or address, or by the name of its screen."""
+        names = (kind.name for kind in self.map.kinds_at(place.key))
+        return any(self._find(text) is not None for text in (place.title, place.address, *names))
+
+    def screens(self) -> dict[Screen, Place]:
+        """Site by site, the busiest first, each with the best of its places that are in scope."""
+        sites = [self.map.screens(site) for site in self.map.sites if self.has_site(site)]
+        sites.sort(key=lambda screens: -screens[0].visits.runs if screens else 0)
+        found = {}
+        for screen in chain.from_iterable(sites):
+            places = self.map.usual_place(screen), *screen.places
+            if place := next(filter(self.has_place, places), None):
+                found[screen] = place
+        return found
 
 
 def no_site(name: str, sites: Iterable[str]) -> NotFound:
@@ -272,6 +289,8 @@ def no_site(name: str, sites: Iterable[str]) -> NotFound:
     return NotFound(f"there is no site {name!r:.80}; the sites are {known}")
 
 
-def ending_of(place: Place) -> str:
-    """The end of a path, which is the part that tells screens apart."""
-    return "/".join(place.path.split("/")[-2:])
+def label_of(screen: Screen) -> str:
+    """Its name, and the end of its address."""
+    path, mark, route = screen.address.partition("?")
+    ending = "/".join(path.split("/")[-2:]) + mark + route
+    return f"{clip(screen.name, _NAME_CHARS)} ({clip(ending, _NAME_CHARS)})"

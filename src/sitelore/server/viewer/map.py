@@ -8,7 +8,8 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from sitelore.atlas.facts import Change, Place
+from sitelore.atlas.facts import Change
+from sitelore.atlas.sitemap import Screen
 from sitelore.pack.survey import Site
 from sitelore.page.actions import told
 
@@ -27,64 +28,66 @@ _LOOSE_COLUMNS = 5
 class SiteTree:
     def __init__(self, site: Site) -> None:
         # From each screen to each, the most trodden way that is still open.
-        self.ways: dict[Place, dict[Place, Change]] = {place: {} for place in site.screens}
+        self.ways: dict[Screen, dict[Screen, Change]] = {screen: {} for screen in site.screens}
         for way in sorted(site.ways, key=lambda way: way.is_superseded):
-            self.ways[way.fact.place].setdefault(way.fact.destination, way.fact)
-        self.parents: dict[Place, Place | None] = {}  # only screens with a way; parents first
+            start, end = way.whereabouts
+            if isinstance(start, Screen) and isinstance(end, Screen):
+                self.ways[start].setdefault(end, way.fact)
+        self.parents: dict[Screen, Screen | None] = {}  # only screens with a way; parents first
         entered = {end for ends in self.ways.values() for end in ends}
-        roots = (place for place, ends in self.ways.items() if ends)
-        for root in sorted(roots, key=lambda p: (-site.screens[p].visits.starts, p in entered)):
+        roots = (screen for screen, ends in self.ways.items() if ends)
+        for root in sorted(roots, key=lambda root: (-root.visits.starts, root in entered)):
             if root not in self.parents:
                 self._grow(root)
 
-    def children(self, parents: Collection[Place]) -> list[Place]:
-        return [place for place, parent in self.parents.items() if parent in parents]
+    def children(self, parents: Collection[Screen]) -> list[Screen]:
+        return [screen for screen, parent in self.parents.items() if parent in parents]
 
-    def with_ancestors(self, places: Iterable[Place]) -> set[Place]:
-        found: set[Place] = set()
-        place: Place | None
-        for place in places:
-            while place and place not in found:
-                found.add(place)
-                place = self.parents.get(place)
+    def with_ancestors(self, screens: Iterable[Screen]) -> set[Screen]:
+        found: set[Screen] = set()
+        screen: Screen | None
+        for screen in screens:
+            while screen and screen not in found:
+                found.add(screen)
+                screen = self.parents.get(screen)
         return found
 
-    def hidden_below(self, shown: Collection[Place]) -> Counter[Place]:
+    def hidden_below(self, shown: Collection[Screen]) -> Counter[Screen]:
         """For each screen, how many are folded into it."""
-        hidden: Counter[Place] = Counter()
-        for place, parent in reversed(self.parents.items()):
-            if parent and place not in shown:
-                hidden[parent] += 1 + hidden[place]
+        hidden: Counter[Screen] = Counter()
+        for screen, parent in reversed(self.parents.items()):
+            if parent and screen not in shown:
+                hidden[parent] += 1 + hidden[screen]
         return hidden
 
-    def cells(self, shown: Collection[Place]) -> Iterator[tuple[Place, int, int]]:
+    def cells(self, shown: Collection[Screen]) -> Iterator[tuple[Screen, int, int]]:
         """Each screen's column and row, depth first. A parent shares its first child's row."""
-        children: dict[Place | None, list[Place]] = {}
-        for place, parent in self.parents.items():
-            if place in shown:
-                children.setdefault(parent, []).append(place)
+        children: dict[Screen | None, list[Screen]] = {}
+        for screen, parent in self.parents.items():
+            if screen in shown:
+                children.setdefault(parent, []).append(screen)
         stack = [(root, 0) for root in reversed(children.get(None, []))]
         row = 0
         while stack:
-            place, column = stack.pop()
-            yield place, column, row
-            stack += ((child, column + 1) for child in reversed(children.get(place, [])))
-            row += place not in children
+            screen, column = stack.pop()
+            yield screen, column, row
+            stack += ((child, column + 1) for child in reversed(children.get(screen, [])))
+            row += screen not in children
 
-    def _grow(self, root: Place) -> None:
+    def _grow(self, root: Screen) -> None:
         self.parents[root] = None
         queue = deque([root])
         while queue:
-            place = queue.popleft()
-            unreached = [end for end in self.ways[place] if end not in self.parents]
-            self.parents |= dict.fromkeys(unreached, place)
+            screen = queue.popleft()
+            unreached = [end for end in self.ways[screen] if end not in self.parents]
+            self.parents |= dict.fromkeys(unreached, screen)
             queue += unreached
 
 
 @dataclass(frozen=True)
 class Box:
     number: int
-    place: Place
+    screen: Screen
     x: int
     y: int
     action: str  # that leads here from its parent
@@ -111,30 +114,30 @@ class Drawing:
     box_height: int = _HEIGHT
 
 
-def at_first(site: Site) -> list[Place]:
-    return list(site.screens)[: _BUSIEST if len(site.screens) > _DRAWN_WHOLE else None]
+def at_first(site: Site) -> list[Screen]:
+    return site.screens[: _BUSIEST if len(site.screens) > _DRAWN_WHOLE else None]
 
 
-def draw(site: Site, wanted: Sequence[Place], unfolded: Collection[Place] = ()) -> Drawing:
+def draw(site: Site, wanted: Sequence[Screen], unfolded: Collection[Screen] = ()) -> Drawing:
     """The wanted screens, the children of the unfolded ones, and the ways to them all."""
     tree = SiteTree(site)
     shown = tree.with_ancestors([*wanted[:_MOST], *tree.children(unfolded)[:_MOST]])
     hidden = tree.hidden_below(shown)
-    boxes: dict[Place, Box] = {}
+    boxes: dict[Screen, Box] = {}
 
-    def put(place: Place, column: int, row: int) -> None:
-        parent = tree.parents.get(place)
-        action = told(tree.ways[parent][place].actions) if parent else ""
+    def put(screen: Screen, column: int, row: int) -> None:
+        parent = tree.parents.get(screen)
+        action = told(tree.ways[parent][screen].actions) if parent else ""
         x, y = _MARGIN + column * _COLUMN, _MARGIN + row * _ROW
-        boxes[place] = Box(len(boxes), place, x, y, action, hidden[place])
+        boxes[screen] = Box(len(boxes), screen, x, y, action, hidden[screen])
 
     rows = 0
-    for place, column, row in tree.cells(shown):
-        put(place, column, row)
+    for screen, column, row in tree.cells(shown):
+        put(screen, column, row)
         rows = row + 2  # one stays empty, for the heading of the loose screens
-    loose = [place for place in site.screens if place in shown and place not in boxes]
-    for index, place in enumerate(loose):
-        put(place, index % _LOOSE_COLUMNS, rows + index // _LOOSE_COLUMNS)
+    loose = [screen for screen in site.screens if screen in shown and screen not in boxes]
+    for index, screen in enumerate(loose):
+        put(screen, index % _LOOSE_COLUMNS, rows + index // _LOOSE_COLUMNS)
     arrows = [
         _arrow(box, boxes[end], told(way.actions), tree.parents[end] == start)
         for start, box in boxes.items()

@@ -18,10 +18,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from sitelore.atlas.facts import Place
+from sitelore.atlas.screens import Sight
+from sitelore.atlas.sitemap import Screen
 from sitelore.atlas.stories import effect_lines, remedy_lines, trouble_lines
 from sitelore.evidence import Citation
 from sitelore.pack.markdown import day
-from sitelore.pack.survey import screen_of, times
+from sitelore.pack.survey import Site, name_of, times
 from sitelore.page.actions import clip
 from sitelore.page.lines import (
     Line,
@@ -70,12 +72,20 @@ def state_url(seen: Citation | Tally) -> str:
     return url("/run", id=seen.trajectory, state=seen.state)
 
 
-def screen_url(site: str, place: Place) -> str:
-    return url("/screen", site=site, key=screen_key(place))
+def screen_url(site: Site, screen: Screen) -> str:
+    return url("/screen", site=site.name, key=screen_key(site, screen))
 
 
-def screen_key(place: Place) -> str:
-    return f"{screen_of(place).key:x}"
+def screen_key(site: Site, screen: Screen, place: Place | None = None) -> str:
+    """It names one of the screen's places, so it holds when later runs join screens."""
+    place = place or screen.places[0]
+    nth = site.map.screens_at(site.name, place).index(screen)
+    return f"{place.key:x}-{nth + 1}" if nth else f"{place.key:x}"
+
+
+def sight_url(site: str, sight: Sight) -> str:
+    """The address of a page's screen, which can be written without a map."""
+    return url("/screen", site=site, key=f"{sight.place.key:x}", view=f"{sight.view.key:x}")
 
 
 def screenshot_url(path: Path) -> str:
@@ -102,12 +112,16 @@ _TEMPLATES = Environment(
 
 _TEMPLATES.globals |= {
     "asset_url": asset_url,
+    "name_of": name_of,
     "screen_key": screen_key,
     "screen_url": screen_url,
     "screenshot_url": screenshot_url,
+    "sight_url": sight_url,
     "state_url": state_url,
     "url": url,
 }
+
+_TEMPLATES.tests["screen"] = lambda where: isinstance(where, Screen)
 
 _TEMPLATES.filters |= {
     "blocks": _blocks,

@@ -1,18 +1,20 @@
 """What is known of one site: its map, screens, workflows and pitfalls."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 
-from sitelore.atlas.facts import Place
+from sitelore.atlas.facts import Place, View, from_unit
+from sitelore.atlas.sitemap import History, Screen
 from sitelore.errors import NotFound
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
+from sitelore.pack.notes import notes_on_screen
 from sitelore.pack.portrait import portraits
 from sitelore.pack.survey import Site, activity_by_site, survey
-from sitelore.search.candidates import ScreenCandidate
 from sitelore.server.viewer.map import at_first, draw
 from sitelore.server.viewer.render import (
     Picture,
@@ -24,7 +26,7 @@ from sitelore.server.viewer.render import (
     screen_key,
 )
 from sitelore.store.backend import Haystack
-from sitelore.store.records import Tally, key_of
+from sitelore.store.records import Tally
 
 _SURVEYS_KEPT = 4
 _A_PAGE = 24
@@ -37,17 +39,17 @@ def routes(engine: Engine) -> APIRouter:
 
     @contextmanager
     def surveyed(name: str) -> Iterator[tuple[Haystack, Site]]:
-        """A survey holds until the site's runs change, whichever process changes them."""
+        """A survey holds until the store's runs change, whichever process changes them."""
         with engine.backend.read(Filter.of(site=name)) as haystack:
-            state = msgspec.msgpack.encode([list(haystack.runs()), haystack.declared_sites()])
-            yield haystack, surveys.get(key_of(name, state), lambda: _survey(haystack, name))
+            edition = name, haystack.edition()
+            yield haystack, surveys.get(edition, lambda: _survey(haystack, name))
 
     @router.get("/map")
     def site_map(site: str, q: str = "", unfold: str = "") -> Response:
         with surveyed(site) as (_, known):
-            found = [screen.place for screen in having(q, known.screens.values(), _names)]
+            found = having(q, known.screens, _names)
         keys = unfold.split()
-        unfolded = {place for place in known.screens if screen_key(place) in keys}
+        unfolded = {s for key, screens in _by_key(known).items() if key in keys for s in screens}
         wanted = found if q.strip() or "all" in keys else at_first(known)
         return render(
             "map.html",
@@ -61,18 +63,21 @@ def routes(engine: Engine) -> APIRouter:
     @router.get("/screens")
     def screens(request: Request, site: str, q: str = "", page: int = 1) -> Response:
         with surveyed(site) as (haystack, known):
-            found = having(q, known.screens.values(), _names)
+            found = having(q, known.screens, _names)
             shown = paged(request, found, page, _A_PAGE)
-            pictures = {screen: _likeness(haystack, screen) for screen in shown.entries}
-        return render("screens.html", site=known, q=q, shown=shown, pictures=pictures)
+            histories = known.map.usual_histories(haystack, shown.entries)
+            pictures = {screen: _likeness(haystack, each) for screen, each in histories.items()}
+        return render(
+            "screens.html", site=known, q=q, shown=shown, histories=histories, pictures=pictures
+        )
 
     @router.get("/screen")
-    def screen(site: str, key: str) -> Response:
+    def screen(site: str, key: str, view: str = "") -> Response:
         with surveyed(site) as (haystack, known):
-            place = _place(known, key)
-            (portrait,) = portraits(haystack, known, [place])
+            found = _of_view(haystack, known, view) or _screen(haystack, known, key)
+            (portrait,) = portraits(haystack, known, [found])
             pictures = _pictures(haystack, (each.showing.seen for each in portrait.variants))
-            likeness = _likeness(haystack, portrait.screen)
+            likeness = _likeness(haystack, portrait.history)
         return render(
             "screen.html", site=known, portrait=portrait, pictures=pictures, likeness=likeness
         )
@@ -81,8 +86,8 @@ def routes(engine: Engine) -> APIRouter:
     def workflows(
         request: Request, site: str, screen: str = "", q: str = "", page: int = 1
     ) -> Response:
-        with surveyed(site) as (_, known):
-            through = _place(known, screen) if screen else None
+        with surveyed(site) as (haystack, known):
+            through = _screen(haystack, known, screen) if screen else None
         found = known.workflows_through.get(through, []) if through else known.workflows
         found = having(q, found, lambda w: " ".join([w.unit.text, *(f.goal for f, _ in w.forms)]))
         shown = paged(request, found, page, _A_PAGE)
@@ -105,20 +110,43 @@ def _survey(haystack: Haystack, name: str) -> Site:
     raise NotFound(f"no stored run visited a site named {name!r:.200}; the first page lists them")
 
 
-def _place(site: Site, key: str) -> Place:
-    for place in site.screens:
-        if screen_key(place) == key:
-            return place
-    raise NotFound("no stored run saw that screen; its runs may have been forgotten")
+def _screen(haystack: Haystack, site: Site, key: str) -> Screen:
+    """Where an old link's screen has been split, the part with people's notes, or the busiest."""
+    if not (screens := _by_key(site).get(key)):
+        raise NotFound("no stored run saw that screen; its runs may have been forgotten")
+    notes, declared = haystack.notes(), haystack.declared_sites()
+    return max(screens, key=lambda s: (len(notes_on_screen(notes, s, declared)), s.visits.runs))
 
 
-def _names(screen: ScreenCandidate) -> str:
-    return " ".join([screen.place.path, *(each.place.title for each in screen.siblings)])
+def _by_key(site: Site) -> dict[str, list[Screen]]:
+    """Also by the keys of 0.1.0, which had no route, and `*` for the title of a record."""
+    keys: dict[str, list[Screen]] = {}
+    older: dict[str, dict[Screen, None]] = defaultdict(dict)
+    for place in sorted(site.map.places.values()):
+        for screen in site.map.screens_at(site.name, place):
+            keys[screen_key(site, screen, place)] = [screen]
+            is_record = place.path.endswith("/*") and "*" in place.title
+            former = Place(place.path, "", "*" if is_record else place.title)
+            older[f"{former.key:x}"][screen] = None
+    return {key: list(screens) for key, screens in older.items()} | keys
 
 
-def _likeness(haystack: Haystack, screen: ScreenCandidate) -> Picture | None:
+def _of_view(haystack: Haystack, site: Site, key: str) -> Screen | None:
+    """None once the view is gone, as it is when the atlas is derived by other rules."""
+    units = haystack.units([int(key, 16)] if re.fullmatch("[0-9a-f]{1,16}", key) else [])
+    for view in (from_unit(unit, View) for unit in units.values() if unit.kind == View.kind()):
+        if site.map.screens_at(site.name, view.place):
+            return site.map.screen_of(haystack, site.name, view)
+    return None
+
+
+def _names(screen: Screen) -> str:
+    return " ".join([screen.name, *(f"{place.title} {place.address}" for place in screen.places)])
+
+
+def _likeness(haystack: Haystack, history: History) -> Picture | None:
     """The usual view's screenshot; where that run took none, another's."""
-    arrivals = [screen.usual.seen, *(seen for _, seen in screen.layouts[:_LAYOUTS_TRIED])]
+    arrivals = [history.usual.seen, *(seen for _, seen in history.layouts[:_LAYOUTS_TRIED])]
     arrivals.sort(key=lambda seen: seen.state == 0)  # a first page is often caught in mid-load
     pictures = (picture_of(haystack, seen) for seen in arrivals)
     return next(filter(None, pictures), None)
