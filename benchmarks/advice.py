@@ -21,9 +21,9 @@ from typing import TypeVar
 
 from benchmarks.corpus import Corpus
 from sitelore import State, Trajectory
+from sitelore.atlas.detours import straight_path
 from sitelore.atlas.moves import Move, read_moves, settle
 from sitelore.atlas.screens import see
-from sitelore.atlas.workflows import straight_path
 from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
