@@ -86,6 +86,32 @@ def test_a_kind_of_page_is_one_screen_in_every_project(grammar):
     }
 
 
+def test_a_deep_page_is_one_screen_though_its_records_add_buttons(grammar):
+    editors = [
+        page(f"/-/ide/{owner}/edit/main/-", "IDE · Forge", "", f"Commit, Upload, Undo, {files}")
+        for owner, files in [("ada", "Readme, Setup, Tox"), ("edith", "Index, Style, Logo")]
+    ]
+    sort(forge() | {"editor": editors}, grammar)
+
+
+def test_a_list_is_one_screen_whichever_entry_heads_its_title():
+    feeds = [
+        page("/top", "Forum", "", "Hot, Featured"),
+        page("/top", "Rain again | Forum", "", "Hot, Subscribed"),
+        page("/top", "Lost cat | Forum", "", "Hot, Retract, Delete"),
+    ]
+    sort(forge() | {"feed": feeds})
+
+
+def test_the_busiest_namesake_has_the_plain_name_and_none_has_the_applications():
+    screens = forge()
+    screens["my issues"] = [replace(screens["my issues"][0], runs=50)]
+    screens["home"] = [page("/", "Forge", headings="Forge")]
+    names = {key: kind.name for key, kind in sort(screens).items()}
+    assert (names["my issues"], names["issue"]) == ("Issues", "Issues (one of them)")
+    assert names["home"] == "Home"
+
+
 def test_the_order_of_the_samples_does_not_matter():
     samples = [s for site in ("a.test", "b.test") for some in forge(site).values() for s in some]
 

@@ -106,6 +106,18 @@ def test_each_form_at_one_place_is_shown_without_the_other(add, store, web):
         assert "-- variant" not in explore(store, "show_screen", state=f"pay:{state}")
 
 
+def test_ways_are_counted_between_screens_whatever_their_places(add):
+    add(shop())
+    sitelore("runbook", "book")
+    pages = [each.read_text() for each in Path("book").glob("*/screens/*.md")]
+    ways = (re.findall(r"- To \[(.*?)\].* Seen (.*?),", each) for each in pages)
+
+    assert {page.splitlines()[0]: out for page, out in zip(pages, ways, strict=True) if out} == {
+        "# Home": [("Edit product", "7 times")],
+        "# Checkout (Street)": [("Checkout", "once")],
+    }
+
+
 def test_a_match_in_many_records_is_one_hit_that_names_each_record(add, store):
     add(shop())
 

@@ -62,6 +62,7 @@ class App:
         self._sorter = Sorter(samples, self.name)
         self.kinds = self._sorter.kinds
         values = {value.lower() for value in chain.from_iterable(self._sorter.values.values())}
+        values.add("".join(self.name.lower().split()))  # no screen is named after the whole
         _label([kind for kind in self.kinds if kind.is_listed], values)
 
 
@@ -126,12 +127,12 @@ def _label(kinds: list[Kind], values: set[str]) -> None:
         kind.name = _name(kind, values)
     taken = {kind.name for kind in kinds}
     for name, namesakes in grouped(kinds, lambda kind: kind.name).items():
-        first, *others = sorted(namesakes, key=lambda kind: kind.founder.pattern[-1:] == (ID,))
+        first, *others = sorted(namesakes, key=_claim)
         for number, kind in enumerate(others, 2):
             said = f"{name} {first.address}".lower()
             clues = [word for word in reversed(_words(kind.address)) if word.lower() not in said]
             if kind.address != first.address:
-                clues += ["one of them"] * kind.address.startswith(f"{first.address}/{ID}")
+                clues += ["one of them"] * _shows_one_of(kind.address, first.address)
                 clues += [kind.address]
             clues += [
                 control for control in _controls(kind) if control not in first.founder.controls
@@ -139,6 +140,15 @@ def _label(kinds: list[Kind], values: set[str]) -> None:
             names = (f"{name} ({clue})" for clue in [*clues, number])
             kind.name = next((each for each in names if each not in taken), name)
             taken.add(kind.name)
+
+
+def _claim(kind: Kind) -> tuple[bool, int]:
+    """Of namesakes, a list keeps the plain name before its records do, and then the busiest."""
+    return kind.founder.pattern[-1:] == (ID,), -sum(sample.runs for sample in kind.samples)
+
+
+def _shows_one_of(address: str, listing: str) -> bool:
+    return address.endswith(f"/{listing.rpartition('/')[2]}/{ID}")
 
 
 def _name(kind: Kind, values: set[str]) -> str:
@@ -159,7 +169,7 @@ def _name(kind: Kind, values: set[str]) -> str:
         # A title that was seen once is the record's own, unless it has a number or fits the path.
         names = [n for n in names if ID in n or any(w[:4].lower() in n.lower() for w in words)]
     if name := next(filter(is_name, names), "").removesuffix("(*)").strip("*#! "):
-        return name
+        return name.removesuffix(" for")  # what followed was a record's name
     if words:
         return " ".join(dict.fromkeys(words)).capitalize()
     if kind.address == "/" and not titles and len(kind.founder.controls) < FORM:

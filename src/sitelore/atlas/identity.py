@@ -31,6 +31,7 @@ from sitelore.page.address import WORD
 
 _RECORDS = 5  # pages with the very same controls; a program has fewer such screens side by side
 _CROWD = 3  # unlike forms at a site's main address, which show that it does not follow the screen
+_DEEP = 5  # segments of an address, of which some are likely to be names
 _RIVALS = 64  # kinds that are tried at one address or under one title: keeps the time linear
 
 ID, NAME = "*", "**"  # in a pattern: a number, and a segment that was learnt to vary
@@ -73,7 +74,8 @@ class Sorter:
         places = grouped(layouts, lambda page: page if self._is_adrift(page) else page.place)
         pages = [page for place in places.values() for page in _forms(place)]
         self.values = _learn_variables(pages)
-        self._homes = Counter(parts for parts, _ in {(p.parts, p.pattern) for p in pages})
+        self._titles = {(page.pattern, page.parts) for page in pages}
+        self._homes = Counter(parts for _, parts in self._titles)
         batches = grouped(pages, lambda page: (page.pattern, page.place.route, page.controls))
         for batch in sorted(batches.values(), key=_precedence):
             # Records with the very same controls are one screen; other pages are tried one by one.
@@ -110,6 +112,12 @@ class Sorter:
     def _is_stale(self, page: Page) -> bool:
         """Whether the title is also another address's, and so may be the last page's."""
         return bool(page.parts) and self._homes[page.parts] > 1
+
+    def _is_headed(self, page: Page, other: Page) -> bool:
+        """Whether both have one bare title, to which a list's first entry gave a heading."""
+        bare = page.pattern, page.parts[-1:]
+        is_same = page.parts[-1:] == other.parts[-1:] and bare in self._titles
+        return is_same and bool(page.controls & other.controls) and not page.usual.fields
 
     def _add(self, batch: list[Page]) -> None:
         page = batch[0]
@@ -171,6 +179,8 @@ class Sorter:
         founder, pattern = kind.founder, page.pattern
         if self._is_blank(page):
             return True
+        if self._is_headed(page, founder):
+            return True
         is_excused = ID in pattern or kind.has_records or self._is_stale(page)
         if not is_excused and founder.leads_to(page):
             return False
@@ -212,6 +222,11 @@ def _is_namesake(page: Page, kind: Kind) -> bool:
     if ours and theirs and ours[: len(theirs)] == theirs[: len(ours)]:
         is_slight = len(page.controls | founder.controls) < 2 * FORM
         return likeness >= ALIKE or (is_slight and (NAME in theirs or not page.usual.names))
+    if len(ours) == len(theirs) >= _DEEP and (ours[:2], ours[-1]) == (theirs[:2], theirs[-1]):
+        # Only names differ in the middle of the address, and a record's entries may be buttons.
+        shared = len(page.controls & founder.controls)
+        if shared >= max(FORM, AKIN * min(len(page.controls), len(founder.controls))):
+            return not page.conflicts(founder)
     return len(page.controls) > 1 and likeness >= (ALIKE if ours[-1:] == theirs[-1:] else SAME)
 
 

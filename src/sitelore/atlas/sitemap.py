@@ -158,6 +158,15 @@ class SiteMap:
         screens = self.screens_at(site, place)
         return self._timeline(screens[0], place).changed_at if screens else None
 
+    def screen_with(self, site: str, place: Place, names: Collection[str]) -> Screen | None:
+        """Of the screens at a place, the one that has most of these names on it."""
+
+        def shared(screen: Screen) -> int:
+            layouts = self._layouts[site, place][screen.kind]
+            return max(len(set(each.fingerprint.names).intersection(names)) for each, _ in layouts)
+
+        return max(self.screens_at(site, place), key=shared, default=None)
+
     def usual_place(self, screen: Screen) -> Place:
         """The place that shows it best: often visited, and not as a page that was still loading."""
 
@@ -306,7 +315,10 @@ def _recency(seen: Tally) -> tuple[int, str, int]:
 
 
 def _latest_total(tallies: Iterable[Tally]) -> Tally:
-    return total(sorted(tallies, key=_recency, reverse=True))
+    every = list(tallies)
+    last = max(seen.last for seen in every)
+    latest = max((seen for seen in every if seen.last == last), key=_recency)
+    return total([latest, *(seen for seen in every if seen is not latest)])
 
 
 def _share(ours: Iterable[str], theirs: Iterable[str]) -> float:

@@ -5,17 +5,27 @@ A survey reads every unit and breaks each tie by content, so the order of insert
 
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from sitelore.atlas.facts import Change, Pitfall, Place, Recipe, View, Workflow, from_unit
+from sitelore.atlas.facts import (
+    Change,
+    Fingerprint,
+    Pitfall,
+    Place,
+    Recipe,
+    View,
+    Workflow,
+    from_unit,
+)
 from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import template
 from sitelore.atlas.sitemap import Screen, SiteMap, site_map, total
 from sitelore.atlas.variants import superseded_stories
 from sitelore.page.address import without_numbers
+from sitelore.page.lines import Field
 from sitelore.sites import site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Run, Tally, Unit
@@ -77,17 +87,26 @@ def goal_patterns(
 def _whereabouts(
     haystack: Haystack, sitemap: SiteMap, fact: Change | Pitfall | Workflow, seen: Tally
 ) -> tuple[Where, ...]:
-    def at(place: Place) -> Where:
+    def at(place: Place, names: Collection[str] = ()) -> Where:
+        """Where a place has several forms, the names or the page seen with the fact tell which."""
         screens = sitemap.screens_at(seen.site, place)
-        if screens[1:]:  # the page that was seen with the fact may tell which of them it is
+        screen = screens[0] if screens else None
+        if screens[1:] and names:
+            screen = sitemap.screen_with(seen.site, place, names)
+        elif screens[1:]:
             view = from_unit(haystack.units([seen.view])[seen.view], View)
-            if view.place == place:
-                screens = [sitemap.screen_of(haystack, seen.site, view)]
-        return screens[0] if screens and screens[0].kind.is_listed else place
+            screen = sitemap.screen_of(haystack, seen.site, view) if view.place == place else screen
+        return screen if screen and screen.kind.is_listed else place
 
     if isinstance(fact, Workflow):
         return tuple(dict.fromkeys(map(at, fact.places)))
-    return (at(fact.place), at(fact.destination)) if isinstance(fact, Change) else (at(fact.place),)
+    if isinstance(fact, Pitfall):
+        return (at(fact.place),)
+    if fact.place != fact.destination:
+        before = [action.name for action in fact.lead_up or fact.actions]
+    else:
+        before = [edit.old.name for edit in fact.edits if isinstance(edit.old, Field)]
+    return at(fact.place, Fingerprint.of(fields=before).names), at(fact.destination)
 
 
 def _family(unit: Unit, fact: Change | Pitfall | Workflow, where: tuple[Where, ...]) -> Hashable:
