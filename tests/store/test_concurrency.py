@@ -1,6 +1,8 @@
 """Processes and threads share one store."""
 
+import gc
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -87,3 +89,23 @@ def test_a_reader_sees_new_runs_while_a_writer_holds_the_lock_and_the_index_is_b
     assert fingerprint(store / "words") == behind
     assert "Zebra" in str(memory.query("zebra"))
     assert fingerprint(store / "words") != behind
+
+
+def test_threads_that_meet_inside_the_analyser_do_not_clash(memory: Memory) -> None:
+    def ask(thread: int) -> str:
+        new_words = ("—".join(word_for((thread, n, m)) for m in range(20)) for n in range(20))
+        return str(memory.query(f"coupon {' '.join(new_words)}"))
+
+    def let_another_in(*_: object) -> None:
+        time.sleep(0.0001)
+
+    memory.insert(run("a"))
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(let_another_in)
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert all("Coupon" in pack for pack in pool.map(ask, range(4)))
+    finally:
+        gc.callbacks.remove(let_another_in)
+        gc.set_threshold(*thresholds)

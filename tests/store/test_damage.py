@@ -119,6 +119,25 @@ def test_an_older_database_under_a_newer_index(store: Path) -> None:
     assert not sitelore("query", "lost").out
 
 
+@pytest.mark.parametrize("since", [["forget", "b"], ["forget", "b", "--no-erase"]])
+def test_a_restored_database_is_not_searched_with_the_later_index(
+    store: Path, since: list[str]
+) -> None:
+    gift = sitelore("query", "gift").out
+    shutil.copy(store / "sitelore.db", "backup")
+    sitelore(*since)
+    shutil.copy("backup", store / "sitelore.db")
+    assert "Gift" in gift and sitelore("query", "gift").out == gift
+
+
+def test_another_stores_database_is_not_searched_with_this_index(store: Path) -> None:
+    others = [run("c", "Zebra"), run("d", "Yak"), run("e", "Quagga")]
+    sitelore("add", write_lines("o.jsonl", others), "--store", "other")
+    shutil.copy("other/sitelore.db", store)
+    zebra = sitelore("query", "zebra", "--store", "other").out
+    assert "Zebra" in zebra and sitelore("query", "zebra").out == zebra
+
+
 def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -> None:
     command = [*make_read_only(store), *SITELORE]
     before = fingerprint(store)

@@ -26,6 +26,7 @@ from sitelore.store.embedded.database import (
 )
 from sitelore.store.embedded.haystack import EmbeddedHaystack, Parts, Selection
 from sitelore.store.embedded.rows import decode_unit
+from sitelore.store.embedded.word_index import new_stamp
 from sitelore.store.records import (
     Derived,
     Entry,
@@ -133,6 +134,7 @@ class EmbeddedBackend:
                 # An index left from a later copy of the database shows as such only now.
                 self._parts.words.catch_up(db)
             with self._database.writing() as db:
+                new_stamp(db)
                 displaced: list[int] = []
                 verdicts = [self._put(db, entry, replace, displaced) for entry in entries]
                 removed = self._remove_unseen(db, displaced) if Verdict.REPLACED in verdicts else []
@@ -186,6 +188,7 @@ class EmbeddedBackend:
                 seen = [unit for number in numbers for unit in rows.remove_run(db, number)]
                 removed = self._remove_unseen(db, seen) if ids else []
                 if removed:
+                    new_stamp(db)
                     set_setting(db, "vector_edition", uuid.uuid4().hex)
                 if erase and setting(db, "has_remains"):
                     set_setting(db, "needs_scrub", True)
@@ -313,6 +316,7 @@ class EmbeddedBackend:
         """Erases what a delete leaves behind."""
         with self._database.writing() as db:
             rows.sweep_all(db)
+            new_stamp(db)
             set_setting(db, "vector_edition", uuid.uuid4().hex)
         with self._database.reading() as db:
             self._parts.words.rebuild(db)  # a delete would leave words in the term dictionary

@@ -111,6 +111,7 @@ class Database:
         self._is_closed = False
         self._file_lock: BaseFileLock | None = None
         self._mutex = threading.Lock()
+        self._identity: os.stat_result | None = None
         self.original: Path | None = None  # the read-only store that this one stands in for
         with self._explained():
             if folder.exists() and not folder.is_dir():
@@ -126,6 +127,8 @@ class Database:
                     self._create()
         self.is_read_only = not os.access(folder, os.W_OK)
         try:
+            with self._explained():
+                self._identity = None if self.is_read_only else self._file.stat()
             self._bring_up_to_date()
         except StoreError:
             self.close()
@@ -144,11 +147,13 @@ class Database:
             self._format(db)  # a newer sitelore may have migrated the store since it was opened
             yield db
             db.commit()
+            self._require_same_file()
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         if self._is_closed:
             raise StoreError("this memory is closed; open it again")
+        self._require_same_file()
         with self._explained():
             try:
                 db = self._idle.pop()
@@ -166,6 +171,7 @@ class Database:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Waits for other writers. Reentrant, and released by the system if the process dies."""
+        self._require_same_file()
         with self._explained(), self._lock.acquire(poll_interval=0.005):
             yield
 
@@ -209,6 +215,16 @@ class Database:
         with self._mutex:
             self._file_lock = self._file_lock or FileLock(self.folder / "writer.lock")
             return self._file_lock
+
+    def _require_same_file(self) -> None:
+        """Open connections follow a file that was removed, and what they wrote would be lost."""
+        with suppress(OSError):
+            if self._identity is None or os.path.samestat(self._identity, self._file.stat()):
+                return
+        raise StoreError(
+            f"the store at {self.folder} was removed or replaced while it was open; "
+            "open it again, or restart its server"
+        )
 
     def _connect(self, patience: float = _PATIENCE_SECONDS) -> sqlite3.Connection:
         # SQLite cannot start a log in a read-only folder. With no log there is no writer, so the

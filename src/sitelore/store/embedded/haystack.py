@@ -179,7 +179,7 @@ class Parts:
         indexes what is missing in memory.
         """
         needed = last_assigned(db)
-        snapshot = None if is_damaged else self.words.snapshot()
+        snapshot = None if is_damaged else self._own_words(db)
         if snapshot is None or snapshot.through < needed:
             with self.database.locked_if_free() as is_ours:
                 if is_ours:
@@ -191,6 +191,14 @@ class Parts:
         if snapshot.through < needed:
             return [snapshot, index_in_memory(db, snapshot.through)]
         return [snapshot]
+
+    def _own_words(self, db: sqlite3.Connection) -> Snapshot | None:
+        """None also if the index on disk was made from another database."""
+        snapshot = self.words.snapshot()
+        if snapshot is None or snapshot.stamp in word_index.stamps(db):
+            return snapshot
+        with self.database.reading() as latest:  # it may only be newer than this reader
+            return snapshot if snapshot.stamp in word_index.stamps(latest) else None
 
 
 class EmbeddedHaystack:

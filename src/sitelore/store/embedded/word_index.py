@@ -2,6 +2,9 @@
 
 Units are numbered in the order written and never change, so the index need only know the
 highest number that it holds. A removed unit's words stay in its files until the next rebuild.
+
+The numbers mean nothing in another database, or in a restored one. So each write leaves a random
+stamp in the database, and an index is trusted only if it bears one of the last few.
 """
 
 import json
@@ -23,6 +26,7 @@ from numpy.typing import NDArray
 from tantivy import Occur, Query
 
 from sitelore.models.text import terms as terms_of
+from sitelore.store.embedded.database import set_setting, setting
 from sitelore.store.embedded.rows import decode_unit
 from sitelore.store.records import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
 
@@ -31,6 +35,8 @@ _ROUNDS = 4
 _NARROW = 5000  # a filter with fewer units goes into the query; a wider one sifts its hits
 _WRITER_BYTES = 64_000_000
 _CURRENT = "current"
+_STAMP = "stamp"
+_STAMPS_KEPT = 8
 
 
 class IndexDamaged(Exception):
@@ -56,6 +62,7 @@ class Snapshot:
 
     searcher: tantivy.Searcher
     through: int
+    stamp: str = ""
 
 
 class WordIndex:
@@ -71,12 +78,10 @@ class WordIndex:
         try:
             with self._mutex, damage_reported():
                 folder = self._folder()
-                meta = (folder / "meta.json").read_bytes()
-                version = folder.name.encode() + meta
+                stamp = (folder / _STAMP).read_text()
+                version = (folder.name + stamp).encode() + (folder / "meta.json").read_bytes()
                 if self._opened is None or self._opened[0] != version:
-                    if _is_outdated(meta):
-                        return None
-                    self._opened = version, _snapshot_of(_open(folder))
+                    self._opened = version, _snapshot_of(_open(folder), stamp)
                 return self._opened[1]
         except IndexDamaged:
             return None
@@ -84,14 +89,17 @@ class WordIndex:
     def catch_up(self, db: sqlite3.Connection, removed: Collection[int] = ()) -> None:
         snapshot = self.snapshot()
         # An index that is ahead belongs to another copy of the database.
-        if snapshot is None or snapshot.through > last_assigned(db):
+        if not snapshot or snapshot.stamp not in stamps(db) or snapshot.through > last_assigned(db):
             self.rebuild(db)
-        elif removed or snapshot.through < last_assigned(db):
-            try:
-                with damage_reported():
+            return
+        try:
+            with damage_reported():
+                if snapshot.stamp != stamps(db)[0]:  # first: it must never vouch for too little
+                    _write(self._folder() / _STAMP, stamps(db)[0])
+                if removed or snapshot.through < last_assigned(db):
                     _add_units(_open(self._folder()), db, snapshot.through, removed)
-            except IndexDamaged:
-                self.rebuild(db)
+        except IndexDamaged:
+            self.rebuild(db)
 
     def rebuild(self, db: sqlite3.Connection) -> None:
         """Builds beside the old index, so that readers always have a whole one."""
@@ -102,9 +110,8 @@ class WordIndex:
         except ValueError as error:  # how tantivy reports a full disk
             shutil.rmtree(folder, ignore_errors=True)
             raise OSError(str(error)) from error
-        pointer = self._root / f"{_CURRENT}.new"
-        pointer.write_text(folder.name)
-        pointer.replace(self._root / _CURRENT)
+        _write(folder / _STAMP, stamps(db)[0])
+        _write(self._root / _CURRENT, folder.name)
         for old in self._root.glob("[0-9a-f]" * 32):
             if old != folder:
                 shutil.rmtree(old, ignore_errors=True)
@@ -115,7 +122,7 @@ class WordIndex:
             return True
         if self.snapshot() is None:
             with suppress(IndexDamaged), damage_reported():
-                return _is_outdated((self._folder() / "meta.json").read_bytes())
+                return self._folder().is_dir() and not (self._folder() / _STAMP).exists()
             return False
         # A writer that was stopped leaves half-written files, of segments that are not listed.
         folder = self._folder()
@@ -125,6 +132,16 @@ class WordIndex:
 
     def _folder(self) -> Path:
         return self._root / uuid.UUID((self._root / _CURRENT).read_text()).hex
+
+
+def stamps(db: sqlite3.Connection) -> list[str]:
+    """The latest first."""
+    return str(setting(db, "word_stamps") or "").split(" ")
+
+
+def new_stamp(db: sqlite3.Connection) -> None:
+    """In each transaction that the index will follow."""
+    set_setting(db, "word_stamps", " ".join([uuid.uuid4().hex, *stamps(db)][:_STAMPS_KEPT]))
 
 
 def last_assigned(db: sqlite3.Connection) -> int:
@@ -216,9 +233,9 @@ def search(
     return scores
 
 
-def _is_outdated(meta: bytes) -> bool:
-    """Whether an index was made before units' kinds were in it."""
-    return b'"family"' in meta and b'"kind"' not in meta
+def _write(path: Path, text: str) -> None:
+    (partial := path.with_suffix(".new")).write_text(text)
+    partial.replace(path)
 
 
 def _is_intact(path: Path) -> bool:
@@ -261,10 +278,10 @@ def _prepared(index: tantivy.Index) -> tantivy.Index:
     return index
 
 
-def _snapshot_of(index: tantivy.Index) -> Snapshot:
+def _snapshot_of(index: tantivy.Index, stamp: str = "") -> Snapshot:
     searcher = index.searcher()
     last = searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits
-    return Snapshot(searcher, _values(searcher, "number", [last[0][1]])[0] if last else 0)
+    return Snapshot(searcher, _values(searcher, "number", [last[0][1]])[0] if last else 0, stamp)
 
 
 def _add_units(
