@@ -4,8 +4,11 @@ import json
 import tracemalloc
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sitelore import InvalidInput, Memory, limits
 from sitelore.formats import stream
@@ -98,3 +101,60 @@ def test_the_memory_of_add_does_not_grow_with_the_file(monkeypatch: pytest.Monke
     finally:
         tracemalloc.stop()
     assert peak < path.stat().st_size / 3
+
+
+def test_a_page_of_too_many_or_too_long_lines_is_refused_unread(
+    memory: Memory, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    picture = "\timage 'Logo', url='data:image/png;base64," + "AAAA" * limits.MAX_LINE_CHARS + "'"
+    assert memory.insert({"id": "inlined", "states": [{"text": f"{page('Home')}\n{picture}"}]})
+    monkeypatch.delattr("sitelore.memory.ingest.learn")
+    for text, cause in [
+        ("a\n" * (limits.MAX_PAGE_LINES + 1), "the page has over 250,000 lines"),
+        ("a\n" + "a" * (limits.MAX_LINE_CHARS + 1), "line 2 of the page is over 250,000"),
+    ]:
+        with pytest.raises(InvalidInput, match=f"state 1: {cause}"):
+            memory.insert({"id": "a", "states": [{"text": "a"}, {"text": text}]})
+        with pytest.raises(InvalidInput, match=cause):
+            memory.advise("Order", text)
+    limits.check_lines("a\n" * limits.MAX_PAGE_LINES)
+    limits.check_lines("a\n" + "a" * limits.MAX_LINE_CHARS)
+
+
+def test_a_run_stored_before_a_limit_still_opens(monkeypatch: pytest.MonkeyPatch) -> None:
+    sitelore("add", write_lines("f.jsonl", [run("a")]))
+    monkeypatch.setattr(limits, "MAX_PAGE_LINES", 1)
+    assert "lines" in sitelore("add", write_lines("g.jsonl", [run("b")]), status=1).err
+    sitelore("reindex")
+    sitelore("copy", "store", "other")
+    assert sitelore("export", "--store", "other").lines == [run("a")]
+    assert "Coupon" in sitelore("query", "coupon", "--store", "other").out
+
+
+def test_a_record_of_too_many_values_is_refused_before_most_of_it_is_parsed(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    monkeypatch.setattr(limits, "MAX_JSON_VALUES", 1000)
+    monkeypatch.setattr(stream, "MAX_JSON_VALUES", 1000)
+    monkeypatch.setattr(stream, "_CHUNK", 10_000)
+    path = write_lines("f.jsonl", [{"id": "x", "states": [{}] * 500_000}, run("a")])
+    tracemalloc.start()
+    try:
+        refused, taken = read_paths([path])
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (refused.cause, taken.trajectory.id) == (limits.TOO_MANY_VALUES, "a")
+    assert peak < 2 * path.stat().st_size  # parsed whole, it would take twenty times
+
+
+@given(st.lists(st.text('\\",[{a'), min_size=1), st.integers(1, 9))
+def test_values_are_counted_outside_strings_however_the_text_is_cut(
+    strings: list[str], size: int
+) -> None:
+    text = json.dumps(strings)
+    for limit, is_over in ((len(strings), False), (len(strings) - 1, True)):
+        with mock.patch.object(limits, "MAX_JSON_VALUES", limit):
+            count = limits.ValueCount()
+            pieces = (text[at : at + size] for at in range(0, len(text), size))
+            assert any(map(count.is_exceeded_by, pieces)) == is_over

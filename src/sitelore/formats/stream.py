@@ -16,7 +16,14 @@ from pathlib import Path
 from typing import Any
 
 from sitelore.errors import InvalidInput
-from sitelore.limits import MAX_RECORD_CHARS, TOO_DEEP, TOO_LARGE
+from sitelore.limits import (
+    MAX_JSON_VALUES,
+    MAX_RECORD_CHARS,
+    TOO_DEEP,
+    TOO_LARGE,
+    TOO_MANY_VALUES,
+    ValueCount,
+)
 
 _CHUNK = 1 << 20
 _OPENING = 1 << 16
@@ -168,6 +175,7 @@ def _take_object(window: TextWindow) -> Any:
     value, end = _parse(window)
     if end - window.at > MAX_RECORD_CHARS:
         raise _BadRecord(TOO_LARGE)
+    _check_values(window, end)
     if not window.is_decoded(end):
         raise _BadRecord("the text is not UTF-8 or UTF-16; save the file as UTF-8")
     window.advance(end - window.at)
@@ -188,8 +196,17 @@ def _parse(window: TextWindow) -> tuple[Any, int]:
             raise _BadRecord("a number has too many digits; write it as a string") from None
         if len(window.text) - window.at > MAX_RECORD_CHARS and is_cut:
             raise _BadRecord(TOO_LARGE)
+        if is_cut:
+            _check_values(window, len(window.text))
         if not (is_cut and window.widen(MAX_RECORD_CHARS)):
             raise _BadRecord(_describe(window, *fault))
+
+
+def _check_values(window: TextWindow, end: int) -> None:
+    if end - window.at > MAX_JSON_VALUES and ValueCount().is_exceeded_by(
+        window.text, window.at, end
+    ):
+        raise _BadRecord(TOO_MANY_VALUES)
 
 
 def _describe(window: TextWindow, message: str, offset: int) -> str:

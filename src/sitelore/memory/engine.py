@@ -18,6 +18,7 @@ from sitelore.atlas.sitemap import site_map
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Item, Pack, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
+from sitelore.limits import check_lines
 from sitelore.memory.service import (
     Listed,
     Location,
@@ -166,6 +167,7 @@ class Engine(Service):
 
         require_count("the budget", budget, least=1)
         (page,) = checked_run(Trajectory("page", [page])).states
+        check_lines(page.text)
         with self.backend.read(where) as haystack:
             return advise(haystack, checked(goal, "goal", may_be_blank=goal == ""), page, budget)
 

@@ -19,7 +19,7 @@ from sitelore.atlas.learn import learn
 from sitelore.errors import Damaged, InvalidInput, SiteloreError
 from sitelore.filters import Filter
 from sitelore.formats.sources import Problem, Source, find_screenshot, without_inline_screenshots
-from sitelore.limits import check_nesting
+from sitelore.limits import check_lines, check_nesting
 from sitelore.models.images import Screenshot, read_screenshot
 from sitelore.sites import host_of
 from sitelore.store.backend import Backend
@@ -63,6 +63,11 @@ class Arrival:
         cls, trajectory: Trajectory, folder: Path | None, now: datetime, screenshots: bool = True
     ) -> Self:
         """With no `folder`, no path in the run is opened."""
+        for index, state in enumerate(trajectory.states):
+            try:
+                check_lines(state.text)
+            except InvalidInput as error:
+                raise InvalidInput(f"state {index}: {error}") from None
         found = {
             index: find_screenshot(state.screenshot, folder)
             for index, state in enumerate(trajectory.states)

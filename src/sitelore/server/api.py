@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +19,7 @@ from starlette.exceptions import HTTPException
 from sitelore.errors import InvalidInput, NotFound, SiteloreError
 from sitelore.evidence import Advice
 from sitelore.filters import Filter
+from sitelore.limits import MAX_NESTING
 from sitelore.memory import wire as m
 from sitelore.memory.engine import Engine
 from sitelore.memory.ingest import Added
@@ -82,7 +84,11 @@ class Json(Response):
     media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(content, default=_plain, separators=(",", ":")).encode()
+        write = partial(json.dumps, default=_plain, separators=(",", ":"))
+        try:
+            return write(content, allow_nan=False).encode()
+        except ValueError:  # Python reads NaN and Infinity into a run, but they are not JSON
+            return write(json.loads(write(content), parse_constant=lambda _: None)).encode()
 
 
 def _plain(value: object) -> object:
@@ -107,6 +113,8 @@ def refuse(request: Request, error: Exception) -> Response:
 
 
 def _as_refusal(error: Exception, remedy_for_shape: str) -> HTTPException:
+    if isinstance(error.__cause__, RecursionError):
+        return HTTPException(400, f"the body nests over {MAX_NESTING} levels deep; flatten it")
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, RequestValidationError):

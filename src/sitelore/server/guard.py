@@ -1,5 +1,6 @@
 """What every request must pass before it reaches a route, and the headers of every reply."""
 
+import asyncio
 import hashlib
 import hmac
 from collections.abc import Callable, Collection
@@ -13,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sitelore.limits import TOO_MANY_VALUES, ValueCount
 from sitelore.sites import is_loopback
 
 HEALTH = "/health"
@@ -21,6 +23,7 @@ SIGN_IN = "/sign-in"
 COOKIE = "sitelore"
 
 _SIGN_IN_BYTES = 4096  # that body is read before anyone is known
+_FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 
 
 @dataclass(frozen=True)
@@ -98,28 +101,39 @@ class Guard:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        received = 0
+        request, reply = Request(scope), self._app
+        received, values, has_replied = 0, ValueCount(), False
+        # Parsing JSON holds up every other request, so its cost is bounded as it arrives.
+        is_form = request.headers.get("content-type", "").partition(";")[0].strip() in _FORMS
 
         async def receive_counted() -> Message:
             nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
+            received += len(piece := message.get("body", b""))
             self._rules.check_size(scope["path"], received)  # a chunked body states no length
+            if not is_form and values.is_exceeded_by(piece.decode("latin-1")):
+                raise HTTPException(413, TOO_MANY_VALUES)
             return message
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal has_replied
             if message["type"] == "http.response.start":
+                has_replied = True
                 headers = MutableHeaders(scope=message)
                 for name, value in self._headers.items():
                     headers.setdefault(name, value)
             await send(message)
 
-        request, reply = Request(scope), self._app
         try:
             self._rules.enforce(request)
         except HTTPException as refusal:
             reply = self._explain(request, refusal)
-        await reply(scope, receive_counted, send_with_headers)
+        try:
+            await reply(scope, receive_counted, send_with_headers)
+        except asyncio.CancelledError:  # the server is stopping, and would log a traceback
+            if not has_replied:
+                stopping = HTTPException(503, "the server is stopping; send this again later")
+                await self._explain(request, stopping)(scope, receive, send_with_headers)
 
 
 def host_name(address: str) -> str:
