@@ -4,6 +4,8 @@ import asyncio
 import base64
 import json
 import os
+import re
+import shutil
 import signal
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from sitelore.formats.files import read_paths
 from sitelore.formats.sources import data_uri
 from sitelore.memory.engine import Engine
 from sitelore.methods.tools import TOOLS
@@ -216,6 +219,29 @@ def test_a_playwright_mcp_log_is_added_with_its_goal(in_process, tracker):
         assert "goal: Open a ticket" in await server.call("query", question="How to open a ticket?")
 
     in_process(talk)
+
+
+def test_each_task_in_a_growing_log_is_a_run_of_its_own(in_process, tracker):
+    fixture = Path(__file__).parents[1] / "importers" / "fixtures" / "playwright-mcp-0.0.86"
+    [log] = shutil.copytree(fixture, Path("output")).glob("*/session.md")
+    entries = re.split("(?m)^(?=### Tool call)", log.read_text())
+    tasks = {"Sign in": 6, "Send the empty form": 8, "Open a ticket": len(entries)}
+
+    async def talk(server):
+        for goal, end in tasks.items():
+            log.write_text("".join(entries[:end]))
+            added = await server.call("add_runs", path="output", goal=goal, outcome="success")
+            assert "Added 1 run, 0 unchanged, 0 not added" in added
+        again = await server.call("add_runs", path="output", goal="Nothing")
+        assert "Added 0 runs, 1 unchanged, 0 not added" in again
+
+    in_process(talk)
+    name = log.parent.name.replace("session", "playwright-mcp")
+    runs = [tracker.get(name + suffix) for suffix in ("", "-2", "-3")]
+    assert [(run.goal, run.outcome) for run in runs] == [(goal, "success") for goal in tasks]
+    [whole] = read_paths([fixture])
+    actions = [state.action for run in runs for state in run.states[1:]]
+    assert actions == [state.action for state in whole.trajectory.states[1:]]
 
 
 def test_advice_that_there_is_none_says_why(in_process):

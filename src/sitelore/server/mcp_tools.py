@@ -16,8 +16,9 @@ from sitelore.errors import InvalidInput, NotFound, SiteloreError
 from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Item
 from sitelore.filters import Filter
 from sitelore.formats.files import read_paths
+from sitelore.formats.importers import NO_OUTCOME
 from sitelore.formats.redaction import Redaction
-from sitelore.formats.sources import Problem, Source, data_uri, find_screenshot, is_inline
+from sitelore.formats.sources import Format, Problem, Source, data_uri, find_screenshot, is_inline
 from sitelore.limits import MAX_RECORD_CHARS, MAX_STATES
 from sitelore.memory.service import Service, checked, checked_run
 from sitelore.methods.method import Choice
@@ -57,21 +58,43 @@ class Saver:
         self._open: dict[str, Trajectory] = {}  # the longest untouched first
         self._lock = RLock()
 
-    def add(self, path: str, goal: str) -> tuple["AddReport", list[str]]:
+    def add(self, path: str, goal: str, outcome: Outcome | None) -> tuple["AddReport", list[str]]:
         """Also gives what the traces did not hold, such as a goal."""
         if "\0" in path:
             raise InvalidInput("the path holds a null character; name a file or a folder")
         # An absolute path is never "-", which would read the client's own messages.
         absolute = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's may raise)
         gaps: dict[str, None] = {}
+        unchanged: list[Source] = []
 
         def sources() -> Iterator[Source | Problem]:
             for source in read_paths([absolute], self._redaction, goal):
-                gaps.update(dict.fromkeys(source.gaps if isinstance(source, Source) else ()))
-                yield source
+                if isinstance(source, Problem):
+                    yield source
+                elif run := self._unsaved(source):
+                    gaps.update(dict.fromkeys(source.gaps))
+                    yield replace(source, trajectory=replace(run, outcome=run.outcome or outcome))
+                else:
+                    unchanged.append(source)
 
         report = self._service.add(sources())
-        return report, list(gaps)
+        report.verdicts[Verdict.UNCHANGED] += len(unchanged)
+        return report, [gap for gap in gaps if not (outcome and gap == NO_OUTCOME)]
+
+    def _unsaved(self, source: Source) -> Trajectory | None:
+        """A session's log grows with each task. What is new in it is a run: ID-2, then ID-3."""
+        rest, number = source.trajectory, 1
+        while source.format is Format.PLAYWRIGHT_MCP and self._service.runs(Filter.of(rest.id)):
+            *passed, _ = self._service.get(rest.id).states
+            if [s.url for s in passed] != [s.url for s in rest.states[: len(passed)]]:
+                break  # another log of that name, which the store will refuse
+            if len(rest.states) <= len(passed) + 1:
+                return None
+            first, *later = rest.states[len(passed) :]
+            states, number = [replace(first, action=None, error=None), *later], number + 1
+            name = f"{source.trajectory.id}-{number}"
+            rest = Trajectory(name, states, rest.goal, time=datetime.now(UTC))
+        return rest
 
     def start(self, goal: str, tags: Sequence[str]) -> str:
         run = Trajectory(
@@ -189,7 +212,7 @@ class Query(Errand, frozen=True):
         if self.site.strip() and not pack.items and not desk.service.runs(where):
             runs = desk.service.runs(desk.where)
             raise no_site(self.site, (site for run in runs for site in run.sites))
-        nothing = notice("No evidence found. Try other words or a larger budget, or list_screens.")
+        nothing = notice("No evidence found. Try other words or a larger budget.")
         return [*map(notice, pack.warnings), *(pack.items or [nothing])]
 
 
@@ -261,13 +284,15 @@ class FinishRun(Errand, frozen=True):
 
 class AddRuns(Errand, frozen=True):
     """Save the runs in a file or folder in the memory. The format is recognised by content:
-    Playwright MCP's session logs, browser-use, AgentLab, BrowserGym, WebArena or sitelore's own."""
+    Playwright MCP's session logs, browser-use, AgentLab, BrowserGym, WebArena or sitelore's own.
+    Of a session's log it saves what is new, so call it after each task."""
 
     path: Annotated[str, Meta(min_length=1, description="A file or folder on this machine.")]
     goal: Annotated[str, Meta(description="The task, for runs whose files do not say it.")] = ""
+    outcome: Literal["success", "failure", "unknown"] = "unknown"
 
     def run(self, desk: Desk) -> list[Item]:
-        report, gaps = desk.saver.add(self.path, self.goal)
+        report, gaps = desk.saver.add(self.path, self.goal, parse_outcome(self.outcome))
         added, unchanged = (report.verdicts[v] for v in (Verdict.ADDED, Verdict.UNCHANGED))
         problems = [str(problem) for problem in report.problems[:_PROBLEMS_TOLD]]
         if problems and not added and not unchanged:
