@@ -24,6 +24,7 @@ COMMANDS = {
     "stats": "store:stats",
     "serve": "serve:serve",
     "mcp": "serve:mcp",
+    "proxy": "serve:proxy",
     "runbook": "store:runbook",
     "note": "note:note",
     "label": "store:label",

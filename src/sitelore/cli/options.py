@@ -11,6 +11,7 @@ from click import Choice, argument, option
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine
+from sitelore.memory.journal import recover
 from sitelore.memory.memory import open_service
 from sitelore.memory.service import Service
 from sitelore.methods.method import DEFAULT_METHOD, METHODS
@@ -115,7 +116,9 @@ def opened_locally(
     store: str | None, embedder: str | None = None, create: bool = False
 ) -> closing[Engine]:
     """For work that cannot go through a server."""
-    return closing(Engine(location(store), create=create, embedder=embedder, may_spawn=True))
+    engine = Engine(location(store), create=create, embedder=embedder, may_spawn=True)
+    recover(engine, location(store))
+    return closing(engine)
 
 
 def location(store: str | None) -> str:

@@ -1,7 +1,9 @@
 """Commands that offer the memory to others: over HTTP, and over MCP."""
 
 import json
+import logging
 import sys
+from functools import partial
 
 import click
 
@@ -11,6 +13,17 @@ from sitelore.cli.output import say
 from sitelore.filters import Filter
 from sitelore.formats.redaction import Redaction
 from sitelore.models.roles import Models
+
+_redact = click.option(
+    "--redact/--no-redact", default=True, help="Mask secrets in saved runs.  [default: on]"
+)
+_redact_pattern = click.option(
+    "--redact-pattern",
+    "patterns",
+    metavar="REGEX",
+    multiple=True,
+    help="Also mask what matches this. Repeatable.",
+)
 
 
 @click.command
@@ -71,16 +84,8 @@ def serve(
 
 @click.command
 @click.option("--read-only", is_flag=True, help="Hide the tools that save runs.")
-@click.option(
-    "--redact/--no-redact", default=True, help="Mask secrets in saved runs.  [default: on]"
-)
-@click.option(
-    "--redact-pattern",
-    "patterns",
-    metavar="REGEX",
-    multiple=True,
-    help="Also mask what matches this. Repeatable.",
-)
+@_redact
+@_redact_pattern
 @options.filters
 @model_options("controller")
 @options.embedder
@@ -103,3 +108,41 @@ def mcp(
             service, read_only=read_only, where=where, models=models, redaction=redaction
         )
         over_stdio(server)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True)
+@_redact
+@_redact_pattern
+@options.embedder
+@options.store
+def proxy(
+    command: tuple[str, ...],
+    redact: bool,
+    patterns: tuple[str, ...],
+    embedder: str | None,
+    store: str | None,
+) -> None:
+    """Give memory to a browser's MCP server: record its calls, and add hints to its results.
+
+    COMMAND starts that server, as in: sitelore proxy -- npx @playwright/mcp
+    """
+    from sitelore.server.mcp import serve_stdio
+    from sitelore.server.proxy import Proxy
+
+    for handler in logging.getLogger("sitelore").handlers:
+        handler.addFilter(_Once())
+    memory = Proxy(options.location(store), embedder, Redaction(redact, patterns))
+    serve_stdio(partial(memory.run, command))
+
+
+class _Once(logging.Filter):
+    """A broken store would be reported at every step."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return is_new

@@ -9,6 +9,7 @@ from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Pack
 from sitelore.filters import Conditions, Filter, Ids
 from sitelore.memory.answer import Answer
 from sitelore.memory.engine import Engine
+from sitelore.memory.journal import recover
 from sitelore.memory.service import Location, Relabelling, Service, checked_run
 from sitelore.methods.method import DEFAULT_METHOD, Choice
 from sitelore.models.roles import Models
@@ -21,11 +22,15 @@ PathLike: TypeAlias = str | os.PathLike[str]
 def open_service(
     location: Location, *, create: bool, embedder: str | None = None, may_spawn: bool = False
 ) -> Service:
-    if scheme_of(location) not in ("http", "https"):
-        return Engine(location, create=create, embedder=embedder, may_spawn=may_spawn)
-    from sitelore.memory.client import Client
+    service: Service
+    if scheme_of(location) in ("http", "https"):
+        from sitelore.memory.client import Client
 
-    return Client(str(location), embedder)
+        service = Client(str(location), embedder)
+    else:
+        service = Engine(location, create=create, embedder=embedder, may_spawn=may_spawn)
+    recover(service, location)
+    return service
 
 
 class Memory:

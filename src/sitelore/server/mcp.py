@@ -2,10 +2,13 @@
 
 import asyncio
 import base64
+import os
 import signal
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from importlib.metadata import version
+from threading import Thread
 from typing import Any
 
 import anyio
@@ -22,7 +25,7 @@ from sitelore.filters import EVERYTHING, Filter
 from sitelore.formats.redaction import Redaction
 from sitelore.memory.service import Service
 from sitelore.methods.tools import TOOLS
-from sitelore.methods.tools.tool import Tool, tool_named
+from sitelore.methods.tools.tool import Tool, notice, tool_named
 from sitelore.models.roles import Models
 from sitelore.server.api import image_type
 from sitelore.server.mcp_tools import ASKING, FROM_FILES, STEP_BY_STEP, Desk, Saver
@@ -49,7 +52,7 @@ def build_mcp(
     desk = Desk(service, where, models, local_files, Saver(service, redaction))
     writing = {} if read_only else STEP_BY_STEP | (FROM_FILES if local_files else {})
     tools: dict[str, Tool[Any]] = {**ASKING, **TOOLS, **writing}
-    listed = [_described(tool, writes=tool.name in writing) for tool in tools.values()]
+    listed = [described(tool, writes=tool.name in writing) for tool in tools.values()]
 
     def run(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
@@ -58,8 +61,8 @@ def build_mcp(
             else:
                 items = tool_named(tools, name).read(arguments).run(desk)
         except SiteloreError as error:
-            return types.CallToolResult(content=[_text(str(error))], is_error=True)
-        return types.CallToolResult(content=list(_content(items)))
+            return result_of([notice(str(error))], is_error=True)
+        return result_of(items)
 
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)
@@ -85,10 +88,17 @@ def build_mcp(
 
 
 def over_stdio(server: Server[None]) -> None:
-    """Serves until the client closes standard input, or sends a signal to stop."""
+    options = server.create_initialization_options()
+    serve_stdio(lambda reading, writing: server.run(reading, writing, options))
 
-    async def serve() -> None:
-        loop, serving, signals = asyncio.get_running_loop(), anyio.CancelScope(), []
+
+def serve_stdio(serve: Callable[[Any, Any], Awaitable[None]]) -> None:
+    """Until the client closes standard input or sends a signal to stop, or `serve` fails."""
+    signals: list[int] = []
+    errors: list[SiteloreError] = []
+
+    async def main() -> None:
+        loop, serving = asyncio.get_running_loop(), anyio.CancelScope()
 
         def stop(number: int, frame: object) -> None:
             signals.append(number)
@@ -96,14 +106,33 @@ def over_stdio(server: Server[None]) -> None:
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
-        async with stdio_server() as (reading, writing):
-            with serving:
-                await server.run(reading, writing, server.create_initialization_options())
-            if signals:  # open runs are saved by now, and the read of stdin cannot be cancelled
-                signal.signal(signals[0], signal.SIG_DFL)
-                signal.raise_signal(signals[0])
+        with serving:
+            async with stdio_server(_Input()) as (reading, writing), writing:
+                try:
+                    await serve(reading, writing)
+                except SiteloreError as error:
+                    errors.append(error)
+                    serving.cancel()
 
-    asyncio.run(serve())
+    asyncio.run(main())
+    if signals:  # open runs are saved by now
+        signal.signal(signals[0], signal.SIG_DFL)
+        signal.raise_signal(signals[0])
+    if errors:
+        raise errors[0]
+
+
+class _Input(anyio.AsyncFile[str]):
+    """Standard input. The SDK's own would hold up the end until the client wrote another line."""
+
+    def __init__(self) -> None:
+        super().__init__(os.fdopen(0, encoding="utf-8", errors="replace", closefd=False))
+
+    async def readline(self) -> str:
+        line: Future[str] = Future()
+        line.set_running_or_notify_cancel()
+        Thread(target=lambda: line.set_result(self.wrapped.readline()), daemon=True).start()
+        return await asyncio.wrap_future(line)
 
 
 def over_http(
@@ -116,13 +145,17 @@ def over_http(
     return StreamableHTTPASGIApp(manager), manager.run
 
 
-def _described(tool: Tool[Any], writes: bool) -> types.Tool:
+def described(tool: Tool[Any], writes: bool) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=not writes, destructive_hint=False, open_world_hint=False
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
     )
+
+
+def result_of(items: Sequence[Item], is_error: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=list(_content(items)), is_error=is_error)
 
 
 def _content(items: Sequence[Item]) -> Iterator[types.ContentBlock]:
