@@ -102,16 +102,23 @@ def test_a_refusal_is_a_pitfall_with_what_worked(memory):
     ]
 
 
-def test_an_error_is_judged_by_the_next_page_and_gives_its_cause(memory):
+def test_a_blocked_click_gives_its_cause(memory):
     memory.insert(run("blocked", form("Crash"), (click("Create"), form("Crash"), TIMEOUT)))
-    memory.insert(run("slow", form("Leak"), (click("Create"), CREATED, TIMEOUT)))
 
-    pitfalls = of_kind(memory.query("Why does Create time out?"), "pitfall")
-    told = {item.citations[0].trajectory: item.text for item in pitfalls}
+    (pitfall,) = of_kind(memory.query("Why does Create time out?"), "pitfall")
 
-    assert "failed, and the page did not change" in told["blocked"]
-    assert "Cookies intercepts pointer events" in told["blocked"]
-    assert 'yet it led to "Issue #7"' in told["slow"]
+    assert "failed, and the page did not change" in pitfall.text
+    assert "Cookies intercepts pointer events" in pitfall.text
+
+
+def test_a_timeout_is_a_pitfall_if_it_makes_a_run_send_a_form_twice(memory):
+    sent = form("Leak", node("alert", "", "", text("Issue created")))
+    slow = click("Create"), sent, "TimeoutError: waiting for scheduled navigations to finish"
+    memory.insert(run("a", form("Leak"), slow, (click("Create"), CREATED)))
+
+    (pitfall,) = of_kind(memory.query("Why does Create time out?"), "pitfall")
+
+    assert "yet the page showed" in pitfall.text
 
 
 def test_a_click_that_does_nothing_is_a_pitfall(memory):

@@ -13,7 +13,7 @@ from sitelore.evidence import Citation, Item
 from sitelore.server.viewer.ask import marked, telling_terms
 from tests import runs
 from tests.commands import sitelore, stored_ids
-from tests.retrieval.sites import button, click, page, run
+from tests.retrieval.sites import button, click, page, run, text
 from tests.serving import serving
 from tests.viewer.histories import HOME, SITE, refused, report, tracker, wide_site
 
@@ -36,6 +36,17 @@ def links(reply, start):
 def test_an_empty_store_says_what_to_do_first(web):
     for path in ("/", "/runs"):
         assert f"sitelore add runs/ --store {web.base_url}" in words(web.get(path))
+
+
+def test_a_refused_form_under_another_address_has_not_left(web, add):
+    empty = page("/issues/new", "New issue", button("Create"))
+    back = page("/issues", "New issue", text("Subject cannot be blank"), button("Create"))
+    add([run("a", empty, (click("Create"), back))])
+
+    shown = words(web.get("/run", params={"id": "a", "state": 1}))
+
+    assert "The page refused this, and the form stayed. Subject cannot be blank" in shown
+    assert "another screen" not in shown
 
 
 def test_every_link_leads_to_a_page(web, add, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import Change, Edit, to_unit
+from sitelore.atlas.faults import Fault
 from sitelore.atlas.gists import gist, line_gists
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
@@ -22,9 +23,7 @@ _LEAD_UP = 12
 def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
     lead_up: list[Action] = []
     for move in moves:
-        # A page that moves on after a mere focus is the late work of the action before.
-        is_bystander = move.action.verb == "focus" and move.leaves
-        if move.action.only_speaks or not move.has_effect or is_bystander:
+        if move.action.only_speaks or not move.has_effect or move.fault is Fault.BLOCKED:
             continue
         if not move.complaints:
             lead_up += (action.in_general() for action in move.actions)
@@ -38,7 +37,8 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
 
 def _unit(move: Move, lead_up: tuple[Action, ...]) -> Unit:
     start, end = move.before.place, move.after.place
-    change = _with_effect(Change(start, move.actions, end, bool(move.error), lead_up=lead_up), move)
+    is_in_doubt = move.fault is Fault.UNKNOWN
+    change = _with_effect(Change(start, move.actions, end, is_in_doubt, lead_up=lead_up), move)
     general = str(move.action.in_general())
     news = (edit.new for edit in change.edits if edit.new)
     result = " ".join([f"{end.topic}.", *change.messages] if move.leaves else line_gists(news, 1))

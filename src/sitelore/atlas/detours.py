@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from sitelore.atlas.faults import Fault
 from sitelore.atlas.moves import Move
-from sitelore.page.actions import UNREADABLE
+from sitelore.atlas.screens import Sight
+from sitelore.page.actions import UNREADABLE, Action
 from sitelore.page.text import text_of
 
 _ENTRIES = ("fill", "select")
@@ -23,19 +25,63 @@ def straight_path(moves: Sequence[Move]) -> list[Move]:
     return path
 
 
+def last_refusal(moves: Sequence[Move]) -> list[str]:
+    """What the page said against the last form that the run sent, if it never got past that."""
+    tried: set[Action] = set()
+    for move in reversed(moves):
+        if move.commits:
+            break
+        if move.submits and move.complaints and not move.searches:
+            is_past = move.action in tried or any(
+                each.action.verb == "select" and not set(move.complaints) & _texts(each.after)
+                for each in move.later
+                if each.keeps_its_form
+            )
+            return [] if is_past else move.complaints
+        if move.has_effect:
+            tried.add(move.action)
+    return []
+
+
+def _texts(page: Sight) -> set[str]:
+    return set(map(text_of, page.lines))
+
+
+def _may_write(move: Move) -> bool:
+    """Such a move is no detour, even if the run comes back. Some forms save themselves."""
+    if move.complaints:
+        return False
+    if move.enters:
+        return move.moves_its_form or move.is_confirmed
+    return move.commits or (move.submits and move.leaves and not move.searches)
+
+
 def _is_a_step(move: Move, following: Move | None) -> bool:
-    if move.action.only_speaks or (move.complaints and following):
+    if move.action.only_speaks or move.fault is Fault.BLOCKED:
+        return False
+    if move.complaints and move.later:
         return False
     if move.has_effect:
         return True
     if move.error or move.action.verb == UNREADABLE:
         return False
-    if move.is_unseen:
+    if move.is_unseen or (following and _opens_a_menu(move, following)):
         return True
     # Some steps leave no trace in the tree: a password, or the focus for the next key press.
     return move.action.verb == "fill" or (
         move.action.verb == "focus" and following is not None and following.action.verb == "press"
     )
+
+
+def _opens_a_menu(move: Move, following: Move) -> bool:
+    """A menu that only a style hides is in the tree all along, so opening it changes nothing."""
+    if following.action.verb != "click" or following.action == move.action:
+        return False
+    is_item = following.action.role.startswith("menuitem") or following.picks
+    was_hidden = any(
+        each.fault is Fault.BLOCKED and each.action == following.action for each in move.earlier
+    )
+    return move.action.verb == "hover" or (move.action.verb == "click" and (is_item or was_hidden))
 
 
 def _without_earlier_entry(path: list[Move], entry: Move) -> list[Move]:
@@ -59,7 +105,7 @@ def _loop_start(path: list[Move]) -> int | None:
     only_navigates = True
     for index in reversed(range(len(path))):
         move = path[index]
-        if move.commits:
+        if _may_write(move):
             break
         only_navigates &= move.leaves
         if move.before.view.key == end.after.view.key or (

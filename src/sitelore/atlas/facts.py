@@ -167,9 +167,12 @@ class Trouble(IntEnum):
     REFUSED = 0  # the page objected
     FAILED = 1  # an error, where the page could not have shown an effect
     FAILED_VISIBLY = 2  # an error, and the page stayed as it was
-    FALSE_ALARM = 3  # an error, though the action took effect
+    FALSE_ALARM = 3  # an error, though the action took effect, and the run did it again
     IGNORED = 4  # no error, and no effect
     ASTRAY = 5  # it led to a page from which the run came straight back
+    LEFTOVER = 6  # it had to clear a filter with which the list opened
+    PAGED = 7  # it showed that a list's first page is not all of it
+    RESET = 8  # it wiped a field, which the run had to fill again
 
 
 class Sequel(IntEnum):
@@ -193,7 +196,7 @@ class Pitfall(Fact, frozen=True):
     place: Place
     actions: Actions
     trouble: Trouble
-    messages: tuple[str, ...] = ()  # the page's complaints, or the cause of the error
+    messages: tuple[str, ...] = ()  # the complaints, the error's cause, the filter or the fields
     outcome: Outcome = Outcome()  # of a false alarm, or of going astray
     is_repeat: bool = False  # the same action had just taken effect
     sequel: Sequel = Sequel.NO_NEED
@@ -226,6 +229,7 @@ class Workflow(Fact, frozen=True):
     reply: Actions  # what the agent then said
     places: tuple[Place, ...]
     route: int
+    refusal: tuple[str, ...] = ()  # of the last form that it sent, whatever its outcome says
 
 
 class Stretch(Fact, frozen=True):

@@ -54,6 +54,7 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
         note(unit, index)
     for unit in workflow(trajectory.goal, moves, sights[0]):
         note(unit, 0, next(filter(None, hosts), ""))
+    moves.clear()  # they refer to their list, and would keep the pages until a collection
 
     looks = {}
     for index, screenshot in screenshots.items():

@@ -2,33 +2,40 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
+from urllib.parse import parse_qsl
 
+from sitelore.atlas.faults import Fault, fault_of
+from sitelore.atlas.messages import (
+    MAX_MESSAGE,
+    Message,
+    alerts,
+    error_page,
+    fields_of,
+    invalid_fields,
+    placed,
+    remarks,
+)
 from sitelore.atlas.screens import Sight
 from sitelore.page.actions import Action, Actions, clip, read_actions, told
 from sitelore.page.diff import Difference, compare
 from sitelore.page.lines import Field, Kind, Line
-from sitelore.page.sections import Zone
 from sitelore.page.text import text_of
+from sitelore.page.tree import TEXT_FIELDS, TICK_FIELDS
 from sitelore.trajectory import State
 
 _ELEMENT_MEMORY = 4  # an agent may name an element of a page that it has just left
-_MAX_MESSAGE = 240
-COMPLAINT = re.compile(
-    r"\b(?:can ?not|can[’']t|could ?n[o’']t|unable|invalid"
-    r"|(?<!\b0 )(?<!no )(?<!out )(?:errors?|failed)"
-    r"|must|denied|incorrect"
-    r"|forbidden|required|mandatory|already|too (?:short|long|many)|does ?n[o’']t (?:exist|match)"
-    r"|not (?:a |be )?(?:found|allowed|valid|permitted|authori[sz]ed|filled)"
-    r"|needs? to|please (?:fill|enter|select|match|choose|check|lengthen)"
-    r"|no (?:\w+ ){0,2}(?:results?|records?|data|matches))\b",
-    re.IGNORECASE,
-)
+_NEARBY = 24  # the moves on each side by which one is understood
+_MAX_COMPLAINTS = 4
+_OWN_TOOL = re.compile(r"\b(?:notes?|calculat\w+|think|remember|memory|extract|screenshot)\b")
+_SEARCH = re.compile(r"\b(?:search|filter)", re.IGNORECASE)  # one more sign, where it is there
+_CHOICES = TICK_FIELDS | {"option", "label"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Move:
     state: int  # of `after`
     actions: Actions
@@ -37,6 +44,9 @@ class Move:
     after: Sight
     source: str = ""  # the action as it was recorded
     texts: tuple[str, str] = ("", "")  # and the two pages
+    urls: tuple[str, str] = ("", "")
+    run: Sequence["Move"] = field(default=(), repr=False)
+    position: int = 0  # in `run`
 
     def __str__(self) -> str:
         return told(self.actions)
@@ -89,79 +99,239 @@ class Move:
         return compare(_lines_outside(self.before, same), _lines_outside(self.after, same))
 
     @cached_property
+    def fault(self) -> Fault:
+        return fault_of(self.actions, self.error)
+
+    @property
+    def earlier(self) -> Sequence["Move"]:
+        """The last few moves, the latest first."""
+        return self.run[max(0, self.position - _NEARBY) : self.position][::-1]
+
+    @property
+    def later(self) -> Sequence["Move"]:
+        """The next few moves."""
+        moves = self.run[self.position + 1 : self.position + 1 + _NEARBY]
+        return [move for move in moves if not move.action.only_speaks]
+
+    @property
+    def enters(self) -> bool:
+        """Whether it typed, picked or ticked something."""
+        return self.action.verb in ("fill", "type", "select") or self.action.role in _CHOICES
+
+    @property
+    def submits(self) -> bool:
+        action = self.action
+        is_press = (action.role == "button" and action.verb == "click") or action.value == "Enter"
+        return is_press and self.fault is not Fault.BLOCKED
+
+    @cached_property
+    def entries(self) -> list[Action]:
+        """What the run has put into this page's form since it arrived or last sent it."""
+        here = takewhile(lambda move: not move._ends_a_form, self.earlier)
+        return [*self.actions[:-1], *(move.action for move in here if move.enters)]
+
+    @cached_property
     def messages(self) -> list[str]:
         """What the page's alerts and status lines say that they did not say before."""
-        sections = (s for s in self.after.page.sections if s.zone is Zone.MESSAGE)
-        said = {text_of(line) for s in sections for line in s.lines if _is_prose(line)}
-        return [clip(text, _MAX_MESSAGE) for text in self._new_prose if text in said]
+        return [clip(text_of(line), MAX_MESSAGE) for line in self._alerts]
 
     @cached_property
     def complaints(self) -> list[str]:
-        """New words of refusal: in an alert, or anywhere on a page that otherwise stayed."""
-        candidates = self._new_prose if self.keeps_its_form and self._submits else self.messages
-        if COMPLAINT.search(self.after.title) and not COMPLAINT.search(self.before.title):
-            candidates = [self.after.title, *candidates]
-        return [t for t in candidates if len(t) <= _MAX_MESSAGE + 1 and COMPLAINT.search(t)][:4]
+        """The messages with which the page refused the action."""
+        if self.fault is Fault.BLOCKED or self.action.verb.startswith(("tab ", "go back")):
+            return []
+        if self.submits and self.keeps_its_form:
+            found = self._objections()
+        elif self.leaves:
+            found = error_page(self.after, self.action.name)
+            said = list(placed(self._alerts, self.after))
+            if self.submits and self.entries and all(each.sounds_bad for each in said):
+                found = found or said  # beside good news, bad news is a standing banner
+        else:
+            said = list(placed(self._alerts, self.after)) if self.enters else []
+            found = [each for each in said if each.sounds_bad or self._marks_invalid(each)]
+        return list(dict.fromkeys(map(str, found)))[:_MAX_COMPLAINTS]
 
-    @property
+    @cached_property
     def commits(self) -> bool:
-        """Whether it may have changed the site, and so is no detour even if the run comes back."""
-        return self._submits and not self.complaints and bool(self.leaves or self.messages)
+        """Whether it changed the site: it sent a form that is no search, or was told so."""
+        if not (self.submits and self.has_effect) or self.complaints or self.searches:
+            return False
+        has_news = any(line.kind is not Kind.FIELD for line, _ in self.difference.now)
+        is_sent = self.leaves or (has_news and (self._empties_its_form or self._closes_its_form))
+        return self.is_confirmed or (bool(self.entries) and is_sent)
+
+    @cached_property
+    def searches(self) -> bool:
+        """Whether what was entered only chose what the page shows."""
+        if not self.entries:
+            return False
+        if self.entries[0].role == "searchbox" and len(self.entries) == 1:
+            return True
+        typed = {action.value.casefold() for action in self.entries if action.value}
+        old, new = ({v.casefold() for _, v in parse_qsl(u.partition("?")[2])} for u in self.urls)
+        if typed & (new - old) or _SEARCH.search(self.action.name):
+            return True
+        if not self.keeps_its_form or self.is_confirmed or self._empties_its_form:
+            return False
+        replaced = (*(was for _, was in self.difference.now if was), *self.difference.vanished)
+        return bool(new - old) or sum(line.kind is Kind.ROW for line in replaced) > 1
 
     @property
     def keeps_its_form(self) -> bool:
         return self.before.place.title == self.after.place.title or self._keeps_its_fields
 
     @property
-    def _submits(self) -> bool:
-        return self.action.role == "button" or self.action.value == "Enter"
+    def moves_its_form(self) -> bool:
+        """Whether the form is still there under another address: refused, or saved by itself."""
+        saves_itself = self.action.verb in ("fill", "type") and self._keeps_its_fields
+        return self.leaves and self.keeps_its_form and (saves_itself or bool(self.complaints))
+
+    def _objections(self) -> list[Message]:
+        """A form that stays may have been saved or refused. Its fields and the run tell which."""
+        lines = [*self._alerts, *remarks(self.before, self.after, self.difference)]
+        said = list(placed(lines, self.after))
+        found = [each for each in said if each.sounds_bad or self._blames_a_field(each)]
+        if not found and said and self._is_sent_again(lines):
+            found = [each for each in said if not each.has_links]
+        blamed = {each.field for each in found}
+        marked = (each for each in invalid_fields(self.difference) if each not in blamed)
+        return found or [Message("marked as invalid", each) for each in marked]
+
+    def _blames_a_field(self, message: Message) -> bool:
+        if not message.field or self._empties_its_form:
+            return False
+        if message.field.label not in _labels(self.before) or message.has_links:
+            return False
+        if "invalid" in message.field.states:
+            return True
+        if self.searches or message.field.role in TICK_FIELDS:
+            return False
+        is_needed = "required" in message.field.states or "*" in message.field.label
+        is_mended = any(move.action.name == message.field.name for move in self._corrections)
+        was_posted = self.before.place.path.startswith(f"{self.after.place.path}/")
+        return (is_needed and not message.field.value) or is_mended or was_posted
+
+    def _marks_invalid(self, message: Message) -> bool:
+        return message.field in invalid_fields(self.difference)
+
+    def _is_sent_again(self, said: list[Line]) -> bool:
+        """Whether the run mended the form, and the same button then took it elsewhere."""
+        again = self.later[len(self._corrections) :][:1] if self._corrections else ()
+        return not self.searches and any(
+            move.action == self.action
+            and not move.keeps_its_form
+            and set(said).isdisjoint(move.after.lines)
+            for move in again
+        )
+
+    @property
+    def _corrections(self) -> list["Move"]:
+        return list(takewhile(lambda move: move.enters or move.picks, self.later))
+
+    @cached_property
+    def _alerts(self) -> list[Line]:
+        return alerts(self.after, self.difference)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """A sentence in an alert. Status lines also give counts, distances and "Loading"."""
+        return any(len(text) > 10 and text[0].isalpha() for text in self.messages) or any(
+            text.rstrip(".!。").isalpha() and not text.endswith("...") for text in self.messages
+        )
+
+    @property
+    def _ends_a_form(self) -> bool:
+        if self.submits and self._empties_its_form:
+            return True
+        return self.leaves and not self.keeps_its_form
+
+    @cached_property
+    def _empties_its_form(self) -> bool:
+        """Whether a field that the run had filled is blank. A refusal blanks passwords too."""
+        typed = {a.name for m in self.earlier for a in m.actions if a.verb in ("fill", "type")}
+        filled = {f.name for f in fields_of(self.before) if f.value.strip("•*") and f.name in typed}
+        after = [f for f in fields_of(self.after) if f.name in filled and f.role in TEXT_FIELDS]
+        return bool({f.name for f in after} - {f.name for f in after if f.value})
+
+    @property
+    def _closes_its_form(self) -> bool:
+        gone = _labels(self.before) - _labels(self.after)
+        return any(entry.name in gone for entry in self.entries if entry.verb == "fill")
 
     @cached_property
     def _keeps_its_fields(self) -> bool:
-        before, after = (
-            {line.label for line in sight.lines if line.kind is Kind.FIELD}
-            for sight in (self.before, self.after)
-        )
+        before, after = _labels(self.before), _labels(self.after)
         return len(before) > 2 and before <= after
-
-    @cached_property
-    def _new_prose(self) -> list[str]:
-        return [text_of(line) for line, _ in self.difference.now if _is_prose(line)]
 
 
 def read_moves(states: Sequence[State], sights: Sequence[Sight], settled: list[int]) -> list[Move]:
-    moves = []
-    for index, state in enumerate(states):
-        if index == 0 or not (state.action or "").strip():
-            continue
-        recent = sights[max(0, index - _ELEMENT_MEMORY) : index]
-        elements = ChainMap(*(sight.page.elements for sight in reversed(recent)))
-        actions = tuple(a for a in read_actions(state.action or "", elements) if not a.only_looks)
-        if actions:
-            end = settled[index]
-            before, after = sights[index - 1], sights[end]
-            texts = states[index - 1].text, states[end].text
-            moves.append(Move(end, actions, state.error, before, after, state.action or "", texts))
+    """Without what never reached the page: looks, slips and the agent's own tools."""
+    moves: list[Move] = []
+    for index, actions in _turns(states, sights):
+        state, end = states[index], settled[index]
+        start = index - 1
+        if not (actions and actions[-1].only_speaks):
+            if _is_idle(actions, state.error):
+                continue
+            if _is_overtaken(actions, state.error, sights[start], sights[index]):
+                continue
+        pair = states[start], states[end]
+        moves.append(
+            Move(
+                end,
+                actions,
+                state.error,
+                sights[start],
+                sights[end],
+                state.action or "",
+                texts=(pair[0].text, pair[1].text),
+                urls=(pair[0].url, pair[1].url),
+                run=moves,
+                position=len(moves),
+            )
+        )
     return moves
 
 
 def settle(states: Sequence[State], sights: Sequence[Sight]) -> list[int]:
     """For each state, the one that shows its page once loaded.
 
-    Pages are often caught in mid-load. While the agent only scrolls or waits, later is truer.
+    Pages are often caught in mid-load. Until the agent does something to the page, later is truer.
     """
     settled = list(range(len(states)))
-    for index in reversed(range(len(states) - 1)):
-        action = states[index + 1].action
-        if action and all(each.only_looks for each in read_actions(action, {})):
-            later = settled[index + 1]
-            if sights[later].view.key != sights[index].view.key:
-                settled[index] = later
+    for index, actions in reversed(list(_turns(states, sights))):
+        error, before, after = states[index].error, sights[index - 1], sights[index]
+        is_late = _is_idle(actions, error) or _is_overtaken(actions, error, before, after)
+        if is_late and sights[settled[index]].view.key != before.view.key:
+            settled[index - 1] = settled[index]
     return settled
 
 
-def _is_prose(line: Line) -> bool:
-    return line.kind in (Kind.TEXT, Kind.HEADING)
+def _turns(states: Sequence[State], sights: Sequence[Sight]) -> Iterator[tuple[int, Actions]]:
+    for index, state in enumerate(states):
+        if index and state.action and state.action.strip():
+            recent = sights[max(0, index - _ELEMENT_MEMORY) : index]
+            elements = ChainMap(*(sight.page.elements for sight in reversed(recent)))
+            actions = read_actions(state.action, elements)
+            yield index, tuple(a for a in actions if not (a.only_looks or _OWN_TOOL.search(a.verb)))
+
+
+def _is_idle(actions: Actions, error: str | None) -> bool:
+    return all(a.only_speaks for a in actions) or fault_of(actions, error) is Fault.SLIP
+
+
+def _is_overtaken(actions: Actions, error: str | None, before: Sight, after: Sight) -> bool:
+    """Whether another page came during an action that cannot have brought it."""
+    is_inert = all(
+        a.verb in ("focus", "hover") or (a.role in TEXT_FIELDS and a.value.startswith("Arrow"))
+        for a in actions
+    )
+    return before.place != after.place and (is_inert or fault_of(actions, error) is Fault.BLOCKED)
+
+
+def _labels(sight: Sight) -> set[str]:
+    return {line.label for line in sight.lines if line.kind is Kind.FIELD}
 
 
 def _lines_outside(sight: Sight, parts: set[int]) -> list[Line]:

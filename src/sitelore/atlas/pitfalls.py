@@ -1,112 +1,256 @@
-"""Actions that failed, did nothing, raised a complaint or led astray, and what worked next."""
+"""The traps of a site that a run met, with or without an error, and what worked next."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
+from urllib.parse import parse_qsl
 
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import Outcome, Pitfall, Sequel, Trouble, to_unit
+from sitelore.atlas.faults import Fault, error_cause
 from sitelore.atlas.gists import gist
+from sitelore.atlas.messages import fields_of
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.stories import SHOWN_CHARS, story_lines, trouble_lines
-from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
+from sitelore.page.actions import MISSING_ELEMENT, clip, read_calls
+from sitelore.page.address import without_numbers
+from sitelore.page.lines import Field, Kind
 from sitelore.page.text import shortened, text_of
-from sitelore.page.tree import TEXT_FIELDS, tidy
+from sitelore.page.tree import TEXT_FIELDS, TICK_FIELDS
+from sitelore.sites import host_of
 from sitelore.store.records import Unit, key_of
 
-_LOOK_AHEAD = 12
-_QUIET_VERBS = ("focus", "hover", "new tab", "tab ", "clear", "fill", UNREADABLE)
-_ELEMENT_ID = re.compile(r' with bid "[^"]*"')
-_MARKUP = re.compile(r"<(\w+)[^<>]*>(?:([^<>]*)</\1>)?")
-_RETRY_NOISE = re.compile(r"(?:retrying|waiting \d+ ?ms|attempt #|Call log|=====)")
+_PAGE_NUMBER = re.compile(r"p|pg|paged?|.*[_\[]page\]?|page_?n\w*", re.IGNORECASE)
+_CURSOR = re.compile(r"(?:next|after|cursor|offset)\b")
+_DETOUR = 3  # steps that may still be meant to get past a failure
+_FILTER_LINES = 6
+_FILTER_CHARS = 80
 
 
 def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
-    for index, move in enumerate(moves):
-        later = moves[index + 1 : index + 1 + _LOOK_AHEAD]
-        if move.action.only_speaks or not (pitfall := _pitfall(move, later)):
+    """One of each family, so that a family counts the runs that met it."""
+    found: dict[int, tuple[Pitfall, Move]] = {}
+    for move in moves:
+        if move.action.only_speaks or move.action.role == MISSING_ELEMENT:
             continue
-        earlier = moves[index - 1]
-        if index and move.error and earlier.leaves and earlier.action == move.action:
-            pitfall = replace(pitfall, place=earlier.before.place, is_repeat=True)
-        elif move.action.role == MISSING_ELEMENT or move.action.verb == UNREADABLE:
-            continue  # the agent's own slip, which says nothing about the site
-        if pitfall.trouble is not Trouble.FALSE_ALARM:
-            pitfall = _with_remedy(pitfall, move, later)
-        place, general = pitfall.place, str(move.action.in_general())
-        trouble = "\n".join(trouble_lines(pitfall))
+        if pitfall := _failure(move) or _silent_trap(move):
+            family = _family(pitfall)
+            if family not in found or found[family][0].sequel > pitfall.sequel:
+                found[family] = pitfall, move
+    for family, (pitfall, move) in found.items():
+        general, trouble = str(move.action.in_general()), "\n".join(trouble_lines(pitfall))
         unit = to_unit(
             pitfall,
-            anchor=place.key,
-            family=key_of("pitfall", place.topic, general, gist(trouble, 40)),
-            title=searchable_title(place),
+            anchor=pitfall.place.key,
+            family=family,
+            title=searchable_title(pitfall.place),
             text="\n".join(story_lines(pitfall)),
             gists=[f"{gist(general, 60)} {gist(trouble, 100)}"],
         )
         yield unit, move
 
 
-def error_cause(error: str) -> str:
-    """An error's first line, and the last line of its log, which is where the cause stands."""
-    lines = [tidy(line[:2000]).lstrip("- ") for line in error.splitlines()]
-    lines = [line for line in lines if line and not _RETRY_NOISE.match(line)] or ["an error"]
-    ends = (_MARKUP.sub(r"<\1> \2", line) for line in dict.fromkeys((lines[0], lines[-1])))
-    return " … ".join(clip(tidy(_ELEMENT_ID.sub("", line)), 160) for line in ends)
+def _family(pitfall: Pitfall) -> int:
+    said = () if pitfall.trouble is Trouble.LEFTOVER else pitfall.messages
+    action = "" if pitfall.trouble is Trouble.PAGED else str(pitfall.actions[-1].in_general())
+    topic, trouble = pitfall.place.topic, pitfall.trouble.name
+    return key_of("pitfall", topic, action, trouble, *map(without_numbers, said))
 
 
-def _pitfall(move: Move, later: Sequence[Move]) -> Pitfall | None:
+def _failure(move: Move) -> Pitfall | None:
     met = partial(Pitfall, move.before.place, move.actions)
     if move.complaints:
-        return met(Trouble.REFUSED, tuple(move.complaints))
-    if move.error:
-        cause = (error_cause(move.error),)
-        if move.has_effect:
-            return met(Trouble.FALSE_ALARM, cause, _outcome(move))
-        return met(Trouble.FAILED if move.is_unseen else Trouble.FAILED_VISIBLY, cause)
-    only_focuses = move.action.verb == "click" and move.action.role in TEXT_FIELDS
-    is_quiet = only_focuses or move.action.verb.startswith(_QUIET_VERBS)
-    if not (move.has_effect or is_quiet or move.is_unseen):
-        return met(Trouble.IGNORED)
-    back = later[0] if later else None
-    returns = back and back.after.place == move.before.place and not back.commits
-    if returns and move.leaves and not move.commits:
-        return met(Trouble.ASTRAY, outcome=Outcome(move.after.title))
+        return _with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
+    if not move.error:
+        return _with_remedy(met(Trouble.IGNORED), move) if _is_ignored(move) else None
+    cause = (error_cause(move.error),)
+    if move.has_effect and move.fault is not Fault.BLOCKED:
+        is_misled = move.commits and any(again.action == move.action for again in move.later[:1])
+        return met(Trouble.FALSE_ALARM, cause, _outcome(move)) if is_misled else None
+    if move.fault is Fault.SLOW or _reaches(move, move):
+        return None
+    is_visible = not (move.is_unseen or move.has_effect)
+    return _with_remedy(met(Trouble.FAILED_VISIBLY if is_visible else Trouble.FAILED, cause), move)
+
+
+def _is_ignored(move: Move) -> bool:
+    """Keys and clicks into fields often show nothing, nor does a link to the page that is open."""
+    if move.has_effect or move.is_unseen or move.urls[0] != move.urls[1]:
+        return False
+    if move.action.verb == "click" and move.action.role == "link":
+        return any(_reaches(each, move) for each in move.later[:_DETOUR])
+    opens_a_menu = any(each.action.role.startswith("menuitem") for each in move.later[:1])
+    is_tick = move.action.verb == "click" and move.action.role in ("checkbox", "switch")
+    return bool(move.action.name) and (move.submits or is_tick) and not opens_a_menu
+
+
+def _silent_trap(move: Move) -> Pitfall | None:
+    met = partial(Pitfall, move.before.place, move.actions)
+    if filters := _leftover_filters(move):
+        return met(Trouble.LEFTOVER, filters)
+    if _turns_the_first_page(move):
+        return met(Trouble.PAGED)
+    if again := _entered_again(move):
+        names = tuple(dict.fromkeys(each.action.name for each in again))
+        remedy = tuple(each.actions for each in again)
+        return met(
+            Trouble.RESET, names, sequel=Sequel.WORKED, remedy=remedy, then=_outcome(again[-1])
+        )
+    if _goes_astray(move):
+        astray = met(Trouble.ASTRAY, outcome=Outcome(move.arrival), sequel=Sequel.ENDED)
+        for instead in move.later[1:2]:
+            remedy, then = (instead.actions,), _outcome(instead)
+            return replace(astray, sequel=Sequel.WENT_ON, remedy=remedy, then=then)
+        return astray
     return None
 
 
-def _with_remedy(pitfall: Pitfall, failed: Move, later: Sequence[Move]) -> Pitfall:
-    """The steps up to the first one that did what the failed one seems to have been for."""
-    tried = [move for move in later if not move.action.only_speaks]
+def _leftover_filters(move: Move) -> tuple[str, ...]:
+    """On a list as it opened, a button went with the few words before it, and more rows came."""
+    if move.action.verb != "click" or move.leaves or move.entries or not move.has_effect:
+        return ()
+    name, lines = move.action.name, move.before.lines
+    at = next((index for index, line in enumerate(lines) if name in line.names), 0)
+    rows = [sum(line.kind is Kind.ROW for line in page.lines) for page in (move.before, move.after)]
+    has_new_rows = any(line.kind is Kind.ROW for line, _ in move.difference.now)
+    if rows[1] < rows[0] or not has_new_rows or any(name in x.names for x in move.after.lines):
+        return ()
+    gone = set(move.difference.vanished)
+    above = reversed(lines[max(0, at - _FILTER_LINES) : at])
+    words = list(takewhile(lambda line: line.kind is Kind.TEXT and line in gone, above))
+    arrival = next((each for each in move.earlier if each.leaves), None)
+    if arrival and not set(words) <= set(arrival.after.lines):
+        return ()
+    return tuple(clip(text_of(line), _FILTER_CHARS) for line in reversed(words))
+
+
+def _turns_the_first_page(move: Move) -> bool:
+    """The address, or a field beside the rows, goes from page 1 to page 2."""
+    if move.action.verb != "click" or not move.action.name or not move.has_effect:
+        return False
+    if move.before.place.path != move.after.place.path:
+        return False
+    old, new = (dict(parse_qsl(url.partition("?")[2])) for url in move.urls)
+    for key, value in new.items():
+        if _PAGE_NUMBER.fullmatch(key) and (old.get(key, "1"), value) == ("1", "2"):
+            return True
+        if _CURSOR.match(key) and key not in old and value != "0":
+            return True
+    now = move.difference.now
+    return sum(line.kind is Kind.ROW for line, _ in now) > 2 and any(
+        isinstance(line, Field) and isinstance(was, Field) and (was.value, line.value) == ("1", "2")
+        for line, was in now
+    )
+
+
+def _entered_again(move: Move) -> list[Move]:
+    """The entries that the run had to repeat, because this move wiped them."""
+    if not move.keeps_its_form or move.commits or move.searches or not move.entries:
+        return []
+    wiped = {
+        line.name
+        for line, old in move.difference.now
+        if isinstance(line, Field) and isinstance(old, Field) and line.name != move.action.name
+        if old.value != line.value and not (line.value and line.role in TEXT_FIELDS)
+    }
+    lost = {entry for entry in move.entries if entry.name in wiped and entry.value}
+    on_form = takewhile(lambda each: each.keeps_its_form and not each.commits, move.later)
+    return list({each.action: each for each in on_form if each.action in lost}.values())
+
+
+def _goes_astray(move: Move) -> bool:
+    """A look at one record after another is no mistake. Backing out to go elsewhere is."""
+    if not (move.later and move.leaves and move.action.name) or move.commits:
+        return False
+    back, *rest = move.later
+    wrong = move.after.place
+    if back.action.verb != "go back" or back.after.place != move.before.place:
+        return False
+    if host_of(move.urls[0]) != host_of(move.urls[1]):
+        return True
+    if move.action.name not in move.before.fingerprint.frame:
+        return False
+    return all(each.after.place != wrong for each in rest) and any(
+        instead.action.name and instead.leaves and instead.after.place.topic != wrong.topic
+        for instead in rest[:1]
+    )
+
+
+def _with_remedy(pitfall: Pitfall, failed: Move) -> Pitfall:
+    """The steps up to the first that reached what the failed one was after."""
     steps: list[Move] = []
-    for move in tried:
-        is_unseen = (move.action.verb in ("focus", "fill") or move.is_unseen) and not move.error
-        if move.complaints or not (move.has_effect or is_unseen):
+    for move in failed.later:
+        is_unseen = (
+            move.action.verb in ("focus", "fill", "hover") or move.is_unseen
+        ) and not move.error
+        if move.complaints or move.fault is Fault.BLOCKED or not (move.has_effect or is_unseen):
             continue
         steps.append(move)
-        if move.has_effect and _makes_good(move, failed):
-            remedy = tuple(dict.fromkeys(step.actions for step in steps))
+        if move.has_effect and _reaches(move, failed):
+            remedy = tuple(step.actions for step in _needed(steps, failed))
             return replace(pitfall, sequel=Sequel.WORKED, remedy=remedy, then=_outcome(move))
-    if first := next((step for step in steps if step.has_effect), None):
+        if move.leaves and not move.keeps_its_form:
+            break
+    first = next((step for step in steps if step.has_effect), None)
+    if first and failed.action.role not in TICK_FIELDS:  # a box shows that it was never ticked
         remedy = (first.actions,)
         return replace(pitfall, sequel=Sequel.WENT_ON, remedy=remedy, then=_outcome(first))
-    return replace(pitfall, sequel=Sequel.STUCK if tried else Sequel.ENDED)
+    return replace(pitfall, sequel=Sequel.STUCK if failed.later else Sequel.ENDED)
 
 
-def _makes_good(move: Move, failed: Move) -> bool:
-    name = failed.action.name.rstrip("…")
+def _needed(steps: list[Move], failed: Move) -> list[Move]:
+    """Without the other work that the run did in between."""
+    *between, last = steps
+    if failed.complaints:  # of several values put in one field, the last counts
+        return list({step.action.in_general(): step for step in steps}.values())
+    if last.action == failed.action:
+        return steps[-1 - _DETOUR :]
+
+    def prepares(step: Move) -> bool:
+        shown = (text_of(line) for line, old in step.difference.now if not old)
+        name = last.action.name
+        if step.action.verb == "focus":
+            return last.action.verb == "press"
+        return bool(name) and (step.action.name == name or any(name in text for text in shown))
+
+    return [*reversed(list(takewhile(prepares, reversed(between)))), last]
+
+
+def _reaches(move: Move, failed: Move) -> bool:
+    """Whether the page after `move` is as the failed action would have left it."""
+    action = failed.action
+    name = action.name.rstrip("…")
     if failed.complaints:
-        return move.action == failed.action
-    if failed.leaves:
-        return move.leaves and move.before.place == failed.before.place
-    if not name or move.before.place != failed.before.place:
+        is_resent = move.commits and "Enter" in (action.value, move.action.value)
+        return move.action == action or (is_resent and move.before.place == failed.after.place)
+    if action.role in TICK_FIELDS:
+        was = _is_ticked(failed, failed, is_after=False)
+        return was is not None and _is_ticked(failed, move, is_after=True) is (not was)
+    if action.role == "option" or action.verb in ("fill", "select"):
+        wanted = (action.value or name).rstrip("…").casefold()
+        old, new = (
+            sum(f.value.casefold().startswith(wanted) for f in fields_of(page))
+            for page in (move.before, move.after)
+        )
+        return bool(wanted) and new > old
+    if move is failed or not name or not move.has_effect:
         return False
-    if move.action.name == failed.action.name:
-        return True
-    return not move.leaves and any(
-        name in text_of(line) for line, old in move.difference.now if old
-    )
+    if move.action.name == action.name and move.action.verb in (action.verb, "press"):
+        return move.before.place == failed.before.place
+    return action.role == "link" and move.leaves and move.after.title.startswith(name)
+
+
+def _is_ticked(failed: Move, move: Move, *, is_after: bool) -> bool | None:
+    """The state of the box that `failed` aimed at, found by its name or else by its id."""
+    elements = (move.after if is_after else move.before).page.elements
+    ids = [argument for call in read_calls(failed.source)[-1:] for argument in call.arguments[:1]]
+    name = failed.action.name.rstrip("…")
+    boxes = [elements[each] for each in ids if each in elements]
+    boxes += (node for node in elements.values() if name and node.name.startswith(name))
+    return next(("checked" in box.states for box in boxes if box.role == failed.action.role), None)
 
 
 def _outcome(move: Move) -> Outcome:

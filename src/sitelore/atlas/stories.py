@@ -66,6 +66,9 @@ def trouble_lines(pitfall: Pitfall) -> list[str]:
         Trouble.FALSE_ALARM: [f"reported {said}", f"yet {_outcome(pitfall.outcome)}"],
         Trouble.IGNORED: ["did nothing: no error, and the page did not change"],
         Trouble.ASTRAY: [f'led to "{pitfall.outcome.led_to}", and the run came straight back'],
+        Trouble.LEFTOVER: [f"was needed first, as the list opened with a filter still on: {said}"],
+        Trouble.PAGED: ["showed more of the list: its first page is not all of the results"],
+        Trouble.RESET: [f"reset what had been entered in: {said}"],
     }[pitfall.trouble]
     return ["had already taken effect; tried again, it " * pitfall.is_repeat + first, *rest]
 
@@ -83,10 +86,12 @@ def remedy_lines(pitfall: Pitfall) -> list[str]:
 
 
 def step_lines(workflow: Workflow) -> list[str]:
+    refusal = " / ".join(workflow.refusal)
     return [
         *map(_visit_line, workflow.steps),
         *_more(workflow.more_steps, "steps"),
         f'{"ended" if workflow.steps else "seen"} on "{workflow.end}"',
+        *[f"not a way to follow, as its last form was refused: {refusal}"] * bool(refusal),
         *[told(workflow.reply)] * bool(workflow.reply),
     ]
 

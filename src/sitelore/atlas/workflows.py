@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice, pairwise
 
-from sitelore.atlas.detours import straight_path
+from sitelore.atlas.detours import last_refusal, straight_path
 from sitelore.atlas.facts import Blank, Place, Recipe, Route, Stop, Visit, Workflow, to_unit
 from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import Phrases, find_blanks, has_phrase, named_blank, typed_blank
@@ -92,8 +92,8 @@ def is_ticked(nodes: Iterable[Node], name: str) -> bool | None:
 
 
 def _refused_forms(moves: Sequence[Move]) -> dict[Place, Place]:
-    """A form that is refused often comes back under the address that it was sent to."""
-    refused = (move for move in moves if move.complaints and move.leaves and move.keeps_its_form)
+    """A form that is refused, or that saves itself, often comes back under another address."""
+    refused = (move for move in moves if move.moves_its_form)
     return {move.after.place: move.before.place for move in refused}
 
 
@@ -219,6 +219,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         reply=moves[-1].actions if moves and moves[-1].action.only_speaks else (),
         places=tuple(dict.fromkeys([*(move.before.place for move in path), last.place])),
         route=route.key if path else 0,
+        refusal=tuple(last_refusal(moves)),
     )
     unit = to_unit(
         fact,
@@ -229,7 +230,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     )
     if not followed:
         return [unit]
-    is_whole = goal and len(whole) == len(path)
+    is_whole = goal and len(whole) == len(path) and not fact.refusal
     return [unit, route, to_unit(followed, anchor=unit.key)] if is_whole else [unit, route]
 
 

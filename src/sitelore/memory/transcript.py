@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sitelore.atlas.pitfalls import error_cause
+from sitelore.atlas.faults import error_cause
 from sitelore.filters import UNKNOWN_OUTCOME
 from sitelore.page.actions import read_actions
 from sitelore.page.read import Page, read_page

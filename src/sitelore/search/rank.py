@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from operator import itemgetter, mul
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Workflow
-from sitelore.atlas.moves import COMPLAINT
+from sitelore.atlas.messages import COMPLAINT
 from sitelore.atlas.screens import searchable_title
 from sitelore.models.vectors import Vector
 from sitelore.page.lines import Kind

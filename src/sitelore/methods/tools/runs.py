@@ -8,8 +8,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from sitelore.atlas.faults import error_cause
 from sitelore.atlas.moves import read_moves, settle
-from sitelore.atlas.pitfalls import error_cause
 from sitelore.atlas.screens import Sight, see
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.evidence import Citation, Item

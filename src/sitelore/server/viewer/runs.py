@@ -7,7 +7,8 @@ from functools import lru_cache
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from sitelore.atlas.pitfalls import error_cause
+from sitelore.atlas.faults import error_cause
+from sitelore.atlas.moves import read_moves
 from sitelore.atlas.screens import Sight, see
 from sitelore.errors import NotFound
 from sitelore.filters import EVERYTHING, Filter
@@ -25,6 +26,7 @@ from sitelore.trajectory import State
 _RUNS_A_PAGE = 50
 _STEPS_A_PAGE = 50
 _OUTLINES_KEPT = 32
+_STEPS_AROUND = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Step:
     next_action: list[Action]
     came_from: Sight | None  # where that was another screen
     difference: Difference | None  # from the state before
+    complaints: list[str]  # with which the page refused the action
+    kept_its_form: bool
 
     @property
     def messages(self) -> list[str]:
@@ -63,8 +67,14 @@ def entries(states: Sequence[State], indexes: range) -> Iterator[Entry]:
 
 def step(states: Sequence[State], index: int) -> Step:
     state = states[index]
-    sight = see(state.url, state.text)
-    before = see(states[index - 1].url, states[index - 1].text) if index else None
+    # What the run did around an action helps to tell whether it was refused.
+    start = max(0, index - _STEPS_AROUND)
+    near = states[start : index + _STEPS_AROUND]
+    see_once = lru_cache(maxsize=None)(see)
+    sights = [see_once(each.url, each.text) for each in near]
+    moves = read_moves(near, sights, list(range(len(near))))
+    move = next((each for each in moves if each.state == index - start), None)
+    sight, before = sights[index - start], sights[index - start - 1] if index else None
     return Step(
         state,
         sight,
@@ -73,6 +83,8 @@ def step(states: Sequence[State], index: int) -> Step:
         next_action=_action(states[index + 1], sight.page) if index + 1 < len(states) else [],
         came_from=before if before and before.place != sight.place else None,
         difference=compare(before.lines, sight.lines) if before else None,
+        complaints=move.complaints if move else [],
+        kept_its_form=bool(move and move.keeps_its_form),
     )
 
 

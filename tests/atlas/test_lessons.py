@@ -1,0 +1,238 @@
+"""What a run teaches must be true. Each case stands for a kind of false or missing lesson."""
+
+import pytest
+
+from sitelore.atlas.facts import Change, Pitfall, Workflow
+from sitelore.atlas.learn import learn
+from sitelore.atlas.moves import read_moves, settle
+from sitelore.atlas.screens import see
+from sitelore.trajectory import Trajectory
+from tests.retrieval.sites import (
+    button,
+    click,
+    dropdown,
+    field,
+    fill,
+    link,
+    node,
+    of_kind,
+    page,
+    run,
+    table,
+    text,
+)
+
+STALE = 'ValueError: Could not find element with bid "a325"'
+SLOW = "TimeoutError: Locator.click: Timeout 500ms exceeded.\nCall log:\n - performing click action"
+COVERED = "TimeoutError: Timeout 500ms exceeded.\n - <div>Header</div> intercepts pointer events"
+HOME = page("/", "Home", link("Issues"), link("News"))
+ISSUES = page("/issues", "Issues", link("New issue"))
+STATUS = page("/status", "Order status", text("Thank you."))
+CREATED = page("/issues/7", "Issue #7", text("Reported just now."))
+
+
+def taught(kind, *steps, **labels):
+    units = learn(Trajectory.from_dict(run("a", *steps, **labels)), {}).units
+    return [unit.text for unit in units if unit.kind == kind.kind()]
+
+
+def commits(*steps):
+    states = Trajectory.from_dict(run("a", *steps)).states
+    sights = [see(state.url, state.text) for state in states]
+    return [m.action.name for m in read_moves(states, sights, settle(states, sights)) if m.commits]
+
+
+def alert(words):
+    return node("alert", "", "", text(words))
+
+
+def laptop(*more, size="250 GB"):
+    radios = (node("radio", s, f", checked='{s == size}'".lower()) for s in ("250 GB", "500 GB"))
+    buttons = button("Order Now"), button("Add to Cart")
+    return page("/laptop", "Laptop", *radios, node("LabelText", "Large"), *buttons, *more)
+
+
+def form(title="", above=(), below=(), path="/issues/new"):
+    fields = field("Titel", title), *below, field("Notiz"), field("Frist")
+    return page(path, "Neues Ticket", *above, *fields, button("Anlegen"))
+
+
+@pytest.mark.parametrize(
+    "late", [(click("Add to Cart"), STATUS, STALE), ("take_note('sent')", STATUS)]
+)
+def test_a_late_page_belongs_to_the_action_that_caused_it(late):
+    steps = laptop(), (click("Order Now"), laptop(text("Sending"))), late
+
+    assert taught(Change, *steps) == ['click button "Order Now"\nled to "Order status"']
+    assert taught(Workflow, *steps, goal="Order") == [
+        'Order\non "Laptop": click button "Order Now"\nended on "Order status"'
+    ]
+    assert not taught(Pitfall, *steps)
+
+
+def test_a_remedy_must_reach_what_the_failed_action_was_after():
+    blocked = click("500 GB"), laptop(), COVERED
+    ordered = click("Order Now"), laptop(text("Sending 250 GB, not 500 GB"))
+
+    (stuck,) = taught(Pitfall, laptop(), blocked, blocked, ordered)
+    (mended,) = taught(Pitfall, laptop(), blocked, (click("Large"), laptop(size="500 GB")))
+
+    assert stuck.endswith("nothing that the run tried next worked")
+    assert "Header intercepts pointer events" in mended
+    assert 'what worked: click label "Large"' in mended
+
+
+def test_a_fill_that_fails_on_a_dropdown_stays_a_pitfall():
+    def sizes(*options):
+        return page("/shirt", "Shirt", dropdown("Size", *options))
+
+    failed = fill("Size", "L"), sizes("S", "L"), "Error: Element is not an <input>"
+    picked = "select_option('Size', 'L')", sizes("L", "S")
+
+    (pitfall,) = taught(Pitfall, sizes("S", "L"), failed, picked)
+
+    assert 'what worked: select "L" in combobox "Size"' in pitfall
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        (click("Issues"), page("/issues/15", "Bug #15: App crashes when the camera is denied")),
+        (click("Issues"), page("/issues", "Issues", alert("You can't push yet"), text("None."))),
+        (click("Issues"), ISSUES, SLOW),
+        (click("Issues"), HOME, STALE),
+        ("click(", HOME, "ValueError: Received an empty action."),
+        ("take_note('7 issues')", HOME),
+        ("keyboard_press('Control+c')", HOME),
+    ],
+    ids=["title", "banner", "timeout", "stale id", "malformed", "own tool", "copying"],
+)
+def test_what_is_no_trap_of_the_site_is_no_pitfall(step):
+    assert not taught(Pitfall, HOME, step)
+
+
+def test_reading_a_record_and_coming_back_is_no_pitfall():
+    assert not taught(Pitfall, HOME, (click("Issues"), ISSUES), ("go_back()", HOME))
+
+
+def test_an_error_page_is_a_refusal():
+    (pitfall,) = taught(Pitfall, HOME, (click("Issues"), page("/issues", "403 Verboten")))
+
+    assert "the page objected: 403 Verboten" in pitfall
+
+
+def test_a_refusal_is_known_in_any_language_by_the_field_that_it_names():
+    refused = form(above=[text("Titel muss ausgefüllt werden")], path="/issues")
+
+    (pitfall,) = taught(Pitfall, form(), (click("Anlegen"), refused))
+
+    assert "the page objected: Titel muss ausgefüllt werden" in pitfall
+
+
+def test_a_refusal_keeps_the_field_that_it_stands_under():
+    refused = click("Anlegen"), form(below=[text("入力してください")])
+    mended = (fill("Titel", "Absturz"), form("Absturz")), (click("Anlegen"), CREATED)
+
+    (pitfall,) = taught(Pitfall, form(), refused, *mended)
+
+    assert 'the page objected: 入力してください (at "Titel")' in pitfall
+    assert "what worked: fill" in pitfall
+
+
+def test_good_news_on_a_form_that_stays_is_a_commit():
+    saved = form("Neu", above=[alert("Der Titel wurde gespeichert.")])
+    steps = form(), (fill("Titel", "Neu"), form("Neu")), (click("Anlegen"), saved)
+
+    assert not taught(Pitfall, *steps)
+    assert commits(*steps) == ["Anlegen"]
+
+
+def test_a_search_and_a_mere_button_are_no_commits():
+    def finder(words=""):
+        return page("/", "Start", field("Begriff", words), button("Los"), button("Weiter"))
+
+    results = page("/treffer?q=maus", "Treffer")
+
+    assert not commits(finder(), (fill("Begriff", "Maus"), finder("Maus")), (click("Los"), results))
+    assert not commits(finder(), (click("Weiter"), ISSUES))
+
+
+def test_a_run_counts_once_for_a_pitfall_that_it_met_twice(memory):
+    blocked = click("500 GB"), laptop(), COVERED
+    elsewhere = click("Add to Cart"), laptop(text("One in the cart"))
+    memory.insert(run("a", laptop(), blocked, elsewhere, (*blocked[:1], elsewhere[1], COVERED)))
+
+    (pitfall,) = of_kind(memory.query("Why does clicking 500 GB fail?"), "pitfall")
+
+    assert "2 runs" not in pitfall.text
+
+
+def test_a_route_keeps_the_step_that_opens_a_menu():
+    home = page("/", "Home", button("More"), node("menuitem", "Issues"))
+
+    (workflow,) = taught(Workflow, home, (click("More"), home), (click("Issues"), ISSUES))
+
+    assert 'click button "More"; click menuitem "Issues"' in workflow
+
+
+def test_a_route_survives_a_form_that_saves_itself(memory):
+    def draft(path, note=""):
+        fields = field("Titel", "Absturz"), field("Notiz", note), field("Frist")
+        return page(path, "Neues Ticket", *fields, button("Anlegen"))
+
+    steps = [
+        (fill("Titel", "Absturz"), draft("/issues/7/edit")),
+        (fill("Notiz", "Dringend"), draft("/issues/7/edit", "Dringend")),
+        (click("Anlegen"), CREATED),
+    ]
+    goal = 'Report "Absturz" with the note "Dringend"'
+    memory.insert(run("a", form(), *steps, goal=goal, outcome="success"))
+    unsaved = draft("/issues/new")
+
+    advice = memory.advise(goal, url=unsaved["url"], page=unsaved["accessibility_tree"])
+
+    assert "Notiz" in str(advice.steps[0])
+
+
+def test_a_success_whose_last_form_was_refused_is_not_the_way(memory):
+    goal, refused = 'Report "Absturz"', form("Absturz", above=[alert("Frist cannot be blank")])
+    steps = (fill("Titel", "Absturz"), form("Absturz")), (click("Anlegen"), refused)
+    done = "send_msg_to_user('Done')", refused
+    memory.insert(run("a", form(), *steps, done, goal=goal, outcome="success"))
+
+    (workflow,) = of_kind(memory.query("How do I report Absturz?"), "workflow")
+
+    assert "not a way to follow, as its last form was refused: Frist" in workflow.text
+    assert not memory.advise(goal, url=form()["url"], page=form()["accessibility_tree"]).steps
+
+
+def test_a_filter_kept_from_before_is_a_pitfall():
+    kept = text("Status: offen"), button("Alle entfernen"), table(["Nr"], ["1"])
+    whole = page("/issues", "Issues", table(["Nr"], ["1"], ["2"], ["3"]))
+    steps = (click("Issues"), page("/issues", "Issues", *kept)), (click("Alle entfernen"), whole)
+
+    (pitfall,) = taught(Pitfall, HOME, *steps)
+
+    assert pitfall.endswith("opened with a filter still on: Status: offen")
+
+
+def test_a_first_page_is_not_all_of_a_list():
+    def listing(number):
+        return page(f"/issues?page={number}", "Issues", text(f"Issue {number}"), link("Weiter"))
+
+    turns = ((click("Weiter"), listing(number)) for number in (2, 3))
+
+    (pitfall,) = taught(Pitfall, listing(1), *turns)
+
+    assert "its first page is not all of the results" in pitfall
+
+
+def test_a_field_that_a_button_resets_is_a_pitfall():
+    def ticket(title, *more):
+        return form(title, above=[button("Vorlage"), *more])
+
+    typed = fill("Titel", "Absturz"), ticket("Absturz")
+
+    (pitfall,) = taught(Pitfall, ticket(""), typed, (click("Vorlage"), ticket("")), typed)
+
+    assert "reset what had been entered in: Titel" in pitfall
