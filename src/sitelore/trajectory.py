@@ -14,7 +14,10 @@ Outcome: TypeAlias = Literal["success", "failure"]
 Record: TypeAlias = Mapping[str, Any]
 
 _SUCCESS = {"success", "successful", "succeeded", "pass", "passed", "ok", "true", "yes", "1", "1.0"}
-_FAILURE = {"failure", "fail", "failed", "error", "false", "no", "0", "0.0"}
+_FAILURE = {
+    *("failure", "fail", "failed", "unsuccessful", "error", "false", "no", "0", "0.0"),
+    *("timeout", "timed out", "timed_out", "timedout"),
+}
 _TIMESTAMP = re.compile(r"(\d{10}|\d{13})(\.\d+)?")  # no date has that many digits
 _SLASHED_DAY = re.compile(r"^(\d{4})/(\d\d)/(\d\d)")  # year first, so it is not ambiguous
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -128,6 +131,7 @@ def parse_id(value: Any) -> str:
 
 def parse_outcome(value: Any) -> Outcome | None:
     """Success or failure in any usual spelling; anything else is unknown."""
+    value = value.get("success") if isinstance(value, Mapping) else value
     word = str(value).strip().lower()
     return "success" if word in _SUCCESS else "failure" if word in _FAILURE else None
 
@@ -172,7 +176,7 @@ def _read_labels(record: Record) -> dict[str, Any]:
     time = record.get("time") or record.get("timestamp")
     return {
         "goal": _text(record, "goal") or _text(metadata, "original_goal") or "",
-        "outcome": parse_outcome(record.get("outcome")),
+        "outcome": parse_outcome(record.get("outcome", record.get("success"))),
         "time": parse_time(time) if time else None,
         "tags": parse_tags(record.get("tags")),
         "site": _text(record, "site"),

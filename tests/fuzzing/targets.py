@@ -12,12 +12,14 @@ import zipfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from random import Random
 
 from sitelore.errors import InvalidInput
 from sitelore.formats.files import read_paths
 from sitelore.formats.importers import pickles
+from sitelore.formats.importers.browser_tools import Browsing, nearby, read_reply
 from sitelore.formats.redaction import Redaction, redact
 from sitelore.formats.sources import Problem, Source
 from sitelore.formats.uploads import read_uploads
@@ -34,6 +36,7 @@ Target = Callable[[Random], None]
 
 _NOW = datetime(2026, 1, 1, tzinfo=UTC)
 _SCREENSHOT = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="
+_TRANSCRIPTS = sorted(traces.CASES.glob("0[1-4]*"))
 _ACTIONS = (
     "I will save it.\n```python\nfill('10', 'Ada', name='Customer')\nclick('4')\n```",
     "select_option('11', ['a', 'b'])\ndrag_and_drop('10', '11')\nscroll(0, -200)",
@@ -124,6 +127,46 @@ def snapshot_files(random: Random) -> None:
     _read_file("page.yml", mutate_bytes(random.choice((snapshot, reply)).encode(), random))
 
 
+def transcripts(random: Random) -> None:
+    file = random.choice(_TRANSCRIPTS)
+    records = [json.loads(line) for line in file.read_text().splitlines()]
+    for at in random.sample(range(len(records)), 3):
+        records[at] = mutate_value(records[at], random)
+    content = "\n".join(map(json.dumps, records)).encode()
+    _read_file("log.jsonl", random.choice((content, content, mutate_bytes(content, random))))
+
+
+def tool_replies(random: Random) -> None:
+    folder = random.choice(sorted(traces.FIXTURES.glob("calls-*")))
+    browsing = Browsing()
+    for call in json.loads((folder / "calls.json").read_text()):
+        arguments = random.choice((call["arguments"], mutate_value(call["arguments"], random)))
+        text = random.choice((call["text"], mutate_text(call["text"], random)))
+        reply = read_reply(text, call["is_error"], partial(nearby, folder))
+        browsing.add(call["tool"], arguments if isinstance(arguments, dict) else {}, reply)
+
+
+def playwright_traces(random: Random) -> None:
+    with zipfile.ZipFile(random.choice(traces.TRACES)) as archive:
+        logs = {name: archive.read(name) for name in archive.namelist() if name.endswith(".trace")}
+    with zipfile.ZipFile(written := io.BytesIO(), "w") as writer:
+        for name, log in logs.items():
+            events = [json.loads(line) for line in log.splitlines() if b'"log"' not in line]
+            for at in random.choices(range(len(events)), k=6):
+                events[at] = mutate_value(events[at], random)
+            writer.writestr(name, "\n".join(map(json.dumps, events)), zipfile.ZIP_DEFLATED)
+    content = written.getvalue()
+    _read_file("trace.zip", random.choice((content, content, mutate_bytes(content, random))))
+
+
+def small_files(random: Random) -> None:
+    file = random.choice(sorted([*traces.CASES.glob("0[5-9]*"), *traces.CASES.glob("1[03458]*")]))
+    content = mutate_bytes(file.read_bytes(), random)
+    if file.suffix == ".json" and random.random() < 0.8:
+        content = json.dumps(mutate_value(json.loads(file.read_bytes()), random)).encode()
+    _read_file(file.name, content)
+
+
 def pickle_bytes(random: Random) -> None:
     content = traces.pickled(traces.order_steps(), random.randint(2, 5))
     with suppress(InvalidInput):
@@ -177,12 +220,16 @@ TARGETS: dict[str, Target] = {
     "aria_pages": _page_target(_pages(traces.SESSIONS[-1])),
     "browser_use_pages": _page_target(_pages(traces.LATEST_HISTORY)),
     "devtools_pages": _page_target([(traces.CASES / "05-devtools-snapshot.txt").read_text()]),
+    "stagehand_pages": _page_target(_pages(traces.CASES / "06-stagehand-tree.txt")),
+    "agent_browser_pages": _page_target(_pages(traces.CASES / "07-agent-browser-snapshot.txt")),
+    "marked_pages": _page_target(_pages(traces.CASES / "22-set-of-marks")),
     "webarena_pages": _page_target(_webarena_pages()),
     **{
         target.__name__: target
         for target in (
             *(actions, addresses, secrets, trajectory_files, histories, renders, sessions),
             *(snapshot_files, pickle_bytes, episodes, uploads),
+            *(transcripts, tool_replies, playwright_traces, small_files),
         )
     },
 }

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.formats.importers.browser_tools import Browsing, Reply, read_reply
-from sitelore.formats.importers.playwright import nearby
+from sitelore.formats.importers.browser_tools import Browsing, Reply, nearby, read_reply
 from sitelore.formats.redaction import redact
 from sitelore.page.read import read_page
 from sitelore.trajectory import Trajectory

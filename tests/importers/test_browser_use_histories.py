@@ -10,6 +10,9 @@ from sitelore.page.browser_use import page_text
 from sitelore.page.read import read_page
 from tests.commands import sitelore
 from tests.importers.making.helpdesk import GOAL, PASSWORD
+from tests.commands import sitelore
+from tests.importers.traces import CASES, read_one, steps_of
+from sitelore.page.read import read_page
 from tests.importers.traces import HISTORIES, LATEST_HISTORY, problem_with, read_one, steps_of
 from tests.runs import png
 
@@ -131,3 +134,33 @@ def test_other_actions(action, parameters, call):
 )
 def test_an_address_given_as_the_title_is_cut_to_its_path(url, title, named):
     assert page_text(url, title, "") == f"Page title: {named}"
+
+
+def test_actions_that_a_changed_page_cut_off_are_not_steps():
+    run = read_one(CASES / "13-browser-use-2025-cut-step.json").trajectory
+    *clicks, reply = steps_of(run)
+    assert clicks == [f'click button "{name}"' for name in ("Dry bag", "Long route", "Hire canoe")]
+    assert "Forty crowns, paid at the jetty" in reply
+
+
+@pytest.mark.parametrize(
+    ("case", "words"), [("13*", "jetty"), ("14*", "Heron Weir"), ("14*", "dusk")]
+)
+def test_what_an_agent_extracted_or_reported_can_be_found(case, words):
+    sitelore("add", *CASES.glob(case))
+    assert words in sitelore("search", words).out
+
+
+def test_an_extract_does_not_pass_for_the_whole_page():
+    states = read_one(CASES / "14-browser-use-2025-extracted.json").trajectory.states
+    assert [read_page(state.text).is_partial for state in states] == [False, True, True, True]
+    assert "Extracted from" not in states[1].text
+
+
+def test_initial_actions_are_no_screen_and_an_icon_gets_its_name():
+    run = read_one(CASES / "15-browser-use-2026.json").trajectory
+    assert not any("Initial Actions" in state.text for state in run.states)
+    assert steps_of(run)[0] == 'fill textbox "Night" with "Friday"; click button "Apply filter"'
+    first, second = (read_page(state.text).text for state in run.states[:2])
+    assert "button: Apply filter" in first
+    assert first == second

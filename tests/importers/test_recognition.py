@@ -116,3 +116,39 @@ def test_a_folder_with_no_runs_is_told_them_too():
 def test_one_file_of_an_episode_points_to_its_folder():
     folder = traces.write_episode("episode", traces.order_steps())
     assert "name its folder" in traces.problem_with(folder / "step_0.pkl.gz")
+
+
+def test_files_that_are_passed_over_are_named(mixed):
+    Path("mixed/runs.har").write_text("{}")
+    said = sitelore("add", mixed, "--json")
+    places = [Path(each["place"]).name for each in said.json["passed_over"]]
+    assert places == ["README.md", "ci.yml", "runs.har"]
+    assert said.err.endswith("2 other files: passed over: it is in no format that sitelore reads\n")
+
+
+def test_pages_under_other_keys_are_reported_with_the_keys():
+    first, second, third = sitelore("add", traces.CASES / "11-plain-other-keys.jsonl").err.splitlines()
+    assert 'no page text, which is read from "accessibility_tree", "text"' in first
+    assert ('"page"' in first, '"snapshot"' in second, '"observation.axtree_txt"' in third) == (
+        (True,) * 3
+    )
+
+
+def test_clear_outcomes_are_read_and_the_others_are_reported():
+    said = sitelore("add", traces.CASES / "12-outcome-spellings.jsonl", "--dry-run", "--json")
+    outcomes = {run["id"].removeprefix("outcome-"): run["outcome"] for run in said.json["runs"]}
+    failed = [name for name, outcome in outcomes.items() if outcome == "failure"]
+    assert failed == ["FAILED", "timeout", "unsuccessful", "other-key"]
+    assert [name for name, outcome in outcomes.items() if not outcome] == ["completed", "typo"]
+    completed, typo = said.err.splitlines()
+    assert "'completed' is taken as unknown; write success, passed" in completed
+    assert "'sucess'" in typo
+
+
+def test_an_earlier_attempt_in_a_study_is_added_with_a_tag(memory):
+    assert sitelore("add", traces.CASES / "24-agentlab-study").out == "Added 2 runs.\n"
+    runs = [memory.get(name) for name in sorted(stored_ids())]
+    assert [(run.outcome, run.tags) for run in runs] == [
+        ("failure", ("earlier-attempt",)),
+        ("success", ()),
+    ]

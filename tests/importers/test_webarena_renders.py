@@ -7,6 +7,9 @@ import pytest
 
 from sitelore.page.read import read_page
 from tests.commands import sitelore
+from tests.commands import sitelore
+from tests.importers.traces import CASES, read_one, steps_of
+from sitelore.page.read import read_page
 from tests.importers.traces import REFERENCE_ANSWER, problem_with, read_one, render, steps_of
 
 
@@ -82,3 +85,23 @@ def test_the_sample(realsites):
     assert len(run.states) == 4
     assert "Lumaflex" not in json.dumps(run.to_dict())
     assert "button: Reload Data" in read_page(run.states[0].text).text
+
+
+def test_a_set_of_marks_names_its_elements():
+    run = read_one(CASES / "22-set-of-marks").trajectory
+    assert steps_of(run)[:3] == [
+        'fill textbox with "box kite"',
+        'click button "Find"',
+        'click link "Box kite [large]"',
+    ]
+    pages = [read_page(state.text) for state in run.states]
+    assert not any("[" in page.title or "Tab" in page.title for page in pages)
+    assert "a red kite over a field" in pages[2].text
+    assert "box.jpg" not in pages[2].text
+
+
+def test_the_line_of_tabs_needs_no_blank_line_below_it():
+    run = read_one(CASES / "23-no-blank-line").trajectory
+    titles = [read_page(state.text).title for state in run.states[:2]]
+    assert titles == ["Workshop / Kite shop", "Repairs / Kite shop"]
+    assert steps_of(run)[0] == 'click link "Repairs"'

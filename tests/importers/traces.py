@@ -24,6 +24,7 @@ FIXTURES = Path(__file__).with_name("fixtures")
 CASES = FIXTURES / "cases"  # made up, in the shapes of real producers
 HISTORIES = sorted(FIXTURES.glob("browser-use-*.json"))
 SESSIONS = sorted(FIXTURES.glob("playwright-mcp-*"))
+TRACES = sorted(FIXTURES.rglob("trace*.zip"))
 LATEST_HISTORY = FIXTURES / "browser-use-0.13.14.json"
 EPISODE = "2025-03-01_10-00-00_Agent_on_shop.order_7"
 REFERENCE_ANSWER = "Quxlandia"
@@ -47,6 +48,10 @@ def steps_of(run: Trajectory) -> list[str]:
         "; ".join(map(str, read_actions(state.action or "", read_page(before.text).elements)))
         for before, state in zip(run.states, run.states[1:], strict=False)
     ]
+
+
+def exported(path: Path | str) -> str:
+    return json.dumps(read_one(path).trajectory.to_dict(), ensure_ascii=False)
 
 
 def instance(name: str, **attributes: Any) -> Any:

@@ -87,30 +87,41 @@ def add(
     """Add runs from files, folders or - for standard input.
 
     It reads LongMemEval-V2 trajectories, AgentLab and BrowserGym results, WebArena renders,
-    browser-use histories, Playwright MCP sessions and ARIA snapshots. Bad runs are reported and
-    skipped.
+    browser-use histories, Claude Code and Codex transcripts, Playwright traces and MCP sessions,
+    Chrome Recorder files and snapshots of single pages. It ends by saying what it left out, and why.
     """
     from sitelore.formats.files import read_paths
     from sitelore.formats.redaction import Redaction
 
     gaps: dict[str, list[str]] = defaultdict(list)
-    sources = _noting_gaps(read_paths(paths, Redaction(redact, patterns), goal), gaps)
+    passed_over: list[Problem] = []
+    found = read_paths(paths, Redaction(redact, patterns), goal, pass_over=passed_over.append)
+    sources = _noting_gaps(found, gaps)
     if dry_run:
         result, text, problems = _survey(sources)
     else:
         report = _add(sources, paths, store, embedder, replace, not no_screenshots)
         result, text, problems = _summarise(report)
-    for gap, places in gaps.items():
-        others = f" and {count(len(places) - 1, 'other run')}" if len(places) > 1 else ""
-        warn(f"{places[0]}{others}: {gap}")
-    for problem in problems:
-        warn(str(problem))
     if as_json:
-        say_json(result | {"problems": [asdict(problem) for problem in problems]})
+        left_out = {"problems": problems, "passed_over": passed_over}
+        say_json(result | {key: list(map(asdict, each)) for key, each in left_out.items()})
     else:
         say(text)
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for each in passed_over:
+        reasons[f"passed over: {each.cause}"].append(each.place)
+    _warn_once_each(gaps, "other run")
+    _warn_once_each(reasons, "other file")
+    for problem in problems:
+        warn(str(problem))
     if problems:
         raise SystemExit(1)
+
+
+def _warn_once_each(places_by_cause: dict[str, list[str]], other: str) -> None:
+    for cause, places in places_by_cause.items():
+        others = f" and {count(len(places) - 1, other)}" if len(places) > 1 else ""
+        warn(f"{places[0]}{others}: {cause}")
 
 
 def add_paths(paths: Sequence[Path], store: str | None, embedder: str | None) -> "AddReport":
@@ -127,7 +138,7 @@ def _add(
     replace: bool,
     screenshots: bool,
 ) -> "AddReport":
-    from sitelore.formats.files import files_below
+    from sitelore.formats.folders import files_below
     from sitelore.memory.ingest import AddReport, workers_for
 
     problems = []

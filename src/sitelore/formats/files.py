@@ -1,118 +1,76 @@
 """Reads runs from files and folders, each in the format that its content shows."""
 
+import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from sitelore.errors import InvalidInput
+from sitelore.formats.archives import ZIP_START
+from sitelore.formats.folders import UNKNOWN, Candidate, find_candidates
 from sitelore.formats.importers import (
     NO_GOAL,
     Imported,
     browser_use,
     browsergym,
+    chrome_recorder,
+    plain,
     playwright,
+    playwright_trace,
+    snapshots,
+    transcripts,
     webarena,
 )
-from sitelore.formats.importers.browsergym import is_episode
-from sitelore.formats.importers.playwright import SESSION_FOLDER
 from sitelore.formats.redaction import Redaction
 from sitelore.formats.sources import KNOWN_FORMATS, Format, Problem, Source
 from sitelore.formats.stream import Found, TextWindow, records_in
-from sitelore.trajectory import Trajectory
+from sitelore.limits import MAX_ARCHIVE_BYTES
+from sitelore.page import agent_browser, stagehand
 
-_JSON = (".json", ".jsonl", ".ndjson")
-_OTHER_TEXT = (".html", ".htm", ".md", ".yml", ".yaml", ".txt")
-_WRITTEN_WITH_RESULTS = ("study.pkl", "result_df", "render_")
-
-_STANDARD_INPUT = Path("-")
 _TEXT_FORMATS = (
     (Format.WEBARENA, webarena.recognises, webarena.read_render),
     (Format.PLAYWRIGHT_MCP, playwright.is_session, playwright.read_session),
-    (Format.ARIA, playwright.is_snapshot, playwright.read_snapshot),
+    (Format.ERROR_CONTEXT, snapshots.is_error_context, snapshots.read_error_context),
+    (Format.DEVTOOLS, snapshots.is_devtools, snapshots.read_snapshot),
+    (Format.STAGEHAND, stagehand.recognises, snapshots.read_snapshot),
+    (Format.AGENT_BROWSER, agent_browser.recognises, snapshots.read_snapshot),
+    (Format.ARIA, snapshots.is_aria, snapshots.read_snapshot),
 )
+_RECORD_FORMATS = (
+    (Format.BROWSER_USE, browser_use.recognises, browser_use.read_history),
+    (Format.CHROME_RECORDER, chrome_recorder.recognises, chrome_recorder.read_recording),
+    (Format.STAGEHAND, snapshots.is_stagehand_result, snapshots.read_result),
+    (Format.AGENT_BROWSER, snapshots.is_agent_browser_result, snapshots.read_result),
+)
+_TRANSCRIPTS = ((Format.CODEX, transcripts.is_codex), (Format.CLAUDE_CODE, transcripts.is_claude_code))
+
+_STANDARD_INPUT = Path("-")
 _TRAJECTORY_KEYS = {"id", "states", "content", "goal"}
 _OPENS_AS_RUN = re.compile(r'[\s\[]*+\{\s*+"(?:history|id|states|goal)"')
 _BY_FORMAT = Redaction()
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _SHOWN = 3
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A file or an episode's folder. An optional one is no fault if it holds no run."""
-
-    path: Path
-    is_episode: bool = False
-    is_optional: bool = False
-
-    @property
-    def may_be_json(self) -> bool:
-        return not self.is_optional or _ends(self.path, _JSON)
-
-
-def find_candidates(path: Path) -> Iterator[Candidate | Problem]:
-    try:
-        is_folder = path.is_dir()
-    except OSError:  # reading it as a file will say why
-        is_folder = False
-    return _walk(path) if is_folder else iter([Candidate(path)])
-
-
-def files_below(paths: Iterable[Path]) -> Iterator[Path]:
-    """The files that would be read, to judge the size of the work."""
-    for found in (found for path in paths for found in find_candidates(path)):
-        if isinstance(found, Candidate):
-            yield from found.path.glob("step_*") if found.is_episode else [found.path]
-
-
-def _walk(folder: Path) -> Iterator[Candidate | Problem]:
-    try:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        files = [path for path in entries if _ends(path, _JSON + _OTHER_TEXT) and path.is_file()]
-        folders = [path for path in entries if path.is_dir() and not path.is_symlink()]
-    except OSError as error:
-        yield Problem(str(folder), f"cannot read the folder ({error.strerror}); check the path")
-        return
-    names = [path.name for path in entries]
-    stems = {path.name.partition(".")[0] for path in files if _ends(path, _JSON)}
-    if is_episode(names):
-        yield Candidate(folder, is_episode=True)
-    elif {"trajectories", "questions"} <= stems:  # a data set, whose other files are not runs
-        yield from (
-            Candidate(p) for p in files if p.name.startswith("trajectories") and _ends(p, _JSON)
-        )
-    elif "sitelore.db" not in names:  # nor are a store's
-        has_results = any(name.startswith(_WRITTEN_WITH_RESULTS) for name in names)
-        for file in _without_session_snapshots(files, names):
-            yield Candidate(file, is_optional=has_results or not _ends(file, _JSON))
-        for below in folders:
-            # A leading underscore marks an episode that a later attempt has replaced.
-            found = _walk(below)
-            yield from (
-                c for c in found if not (below.name.startswith("_") and c == Candidate(below, True))
-            )
-
-
-def _without_session_snapshots(files: list[Path], names: list[str]) -> Iterable[Path]:
-    """Playwright MCP writes them in a session's folder, or beside it."""
-    has_session = any(n.startswith("session.md") or SESSION_FOLDER.fullmatch(n) for n in names)
-    of_session = (f for f in files if f.match("*.snapshot.yml*") or f.match("page-*.yml*"))
-    return sorted({*files} - {*of_session}) if has_session else files
-
-
-def _ends(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(suffixes)
+_NO_BROWSING = "the transcript has no call to Playwright MCP or Chrome DevTools MCP"
 
 
 def read_paths(
-    paths: Iterable[Path], redaction: Redaction = _BY_FORMAT, goal: str = ""
+    paths: Iterable[Path],
+    redaction: Redaction = _BY_FORMAT,
+    goal: str = "",
+    *,
+    pass_over: Callable[[Problem], object] = lambda problem: None,
+    is_confined: bool = False,
 ) -> Iterator[Source | Problem]:
-    """Goes on past whatever it cannot read. `goal` is for runs that have none."""
-    reader = _Reader(redaction, goal)
+    """Goes on past whatever it cannot read. `goal` is for runs that have none.
+
+    `pass_over` is told of each file in a folder that holds no run, which is no fault.
+    If `is_confined`, a transcript leads to no file in the folder where its agent worked.
+    """
+    reader = _Reader(redaction, goal, pass_over, is_confined)
     for path in paths:
         is_empty = True
         for found in find_candidates(path):
@@ -127,29 +85,48 @@ def read_paths(
 class _Reader:
     redaction: Redaction
     goal: str
+    pass_over: Callable[[Problem], object]
+    is_confined: bool
 
     def read(self, candidate: Candidate) -> Iterator[Source | Problem]:
         path = candidate.path
         try:
-            if candidate.is_episode:
+            if candidate.reason:
+                self.pass_over(Problem(str(path), candidate.reason))
+            elif candidate.is_episode:
                 episode = partial(browsergym.read_episode, path)
                 yield self._source(Format.BROWSERGYM, episode, str(path), path)
-                return
-            is_piped = path == _STANDARD_INPUT
-            with open(sys.stdin.fileno() if is_piped else path, "rb", closefd=not is_piped) as file:
-                yield from self._read_file(TextWindow(file), candidate)
+            else:
+                is_piped = path == _STANDARD_INPUT
+                name = sys.stdin.fileno() if is_piped else path
+                with open(name, "rb", closefd=not is_piped) as file:
+                    is_zip = file.peek(4).startswith(ZIP_START)
+                    yield from (self._read_zip if is_zip else self._read_text)(file, candidate)
         except OSError as error:
             yield Problem(str(path), f"cannot read the file ({error.strerror}); check the path")
 
-    def _read_file(self, window: TextWindow, candidate: Candidate) -> Iterator[Source | Problem]:
-        path, opening = candidate.path, window.opening()
+    def _read_zip(self, file: io.BufferedReader, found: Candidate) -> Iterator[Source | Problem]:
+        archive = file if file.seekable() else io.BytesIO(file.read(MAX_ARCHIVE_BYTES))
+        if found.path.name == "trace.zip" or playwright_trace.recognises(archive):
+            trace = partial(playwright_trace.read_trace, archive)
+            yield self._source(Format.PLAYWRIGHT_TRACE, trace, str(found.path), found.path.parent)
+        elif found.is_optional:
+            self.pass_over(Problem(str(found.path), "it is an archive, but no trace; unpack it"))
+        else:
+            yield Problem(str(found.path), _why_unknown(found.path, True))
+
+    def _read_text(self, file: io.BufferedReader, found: Candidate) -> Iterator[Source | Problem]:
+        window = TextWindow(file)
+        path, opening = found.path, window.opening()
         for kind, recognises, read in _TEXT_FORMATS:
             if recognises(opening):
                 whole = partial(lambda read: read(window.rest(), path), read)
                 yield self._source(kind, whole, str(path), path.parent)
                 return
-        if candidate.may_be_json:
-            yield from self._read_json(records_in(window), candidate, opening)
+        if found.may_be_json:
+            yield from self._read_json(records_in(window), found, opening)
+        else:
+            self.pass_over(Problem(str(path), UNKNOWN))
 
     def _read_json(
         self, records: Iterator[Found], candidate: Candidate, opening: str
@@ -161,6 +138,10 @@ class _Reader:
         damage_counts = bool(_OPENS_AS_RUN.match(opening)) if candidate.is_optional else is_json
         is_ours = False
         for found in records:
+            if kind := next((kind for kind, is_it in _TRANSCRIPTS if is_it(found.value)), None):
+                unread = (Found(0, problem=problem.cause) for problem in held)
+                yield from self._read_transcript(kind, chain(unread, [found], records), candidate)
+                return
             result = self._read_record(found, path)
             if isinstance(result, Source):
                 yield from held
@@ -174,19 +155,34 @@ class _Reader:
             if len(held) > _SHOWN:
                 cause = f"none of its {len(held):,} records is a trajectory; {KNOWN_FORMATS}"
                 yield Problem(str(path), cause)
-        elif not candidate.is_optional:
+        elif candidate.is_optional:
+            self.pass_over(Problem(str(path), UNKNOWN))
+        else:
             yield Problem(str(path), _why_unknown(path, bool(held)))
+
+    def _read_transcript(
+        self, kind: Format, lines: Iterable[Found], candidate: Candidate
+    ) -> Iterator[Source | Problem]:
+        path = candidate.path
+        try:
+            runs = transcripts.read_transcript(lines, path, self.is_confined)
+        except InvalidInput as error:
+            yield Problem(str(path), str(error))
+            return
+        for run in runs:
+            yield self._source(kind, partial(lambda run: run, run), str(path), path.parent)
+        if not runs and candidate.is_named:
+            yield Problem(str(path), f"{_NO_BROWSING}; it has nothing to add")
+        elif not runs:
+            self.pass_over(Problem(str(path), _NO_BROWSING))
 
     def _read_record(self, found: Found, path: Path) -> Source | Problem:
         place = f"{path}:{found.line}"
         if found.problem:
             return Problem(place, found.problem)
-        if browser_use.recognises(found.value):
-            history = partial(browser_use.read_history, found.value, folder=path.parent)
-            return self._source(Format.BROWSER_USE, history, place, path.parent)
-        return self._source(
-            Format.LME_V2, lambda: Imported(Trajectory.from_dict(found.value)), place, path.parent
-        )
+        known = ((kind, read) for kind, is_it, read in _RECORD_FORMATS if is_it(found.value))
+        kind, read = next(known, (Format.LME_V2, plain.read_record))
+        return self._source(kind, partial(read, found.value, path), place, path.parent)
 
     def _source(
         self, kind: Format, read: Callable[[], Imported], place: str, folder: Path
@@ -206,7 +202,8 @@ class _Reader:
 
 
 def _is_meant_as_run(found: Found) -> bool:
-    return bool(_TRAJECTORY_KEYS & set(found.value or ())) or browser_use.recognises(found.value)
+    is_known = any(recognises(found.value) for _, recognises, _ in _RECORD_FORMATS)
+    return is_known or bool(_TRAJECTORY_KEYS & set(found.value or ()))
 
 
 def _why_unknown(path: Path, has_content: bool) -> str:
@@ -214,6 +211,6 @@ def _why_unknown(path: Path, has_content: bool) -> str:
         return "the file holds no records; name a trajectory file"
     if browsergym.is_episode([path.name]) or path.name == "summary_info.json":
         return "the file is one part of a BrowserGym run; name its folder"
-    if path.name.lower().endswith(_ARCHIVES) and path.name != "trace.zip":
+    if path.name.lower().endswith(_ARCHIVES):
         return f"the file is an archive; unpack it, and name the folder; {KNOWN_FORMATS}"
     return f"the format is unknown; {KNOWN_FORMATS}"

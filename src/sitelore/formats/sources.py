@@ -21,11 +21,20 @@ class Format(StrEnum):
     BROWSER_USE = "browser-use"
     PLAYWRIGHT_MCP = "Playwright MCP"
     ARIA = "ARIA snapshot"
+    PLAYWRIGHT_TRACE = "Playwright trace"
+    ERROR_CONTEXT = "Playwright error context"
+    CLAUDE_CODE = "Claude Code"
+    CODEX = "Codex"
+    DEVTOOLS = "Chrome DevTools MCP"
+    CHROME_RECORDER = "Chrome Recorder"
+    STAGEHAND = "Stagehand"
+    AGENT_BROWSER = "agent-browser"
 
 
 KNOWN_FORMATS = (
     "sitelore reads LongMemEval-V2 trajectories (JSON), AgentLab and BrowserGym result folders, "
-    "WebArena's render_*.html, browser-use histories, Playwright MCP sessions and ARIA snapshots"
+    "WebArena's render_*.html, browser-use histories, Claude Code and Codex transcripts, "
+    "Playwright traces and MCP sessions, Chrome Recorder files, and snapshots of single pages"
 )
 
 

@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import zstandard
+
 from sitelore.errors import InvalidInput
 from sitelore.limits import (
     MAX_JSON_VALUES,
@@ -98,7 +100,7 @@ class TextWindow:
                 pieces.append(piece)
                 if (wanted := wanted - len(piece)) <= 0:
                     break
-        except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        except (OSError, EOFError, zlib.error, zstandard.ZstdError, UnicodeError) as error:
             self.damage = str(error)
         self.text, self.at = "".join(pieces), 0
         return len(self.text) > len(ahead)
@@ -118,7 +120,11 @@ def read_text(path: Path) -> str:
 
 
 def _decode(file: io.BufferedReader) -> Iterator[str]:
-    stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+    stream: Any = file
+    if file.peek(2).startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=file)
+    elif file.peek(4).startswith(zstandard.FRAME_HEADER):
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
     content = stream.read(4)
     encoding = json.detect_encoding(content)
     # Bad bytes become surrogates, so that they spoil their own record and no other.

@@ -11,14 +11,15 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 from sitelore.errors import InvalidInput
+from sitelore.formats.archives import ZIP_ERRORS, ZIP_START, check_members, unpack
 from sitelore.formats.files import read_paths
+from sitelore.formats.importers import playwright_trace
 from sitelore.formats.redaction import Redaction
 from sitelore.formats.sources import Problem, Source, is_inline, portable_record, with_screenshots
 from sitelore.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES
 from sitelore.trajectory import Trajectory
 
 _BY_FORMAT = Redaction()
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 
 
 def read_uploads(
@@ -39,7 +40,7 @@ def read_uploads(
             except InvalidInput as error:
                 yield Problem(name, str(error))
         is_lone = len(saved) == 1 and saved[0].parent == root
-        for result in read_paths(saved if is_lone or not saved else [root], redaction):
+        for result in read_paths(saved if is_lone or not saved else [root], redaction, is_confined=True):
             place = result.place.removeprefix(str(root)).lstrip(os.sep) or "the upload"
             if isinstance(result, Problem):
                 yield Problem(place, result.cause)
@@ -48,32 +49,18 @@ def read_uploads(
 
 
 def _save(root: Path, name: str, content: bytes) -> list[Path]:
-    if not content.startswith(b"PK\x03\x04"):
+    if not content.startswith(ZIP_START) or playwright_trace.recognises(io.BytesIO(content)):
         return [_write(root / _relative(name), content)]
     folder = root / _relative(name.removesuffix(".zip"))
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = [m for m in archive.infolist() if not m.filename.endswith("/")]
-            _check(members)
-            return [_write(folder / _relative(m.filename), _unpack(archive, m)) for m in members]
+            check_members(members, "add it with `sitelore add`")
+            return [_write(folder / _relative(m.filename), unpack(archive, m)) for m in members]
     except InvalidInput:
         raise
-    except _ZIP_ERRORS:
+    except ZIP_ERRORS:
         raise InvalidInput("the zip file is damaged or encrypted; upload it again") from None
-
-
-def _check(members: list[zipfile.ZipInfo]) -> None:
-    if len(members) > MAX_ARCHIVE_FILES or sum(m.file_size for m in members) > MAX_ARCHIVE_BYTES:
-        limit = f"{MAX_ARCHIVE_FILES:,} files or {MAX_ARCHIVE_BYTES:,} bytes"
-        raise InvalidInput(f"the zip file holds over {limit}; add it with `sitelore add`")
-    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise InvalidInput("the zip file has an unusual compression; zip it again with deflate")
-
-
-def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """No more than it declares, whatever it holds."""
-    with archive.open(member) as file:
-        return file.read(member.file_size)
 
 
 def _relative(name: str) -> Path:

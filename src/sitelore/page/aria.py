@@ -28,13 +28,13 @@ TITLE = "- Page Title: "
 CHANGED = re.compile(r"^- <changed> ", re.MULTILINE)
 UNCHANGED = re.compile(r"^( *+)- ref=(\w++) \[unchanged\]", re.MULTILINE)
 
-_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _ITEM = re.compile(r"([ \t]*+)- (?:<changed> )?(.*)")
 _QUOTED_KEY = re.compile(r"'((?:[^']++|'')*+)'(.*)")
 _NODE = re.compile(
-    rf"(/[\w-]++|[a-z]++)(?: ({_QUOTED}|/.*?/(?= \[|:|$)))?((?: \[[^\][]*+\])*+)(?::(?: (.*))?)?"
+    rf"(/[\w-]++|[a-z]++)(?: ({QUOTED}|/.*?/(?= \[|:|$)))?((?: \[[^\][]*+\])*+)(?::(?: (.*))?)?"
 )
-_UNCOMMENTED = re.compile(rf'^((?:{_QUOTED}|[^" ]++| (?!#))*+) #.*')
+_UNCOMMENTED = re.compile(rf'^((?:{QUOTED}|[^" ]++| (?!#))*+) #.*')
 _ATTRIBUTE = re.compile(r"\[([\w-]++)(?:=([^\]]*+))?\]")
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)")
 _PREAMBLE = re.compile(r"#|---|```|- Page (?:URL|Title|Snapshot)")
@@ -91,7 +91,7 @@ def _read_node(item: str) -> tuple[Node, str]:
     match = _NODE.fullmatch(_UNCOMMENTED.sub(r"\1", item) if " #" in item else item)
     if not match:
         return Node("paragraph", tidy(item)), ""
-    role, name, content = match[1], _unquote(match[2] or ""), _unquote(match[4] or "")
+    role, name, content = match[1], unquote(match[2] or ""), unquote(match[4] or "")
     if role == "text":
         return Node("text", content or name), ""
     attributes = dict(_ATTRIBUTE.findall(match[3]))
@@ -106,7 +106,7 @@ def _read_node(item: str) -> tuple[Node, str]:
     return node, attributes.get("ref", "")
 
 
-def _unquote(scalar: str) -> str:
+def unquote(scalar: str) -> str:
     if len(scalar) > 1 and scalar[0] == scalar[-1] == '"':
         scalar = _ESCAPE.sub(_unescape, scalar[1:-1])
     return tidy(scalar)

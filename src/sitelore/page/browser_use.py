@@ -66,6 +66,20 @@ def page_text(url: str, title: str, elements: str) -> str:
     return f"{_TITLE}{title}\n{elements}".rstrip("\n")
 
 
+def with_names(elements: str, names: Mapping[int, str]) -> str:
+    """Names, by index, for elements that show none: a button with only an icon."""
+    shown = tidy(elements)
+
+    def named(line: str) -> str:
+        match = _ELEMENT.fullmatch(line.strip())
+        name = tidy(names.get(int(match[1][:18]), "")) if match and match[1] else ""
+        if not match or not name or name in shown or role_of(match[2]) not in RUNS:
+            return line
+        return line.replace(f"<{match[2]}", f"<{match[2]} ax_name={name.replace('>', ' ')}", 1)
+
+    return "\n".join(map(named, elements.split("\n"))) if names else elements
+
+
 def recognises(text: str) -> bool:
     return bool(_SIGNATURE.search(text, 0, 4000)) or text.startswith(_TITLE)
 

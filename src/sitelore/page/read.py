@@ -5,7 +5,7 @@ import textwrap
 
 from msgspec import Struct
 
-from sitelore.page import aria, browser_use, browsergym, devtools, webarena
+from sitelore.page import agent_browser, aria, browser_use, browsergym, devtools, stagehand, webarena
 from sitelore.page.actions import clip
 from sitelore.page.extract import render
 from sitelore.page.lines import Kind
@@ -17,6 +17,7 @@ from sitelore.page.tree import Node, Tree, tidy
 # text, it goes wherever the run goes.
 PARTIAL = "[Partial snapshot]\n"
 
+_GRAMMARS = (devtools, stagehand, webarena, browsergym, agent_browser, aria, browser_use)
 _PLAIN_LINE = 600
 _TITLE_HEADING = 60
 
@@ -40,13 +41,14 @@ def read_page(text: str) -> Page:
 
 
 def is_partial(text: str) -> bool:
-    return text.startswith(PARTIAL) or aria.has_only_changes(text)
+    is_marked = text.startswith(PARTIAL) or aria.has_only_changes(text)
+    return is_marked or agent_browser.has_only_controls(text)
 
 
 def parse_tree(text: str) -> Tree:
     """Text in no known grammar becomes paragraphs."""
     text = text.removeprefix(PARTIAL)
-    for grammar in (devtools, webarena, browsergym, aria, browser_use):
+    for grammar in _GRAMMARS:
         if grammar.recognises(text):
             tree: Tree = grammar.parse(text)
             return tree

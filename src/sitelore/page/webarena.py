@@ -1,6 +1,7 @@
-"""Parser for WebArena's observations: a line of tabs, then a tree much like BrowserGym's.
+"""Parser for the observations of WebArena and its forks.
 
-`[85] textbox 'City' focused: True required: False`
+A line of tabs, then a tree much like BrowserGym's: `[85] textbox 'City' required: False`.
+VisualWebArena's set of marks is a flat list of tags, with no such line: `[12] [BUTTON] [Pay]`.
 """
 
 import re
@@ -10,19 +11,22 @@ from sitelore.page import browsergym
 from sitelore.page.browser_use import role_of
 from sitelore.page.tree import Node, Tree, tidy, titled
 
-_OPENING = re.compile(r"Tab 0(?: \(current\))?: .*+\n\n[\t ]*+\[\d")
-_CURRENT_TAB = re.compile(r"Tab \d+ \(current\): (.*?)(?: \| Tab \d+: |$)")
-_NODE = re.compile(rf"(\t*+\[\d++\] [\w-]++ (?:{browsergym.STRING}))(.*)")
+_TABS = re.compile(r"Tab (?:0(?: \(current\))?:|\{idx\}).*+")
+_CURRENT_TAB = re.compile(r"Tab \d+ \(current\): (.*?)(?: \| Tab \d+:|$)")
+_NODE = re.compile(rf"([\t ]*+\[\d++\] [\w-]++ (?:{browsergym.STRING}))(.*)")
 _PROPERTY = re.compile(r" (\w++): ")
+_MARK = re.compile(r"[\t ]*+\[(\d*+)\] \[([A-Za-z][\w-]*+)\] \[(.*)\]")
+_IMAGE_ADDRESS = re.compile(r"(?:^|, )url: \S*+$")
 
 
 def recognises(text: str) -> bool:
-    return bool(_OPENING.match(text))
+    return bool(_TABS.match(text) or _MARK.match(text[:4000].lstrip()))
 
 
 def parse(text: str) -> Tree:
-    tabs, _, body = text.partition("\n")
-    lines = (line for line, _ in groupby(body.split("\n")))  # some forks repeat an element
+    tabs = match[0] if (match := _TABS.match(text)) else ""
+    body = text[len(tabs) :].split("\n")
+    lines = (line for line, _ in groupby(body))  # some forks repeat an element
     tree = browsergym.parse("\n".join(map(_as_browsergym, lines)))
     for node in tree.elements.values():
         _replace_tag(node)
@@ -33,6 +37,12 @@ def parse(text: str) -> Tree:
 
 
 def _as_browsergym(line: str) -> str:
+    if mark := _MARK.fullmatch(line.rstrip()):
+        number, tag, text = mark.groups()
+        text = _IMAGE_ADDRESS.sub("", text).removeprefix(", ") if tag == "IMG" else text
+        if number:
+            return f"[{number}] {tag} {text!r}"
+        return f"{'image' if tag == 'IMG' else 'paragraph'} {text!r}"
     match = _NODE.fullmatch(line)
     return match[1] + _PROPERTY.sub(r", \1=", match[2]) if match else line
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 from urllib.parse import urljoin
 
@@ -84,6 +84,16 @@ def read_saved(path: Path | None) -> str | None:
             text = read_text(path).rstrip("\n")
             is_tree = aria.recognises(text) or devtools.recognises(text)
             return text if is_tree or not text or text.startswith("- text: ") else None
+    return None
+
+
+def nearby(folder: Path, written: str) -> Path | None:
+    """A log's paths are those of another day or machine, so only the file's name is followed."""
+    name = PureWindowsPath(written.strip()).name
+    for candidate in (name, f"../{name}", f"{name}.gz", f"../{name}.gz"):
+        with suppress(OSError, ValueError):
+            if (folder / candidate).is_file():
+                return folder / candidate
     return None
 
 

@@ -1,6 +1,7 @@
 """Reads a browser-use history, from any release."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
@@ -21,7 +22,8 @@ from sitelore.formats.importers import (
 from sitelore.formats.sources import find_screenshot
 from sitelore.limits import check_nesting
 from sitelore.page.actions import write_call
-from sitelore.page.browser_use import page_text, role_of
+from sitelore.page.browser_use import page_text, role_of, with_names
+from sitelore.page.read import PARTIAL
 from sitelore.trajectory import Outcome, State
 
 # For each action, the call that it becomes and the parameters that are its arguments.
@@ -47,6 +49,13 @@ _KEY = re.compile(r"(?:\w+\+)*(?:.|F\d+|Enter|Tab|Escape|Space|Backspace|Delete|
 _ELEMENTS = re.compile(r"^Interactive elements[^\n]*+\n", re.MULTILINE)
 _CAPTION = re.compile(r"Clicked button with index \d+: (.+)")
 _STALE_INDEX = re.compile(r"Element (?:with )?index \d+ (?:not available|does not exist)")
+_NOT_RUN = re.compile(r"(?:Something new appeared|Element index changed) after action \d+ ?/")
+_EXTRACTED = re.compile(
+    r"Extracted from page\s*+:|^Extracted Content:|^<result>|^Result:", re.MULTILINE
+)
+_WRAPPING = re.compile(r"^(?:```\w*+|</result>)$", re.MULTILINE)
+_MAX_EXTRACTED = 50_000
+_BUTTON_TYPES = ("submit", "button", "reset")
 _IN_AGENT_FOLDER = re.compile(r"\w[\w.-]*+/screenshots/\w[\w.-]*+")
 _NAMING = ("aria-label", "placeholder", "title", "alt")
 _NO_PAGES = (
@@ -74,6 +83,7 @@ def call_of(action: str, parameters: Mapping[str, Any], *, role: str = "", name:
 class _Element(Struct):
     tag_name: str = ""  # before 0.6
     node_name: str = ""
+    backend_node_id: int | None = None
     ax_name: str | None = None
     attributes: dict[str, str | None] | None = None
 
@@ -127,8 +137,8 @@ def recognises(record: Any) -> bool:
     )
 
 
-def read_history(history: Mapping[str, Any], folder: Path) -> Imported:
-    """`history` is what `save_to_file` writes. `folder` may hold a copy of its screenshots."""
+def read_history(history: Mapping[str, Any], path: Path) -> Imported:
+    """`history` is what `save_to_file` writes. A copy of its screenshots may lie beside it."""
     check_nesting(history)
     try:
         steps = msgspec.convert(history, _History).history
@@ -136,7 +146,11 @@ def read_history(history: Mapping[str, Any], folder: Path) -> Imported:
         raise InvalidInput(f"the browser-use history is damaged ({error}); save it again") from None
     if not steps:
         raise InvalidInput("the browser-use history has no steps; it has nothing to add")
-    states = [_state(step, folder) for step in steps]
+    # The first of these takes an agent to its start, and sees no page.
+    seeing = [step for step in steps if step.message or step.state.title != "Initial Actions"]
+    if not seeing:
+        raise InvalidInput("the run ended before its first page; it has nothing to add")
+    states = [_state(*each, path.parent) for each in zip(seeing, _pages(seeing), strict=True)]
     goal = next(filter(None, (_tagged(step.message, "user_request") for step in steps)), "")
     started = (steps[0].metadata or {}).get("step_start_time")
     time = time_of(started) if isinstance(started, int | float | str) else None
@@ -153,14 +167,42 @@ def read_history(history: Mapping[str, Any], folder: Path) -> Imported:
     return Imported(trajectory, secrets, tuple(gap for gap, holds in gaps.items() if holds))
 
 
-def _state(step: _Step, folder: Path) -> State:
+def _pages(steps: list[_Step]) -> Iterator[str]:
+    """With no page text, what the agent extracted stands for it, for as long as it only reads."""
+    names: dict[str | None, dict[int, str]] = defaultdict(dict)
+    for step in steps:
+        for element in step.state.interacted_element or ():
+            if element and element.backend_node_id is not None and element.ax_name:
+                names[step.state.url][element.backend_node_id] = element.ax_name
+    extracted = ""
+    for step in steps:
+        url, title = step.state.url or "", step.state.title or ""
+        elements = "".join(_ELEMENTS.split(_tagged(step.message, "browser_state"), 1)[1:])
+        extracted = "" if elements else "\n".join([extracted, *_extracts(step)]).strip()
+        if extracted:
+            yield PARTIAL + page_text(url, title, extracted[-_MAX_EXTRACTED:])
+        else:
+            yield page_text(url, title, with_names(elements, names[step.state.url]))
+        if not all(call.startswith(("noop(", "scroll(")) for call in _calls(step)):
+            extracted = ""
+
+
+def _extracts(step: _Step) -> Iterator[str]:
+    """Not after an action of the same step, which may have left the page."""
+    for (action, _, _), result in zip(_planned(step), step.result, strict=False):
+        if action.startswith("extract") and result.extracted_content:
+            yield _WRAPPING.sub("", _EXTRACTED.split(result.extracted_content, 1)[-1].strip())
+        elif not call_of(action, {}).startswith(("noop(", "scroll(", "wait(")):
+            return
+
+
+def _state(step: _Step, text: str, folder: Path) -> State:
     """The page, with the actions chosen there."""
     page, output = step.state, step.model_output or _Output()
     reasoning = msgspec.structs.astuple(output.current_state or output)[:4]
     errors = (result.error or _refusal(result) for result in step.result)
-    elements = _ELEMENTS.split(_tagged(step.message, "browser_state"), 1)[1:]
     return State(
-        text=page_text(page.url or "", page.title or "", "".join(elements)),
+        text=text,
         url=page.url or "",
         action="\n".join(_calls(step)) or None,
         thought="\n".join(filter(None, reasoning)) or None,
@@ -170,12 +212,16 @@ def _state(step: _Step, folder: Path) -> State:
 
 
 def _calls(step: _Step) -> Iterator[str]:
-    """Those that ran. A change of page ends a step early, and the rest then have no result."""
+    """Those that ran. A change of page ends a step early; the next has no result, or says so."""
     planned, results = _planned(step), step.result
     # An exception replaces all results with one, whichever action raised it.
     if not results or (len(results) == 1 and results[0].error):
         results = [_Result()] * len(planned)
     for (action, parameters, element), result in zip(planned, results, strict=False):
+        if _NOT_RUN.match(result.extracted_content or ""):
+            return
+        if action == "done" and "text" not in parameters:  # it gave the fields of an output model
+            parameters = {"text": result.extracted_content or parameters.get("data", parameters)}
         role, name = _describe(element, result) if element else ("", "")
         yield call_of(action, parameters, role=role, name=name)
 
@@ -196,7 +242,8 @@ def _describe(element: _Element, result: _Result) -> tuple[str, str]:
     caption = _CAPTION.search(result.extracted_content or "")
     names = (
         element.ax_name,
-        caption and caption[1],
+        caption and caption[1].strip(),
+        attributes.get("type") in _BUTTON_TYPES and attributes.get("value"),
         *map(attributes.get, (*_NAMING, "name", "id", "href")),
     )
     role = attributes.get("role") or role_of(tag, attributes.get("type") or "")

@@ -18,6 +18,8 @@ from sitelore.limits import MAX_PAGE_CHARS, MAX_RECORD_CHARS, TOO_LARGE
 from sitelore.page.actions import read_calls
 from sitelore.trajectory import Outcome, State
 
+EARLIER_ATTEMPT = "earlier-attempt"
+
 _STEP = re.compile(r"step_(\d{1,9})\.pkl(?:\.gz)?")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
 _CODE = re.compile(r"```(?:\w++\n)?((?:(?!```).)++)```|<action>([^<]*+)</action>", re.DOTALL)
@@ -53,9 +55,11 @@ def read_episode(folder: Path) -> Imported:
     gaps += [] if goal else [NO_GOAL]
     gaps += [] if outcome else ["the run is unfinished, so it has no outcome"]
     gaps += [] if all(state.text for state in states) else ["some steps have no accessibility tree"]
+    is_superseded = folder.resolve().name.startswith("_")  # as AgentLab renames it for a retry
     name = folder.resolve().name.lstrip("_") or "episode"
     trajectory = assemble(
         name, states, goal=goal, outcome=outcome, time=steps[0].time,
+        tags=[EARLIER_ATTEMPT] * is_superseded,
         reward=_number(summary.get("cum_reward")), error=error, **_read_setting(folder),
     )  # fmt: skip
     # Studies whose folders are named by task and seed alone would share their names.

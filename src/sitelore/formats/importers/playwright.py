@@ -1,4 +1,4 @@
-"""Reads Playwright MCP's saved sessions, and lone snapshots."""
+"""Reads Playwright MCP's saved sessions."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from sitelore.formats.importers import (
     time_of,
     with_fingerprint,
 )
-from sitelore.formats.importers.browser_tools import Browsing, Reply, read_reply, read_saved
+from sitelore.formats.importers.browser_tools import Browsing, Reply, nearby, read_reply, read_saved
 from sitelore.formats.importers.tool_calls import Arguments, target_of
 from sitelore.limits import check_nesting
 from sitelore.page import aria
@@ -31,7 +31,6 @@ _PART = re.compile(r"^- (Args|Result|Error)\n```\w*+\n((?:(?!```).*+\n)*+)```", 
 _JSON = re.compile(r"^```json\n((?:(?!```).*+\n?)++)", re.MULTILINE)
 _SNAPSHOT_FILE = re.compile(r"^- Snapshot: (.++)", re.MULTILINE)
 _IMAGE_FILE = re.compile(r"(?<![\w.-])[\w.-]{1,200}\.(?:png|jpe?g)\b")
-_NO_ADDRESS = "it has no address, so its site is unknown; name one with `sitelore label --site`"
 _BY_HAND = {"fill": "type", "select": "select_option", "openPage": "navigate", "closePage": "close"}
 _MODIFIERS = {2: "Control", 1: "Alt", 4: "Meta", 8: "Shift"}
 
@@ -47,27 +46,6 @@ class _Entry:
 
 def is_session(opening: str) -> bool:
     return bool(_ENTRY.match(opening.lstrip()))
-
-
-def is_snapshot(opening: str) -> bool:
-    """Bare, or in a reply of the MCP server."""
-    is_reply = opening.lstrip().startswith("### ") and bool(read_reply(opening).url)
-    return is_reply or aria.recognises(opening)
-
-
-def read_snapshot(text: str, path: Path) -> Imported:
-    """A run of one page."""
-    reply = read_reply(text, find_file=partial(nearby, path.parent))
-    if not text.lstrip().startswith("### "):
-        reply = Reply(reply.url, snapshot=text)
-    state = Browsing().add("browser_snapshot", {}, reply)
-    if not state:
-        raise InvalidInput(
-            "the reply's snapshot is missing; put the .yml file that it names beside it"
-        )
-    name = "snapshot" if path.name == "-" else path.name.partition(".")[0]
-    gaps = () if state.url else (_NO_ADDRESS,)
-    return Imported(with_fingerprint(assemble(name, [state])), gaps=gaps)
 
 
 def read_session(text: str, path: Path) -> Imported:
@@ -151,16 +129,6 @@ def _screenshot(result: Mapping[str, Any], body: str, folder: Path) -> str | Non
     match result.get("attachments"):
         case [{"type": "image", "data": str(data)}, *_]:
             return f"data:image/png;base64,{data}"
-    return None
-
-
-def nearby(folder: Path, written: str) -> Path | None:
-    """A log's paths are those of another day or machine, so only the file's name is followed."""
-    name = PureWindowsPath(written.strip()).name
-    for candidate in (name, f"../{name}", f"{name}.gz", f"../{name}.gz"):
-        with suppress(OSError, ValueError):
-            if (folder / candidate).is_file():
-                return folder / candidate
     return None
 
 
