@@ -10,10 +10,14 @@ from sitelore.page.browser_use import page_text
 from sitelore.page.read import read_page
 from tests.commands import sitelore
 from tests.importers.making.helpdesk import GOAL, PASSWORD
-from tests.commands import sitelore
-from tests.importers.traces import CASES, read_one, steps_of
-from sitelore.page.read import read_page
-from tests.importers.traces import HISTORIES, LATEST_HISTORY, problem_with, read_one, steps_of
+from tests.importers.traces import (
+    CASES,
+    HISTORIES,
+    LATEST_HISTORY,
+    problem_with,
+    read_one,
+    steps_of,
+)
 from tests.runs import png
 
 

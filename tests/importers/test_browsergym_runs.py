@@ -124,18 +124,22 @@ def test_a_run_that_crashed_before_its_first_page_says_why():
     assert "before its first page (No instance)" in problem_with(folder)
 
 
-def test_a_study_is_added_around_its_broken_and_superseded_runs():
+def test_a_study_is_added_around_its_broken_runs():
     for name in ("a", "b", "c"):
         write_episode(f"study/{EPISODE} {name}", order_steps())
-    write_episode(f"study/_{EPISODE} old", order_steps())
+    write_episode(f"study/_{EPISODE} a", order_steps()[:2])
+    write_episode(f"study/_{EPISODE} crashed", [{"obs": None}])
     Path(f"study/{EPISODE} b/step_1.pkl.gz").write_bytes(b"not a pickle")
     Path("study/study.pkl.gz").write_bytes(b"")
     Path("study/settings.json").write_text('{"jobs": 4}')
     Path("study/error_report.md").write_text("# Errors")
     done = sitelore("add", "study", status=1)
-    assert done.out == "Added 2 runs, 1 not added.\n"
+    assert done.out == "Added 3 runs, 1 not added.\n"
     assert "b: cannot read step_1.pkl.gz" in done.err
-    assert stored_ids() == [f"{EPISODE} a", f"{EPISODE} c"]
+    assert "crashed: passed over: the run ended before its first page" in done.err
+    first, other, earlier = sorted(stored_ids())
+    assert (first, other) == (f"{EPISODE} a", f"{EPISODE} c")
+    assert earlier.startswith(f"_{EPISODE} a")
     assert sitelore("stats", "--json").json["screenshots"] == 3
 
 

@@ -90,31 +90,39 @@ def test_hidden_elements_and_styles_are_no_text():
         {"class": "d-none"},
         {"aria-hidden": "true"},
     ]
-    assert page_of(
-        ["STYLE", {}, css],
-        *(["DIV", attributes, "Unseen"] for attributes in hidden),
-        ["INPUT", {"type": "hidden", "value": "Unseen"}],
-        ["DIALOG", {}, "Unseen"],
-        ["DETAILS", {}, ["SUMMARY", {}, "More"], ["P", {}, "Unseen"]],
-        ["DIV", {"class": "menu"}, "Me", ["B", {}, "nu"]],
-        ["DIV", {"class": "hidden md:block"}, "Wide"],
-    ) == "button: More\nMenu\nWide"
+    assert (
+        page_of(
+            ["STYLE", {}, css],
+            *(["DIV", attributes, "Unseen"] for attributes in hidden),
+            ["INPUT", {"type": "hidden", "value": "Unseen"}],
+            ["DIALOG", {}, "Unseen"],
+            ["DETAILS", {}, ["SUMMARY", {}, "More"], ["P", {}, "Unseen"]],
+            ["DIV", {"class": "menu"}, "Me", ["B", {}, "nu"]],
+            ["DIV", {"class": "hidden md:block"}, "Wide"],
+        )
+        == "button: More\nMenu\nWide"
+    )
 
 
 def test_fields_are_named_as_a_browser_would():
-    assert page_of(
-        ["SPAN", {"id": "a", "hidden": ""}, "From"],
-        ["INPUT", {"aria-labelledby": "a", "value": "old", "__playwright_value_": "Oslo"}],
-        ["TEXTAREA", {"placeholder": "Note", "__playwright_value_": "Hi"}, "old"],
-        ["BUTTON", {"title": "Swap"}, ["svg"]],
-        ["INPUT", {"type": "submit", "value": "Go"}],
-    ) == "From (textbox) = Oslo\nNote (textbox) = Hi\nbuttons: Swap | Go"
+    assert (
+        page_of(
+            ["SPAN", {"id": "a", "hidden": ""}, "From"],
+            ["INPUT", {"aria-labelledby": "a", "value": "old", "__playwright_value_": "Oslo"}],
+            ["TEXTAREA", {"placeholder": "Note", "__playwright_value_": "Hi"}, "old"],
+            ["BUTTON", {"title": "Swap"}, ["svg"]],
+            ["INPUT", {"type": "submit", "value": "Go"}],
+        )
+        == "From (textbox) = Oslo\nNote (textbox) = Hi\nbuttons: Swap | Go"
+    )
 
 
 def test_frames_shadow_roots_and_references_are_followed():
     shadow = ["template", {"__playwright_shadow_root_": "open"}, ["P", {}, "Total: 9"]]
     path = trace(
-        snapshot(["HTML", {}, ["X-SUM", {}, shadow], ["IFRAME", {"src": "/snapshot/f"}]], name="before"),
+        snapshot(
+            ["HTML", {}, ["X-SUM", {}, shadow], ["IFRAME", {"src": "/snapshot/f"}]], name="before"
+        ),
         snapshot([[1, 5]]),
         snapshot(["HTML", {}, ["BUTTON", {}, ["SPAN", TARGET, "Pay"], " now"]], "f"),
     )
@@ -125,9 +133,9 @@ def test_frames_shadow_roots_and_references_are_followed():
 
 
 def test_an_option_is_known_by_its_label_and_a_file_is_not_kept():
-    select = ["SELECT", TARGET, ["OPTION", {"value": "no"}, "Norway"]]
+    select = ["SELECT", TARGET | {"aria-label": "To"}, ["OPTION", {"value": "no"}, "Norway"]]
     path = trace(snapshot(["HTML", {}, select]), method="selectOption", options=[{"value": "no"}])
-    assert steps_of(read_one(path).trajectory) == ['select "Norway" in combobox']
+    assert steps_of(read_one(path).trajectory) == ['select "Norway" in combobox "To"']
     path = trace(snapshot(["HTML", {}, "Hi"]), method="setInputFiles", payloads=["Private"])
     assert "Private" not in exported(path)
 

@@ -127,7 +127,9 @@ def test_files_that_are_passed_over_are_named(mixed):
 
 
 def test_pages_under_other_keys_are_reported_with_the_keys():
-    first, second, third = sitelore("add", traces.CASES / "11-plain-other-keys.jsonl").err.splitlines()
+    first, second, third = sitelore(
+        "add", traces.CASES / "11-plain-other-keys.jsonl"
+    ).err.splitlines()
     assert 'no page text, which is read from "accessibility_tree", "text"' in first
     assert ('"page"' in first, '"snapshot"' in second, '"observation.axtree_txt"' in third) == (
         (True,) * 3

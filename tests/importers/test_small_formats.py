@@ -18,7 +18,10 @@ def only_page(path):
 def test_a_devtools_snapshot_keeps_its_quotes_and_line_ends(heading):
     Path("page.txt").write_text(heading + (CASES / "05-devtools-snapshot.txt").read_text())
     url, page = only_page("page.txt")
-    assert (url, page.title) == ("https://trams.example.test/tickets/season", "Season ticket - Trams")
+    assert (url, page.title) == (
+        "https://trams.example.test/tickets/season",
+        "Season ticket - Trams",
+    )
     assert page.text.endswith(
         '# Buy a "Rover" season ticket\nValid on night trams. Not valid on the funicular.\n'
         "Holder (textbox, required) = Pim Tessel\n"
@@ -76,7 +79,9 @@ def test_a_chrome_recording():
         'press "Enter"',
         'click button "Renew"',
     ]
-    assert {state.url.partition(".test")[2]: read_page(state.text).title for state in run.states} == {
+    assert {
+        state.url.partition(".test")[2]: read_page(state.text).title for state in run.states
+    } == {
         "/signin": "Sign in - Tool library",
         "/loans": "Your loans - Tool library",
         "/loans/31": "Loan renewed - Tool library",

@@ -15,7 +15,9 @@ from tests.commands import sitelore
 from tests.importers.traces import CASES, FIXTURES, exported, problem_with, read_one, steps_of
 
 CART = '- main [ref=e1]:\n  - textbox "Password" [ref=e2]\n  - button "Pay" [ref=e3]'
-SHOWN = f"### Page\n- Page URL: http://a/\n- Page Title: Your cart\n### Snapshot\n```yaml\n{CART}\n```"
+SHOWN = (
+    f"### Page\n- Page URL: http://a/\n- Page Title: Your cart\n### Snapshot\n```yaml\n{CART}\n```"
+)
 LINKED = "### Page\n- Page URL: http://a/\n### Snapshot\n- [Snapshot](out/cart.yml)"
 ROLLOUT = CASES / "03-codex-rollout.jsonl"
 
@@ -63,7 +65,9 @@ def test_only_the_request_and_the_browsing_are_kept_and_each_step_once(case):
     (path,) = CASES.glob(f"{case}-*")
     run = read_one(path).trajectory
     assert run.goal == "Reserve a kiln firing for as many shelves as the studio allows."
-    assert f"{run.time:%Y-%m-%d}" == {"01": "2026-03-04", "03": "2026-05-06"}.get(case, "2026-11-06")
+    assert f"{run.time:%Y-%m-%d}" == {"01": "2026-03-04", "03": "2026-05-06"}.get(
+        case, "2026-11-06"
+    )
     assert [state.action.count("click(") for state in run.states[1:]] == [1, 1, 1, 0]
     assert "Shelf count must be 6 or fewer" in run.states[1].text
     assert "Ref e80 not found" in run.states[2].error
@@ -111,7 +115,9 @@ def test_each_request_that_browsed_is_a_run_and_a_password_is_masked_in_all():
 
 def test_a_result_too_large_for_the_model_is_read_from_its_file():
     told = "Error: result (99 characters) exceeds maximum allowed tokens. Output has been saved to "
-    path = transcript("Look", use("navigate", f"{told}/gone/tool-results/big.txt.", url="http://a/"))
+    path = transcript(
+        "Look", use("navigate", f"{told}/gone/tool-results/big.txt.", url="http://a/")
+    )
     assert "put those beside it" in problem_with(path)
     Path("log/tool-results").mkdir(parents=True)
     Path("log/tool-results/big.txt").write_text(json.dumps([{"type": "text", "text": SHOWN}]))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sitelore import Conflict
-from sitelore.formats import uploads
+from sitelore.formats import archives
 from sitelore.formats.sources import data_uri, portable_record
 from sitelore.formats.uploads import read_uploads
 from sitelore.trajectory import Trajectory
@@ -100,7 +100,7 @@ def test_a_name_cannot_place_a_file_outside_the_upload(tmp_path):
 
 
 def test_bad_uploads_are_reported_by_their_own_names(monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_ARCHIVE_BYTES", 1000)
+    monkeypatch.setattr(archives, "MAX_ARCHIVE_BYTES", 1000)
     files = [
         ("big.zip", zipped([("a", b"0" * 2000)])),
         ("cut.zip", b"PK\x03\x04"),

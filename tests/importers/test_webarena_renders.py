@@ -7,10 +7,7 @@ import pytest
 
 from sitelore.page.read import read_page
 from tests.commands import sitelore
-from tests.commands import sitelore
-from tests.importers.traces import CASES, read_one, steps_of
-from sitelore.page.read import read_page
-from tests.importers.traces import REFERENCE_ANSWER, problem_with, read_one, render, steps_of
+from tests.importers.traces import CASES, REFERENCE_ANSWER, problem_with, read_one, render, steps_of
 
 
 @pytest.fixture

@@ -88,7 +88,7 @@ def add(
 
     It reads LongMemEval-V2 trajectories, AgentLab and BrowserGym results, WebArena renders,
     browser-use histories, Claude Code and Codex transcripts, Playwright traces and MCP sessions,
-    Chrome Recorder files and snapshots of single pages. It ends by saying what it left out, and why.
+    Chrome Recorder files and snapshots of single pages. It ends by saying what it left out.
     """
     from sitelore.formats.files import read_paths
     from sitelore.formats.redaction import Redaction

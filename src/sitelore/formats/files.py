@@ -46,7 +46,10 @@ _RECORD_FORMATS = (
     (Format.STAGEHAND, snapshots.is_stagehand_result, snapshots.read_result),
     (Format.AGENT_BROWSER, snapshots.is_agent_browser_result, snapshots.read_result),
 )
-_TRANSCRIPTS = ((Format.CODEX, transcripts.is_codex), (Format.CLAUDE_CODE, transcripts.is_claude_code))
+_TRANSCRIPTS = (
+    (Format.CODEX, transcripts.is_codex),
+    (Format.CLAUDE_CODE, transcripts.is_claude_code),
+)
 
 _STANDARD_INPUT = Path("-")
 _TRAJECTORY_KEYS = {"id", "states", "content", "goal"}
@@ -95,7 +98,11 @@ class _Reader:
                 self.pass_over(Problem(str(path), candidate.reason))
             elif candidate.is_episode:
                 episode = partial(browsergym.read_episode, path)
-                yield self._source(Format.BROWSERGYM, episode, str(path), path)
+                result = self._source(Format.BROWSERGYM, episode, str(path), path)
+                if isinstance(result, Problem) and candidate.is_optional:
+                    self.pass_over(result)
+                else:
+                    yield result
             else:
                 is_piped = path == _STANDARD_INPUT
                 name = sys.stdin.fileno() if is_piped else path

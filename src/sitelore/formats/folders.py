@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitelore.formats.importers.browsergym import is_episode
+from sitelore.formats.importers.browsergym import is_earlier_attempt, is_episode
 from sitelore.formats.importers.playwright import SESSION_FOLDER
 from sitelore.formats.sources import Problem
 
@@ -40,7 +40,7 @@ def find_candidates(path: Path) -> Iterator[Candidate | Problem]:
         is_folder = path.is_dir()
     except OSError:  # reading it as a file will say why
         is_folder = False
-    return _walk(path) if is_folder else iter([Candidate(path, is_named=True)])
+    return _walk(path, True) if is_folder else iter([Candidate(path, is_named=True)])
 
 
 def files_below(paths: Iterable[Path]) -> Iterator[Path]:
@@ -50,7 +50,7 @@ def files_below(paths: Iterable[Path]) -> Iterator[Path]:
             yield from found.path.glob("step_*") if found.is_episode else [found.path]
 
 
-def _walk(folder: Path) -> Iterator[Candidate | Problem]:
+def _walk(folder: Path, is_named: bool = False) -> Iterator[Candidate | Problem]:
     try:
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
         files = [path for path in entries if not _ends(path, _NEVER_RUNS) and path.is_file()]
@@ -61,7 +61,8 @@ def _walk(folder: Path) -> Iterator[Candidate | Problem]:
     names = {path.name for path in entries}
     stems = {path.name.partition(".")[0] for path in files if _ends(path, _JSON)}
     if is_episode(names):
-        yield Candidate(folder, is_episode=True)
+        # An attempt was often repeated because it broke.
+        yield Candidate(folder, True, is_optional=not is_named and is_earlier_attempt(folder))
     elif {"trajectories", "questions"} <= stems:  # a data set, whose other files are not runs
         yield from (
             Candidate(p) for p in files if p.name.startswith("trajectories") and _ends(p, _JSON)

@@ -3,7 +3,6 @@
 import io
 import os
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +15,6 @@ from sitelore.formats.files import read_paths
 from sitelore.formats.importers import playwright_trace
 from sitelore.formats.redaction import Redaction
 from sitelore.formats.sources import Problem, Source, is_inline, portable_record, with_screenshots
-from sitelore.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES
 from sitelore.trajectory import Trajectory
 
 _BY_FORMAT = Redaction()
@@ -40,7 +38,9 @@ def read_uploads(
             except InvalidInput as error:
                 yield Problem(name, str(error))
         is_lone = len(saved) == 1 and saved[0].parent == root
-        for result in read_paths(saved if is_lone or not saved else [root], redaction, is_confined=True):
+        for result in read_paths(
+            saved if is_lone or not saved else [root], redaction, is_confined=True
+        ):
             place = result.place.removeprefix(str(root)).lstrip(os.sep) or "the upload"
             if isinstance(result, Problem):
                 yield Problem(place, result.cause)

@@ -1,12 +1,13 @@
 """The public interface."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias, Unpack
 
 from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Pack
-from sitelore.filters import Conditions, Filter, Ids
+from sitelore.filters import EVERYTHING, Conditions, Filter, Ids
 from sitelore.memory.answer import Answer
 from sitelore.memory.engine import Engine
 from sitelore.memory.journal import recover
@@ -17,6 +18,8 @@ from sitelore.store.open import scheme_of
 from sitelore.trajectory import Record, State, Trajectory
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+log = logging.getLogger(__name__)
 
 
 def open_service(
@@ -40,7 +43,8 @@ class Memory:
 
     `embedder` names the model for dense search: a Hugging Face repository or a folder with ONNX
     weights, `openai:MODEL`, or `none`. By default it is the store's own, and a small local model
-    in a new store. With `create=False`, a store that does not exist is an error.
+    in a new store. With `create=False`, a store that does not exist is an error;
+    otherwise it is made, and asking it while it holds no run logs a warning.
     `models` are the language models for `ask` and for methods other than `fast`; by default, those
     of the environment.
     """
@@ -55,6 +59,7 @@ class Memory:
     ) -> None:
         self._models = models or Models()
         self._service = open_service(path, create=create, embedder=embedder)
+        self._unchecked_folder = None if scheme_of(path) else Path(path).absolute()
 
     def insert(
         self,
@@ -96,7 +101,10 @@ class Memory:
         Each `method` has its own `options` and defaults: `fast` has 8000 tokens and no screenshots.
         """
         where, choice = Filter.of(ids, **conditions), Choice(method, options or {}, self._models)
-        return self._service.query(question, _picture(image), budget, screenshots, where, choice)
+        pack = self._service.query(question, _picture(image), budget, screenshots, where, choice)
+        if not pack.items:
+            self._warn_if_empty()
+        return pack
 
     def ask(self, question: str, image: PathLike | bytes | None = None, **arguments: Any) -> Answer:
         """A language model's answer from the pack that `query` gives for these arguments."""
@@ -118,7 +126,10 @@ class Memory:
         """
         state = page if isinstance(page, State) else State(text=page)
         state = State(text=state.text, url=url or state.url)
-        return self._service.advise(goal, state, budget, Filter.of(ids, **conditions))
+        advice = self._service.advise(goal, state, budget, Filter.of(ids, **conditions))
+        if not advice:
+            self._warn_if_empty()
+        return advice
 
     def get(self, id: str | int) -> Trajectory:
         """The run with its present labels, its time, and its screenshots' paths in the store."""
@@ -156,6 +167,16 @@ class Memory:
 
     def close(self) -> None:
         self._service.close()
+
+    def _warn_if_empty(self) -> None:
+        """Once. A misspelt path makes a new store, whose answers would be empty with no word."""
+        folder, self._unchecked_folder = self._unchecked_folder, None
+        if folder and not self._service.runs(EVERYTHING):
+            log.warning(
+                "The store at %s holds no runs. If you meant another, check the path; "
+                "with create=False a store that does not exist is an error.",
+                folder,
+            )
 
     def __enter__(self) -> Self:
         return self

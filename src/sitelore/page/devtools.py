@@ -16,7 +16,7 @@ _FLAGS = (
     "atomic|busy|checked|disableable|disabled|expandable|expanded|focusable|focused|modal"
     "|multiline|multiselectable|pressed|readonly|required|selectable|selected"
 )
-_STRING_END = re.compile(rf'"(?=(?: (?:{_FLAGS})\b){{0,15}}+(?:\Z| [a-zA-Z]{{2,20}}+="))')
+_STRING_END = re.compile(rf'"(?=(?: (?:{_FLAGS})(?![\w=])){{0,15}}+(?:\Z| [a-zA-Z]{{2,20}}+="))')
 _ATTRIBUTE = re.compile(r' ([a-zA-Z]++)(=")?')
 _INSPECTED = " [selected in the DevTools Elements panel]"
 

@@ -5,7 +5,15 @@ import textwrap
 
 from msgspec import Struct
 
-from sitelore.page import agent_browser, aria, browser_use, browsergym, devtools, stagehand, webarena
+from sitelore.page import (
+    agent_browser,
+    aria,
+    browser_use,
+    browsergym,
+    devtools,
+    stagehand,
+    webarena,
+)
 from sitelore.page.actions import clip
 from sitelore.page.extract import render
 from sitelore.page.lines import Kind

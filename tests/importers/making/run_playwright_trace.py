@@ -4,6 +4,7 @@ Usage: python run_playwright_trace.py FOLDER
 """
 
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,10 +23,8 @@ with serving(Helpdesk) as site, chromium("about:blank") as address, sync_playwri
     page.click("nav a:nth-child(2)")
     page.get_by_role("button", name="Create").click()
     page.get_by_role("alert").wait_for()
-    try:
+    with suppress(Error):
         page.get_by_role("button", name="Close").click(timeout=300)
-    except Error:
-        pass
     page.fill("#subject", "Printer jams")
     page.get_by_label("Priority").select_option("High")
     page.get_by_role("checkbox").uncheck()

@@ -43,7 +43,7 @@ _CALLS = {
     "send_keys": ("keyboard_press", "keys"),
     "done": ("send_msg_to_user", "text"),
 }
-_READING = re.compile(r"extract|search_page|find_elements|screenshot|.*_options|.*_file|save_.*")
+_READING = re.compile(r"extract.*|search_page|find_elements|screenshot|.*_options|.*_file|save_.*")
 _KEY = re.compile(r"(?:\w+\+)*(?:.|F\d+|Enter|Tab|Escape|Space|Backspace|Delete|(?:Arrow|Page)\w+)")
 
 _ELEMENTS = re.compile(r"^Interactive elements[^\n]*+\n", re.MULTILINE)
@@ -54,6 +54,7 @@ _EXTRACTED = re.compile(
     r"Extracted from page\s*+:|^Extracted Content:|^<result>|^Result:", re.MULTILINE
 )
 _WRAPPING = re.compile(r"^(?:```\w*+|</result>)$", re.MULTILINE)
+_STAYING = ("noop(", "scroll(", "wait(")
 _MAX_EXTRACTED = 50_000
 _BUTTON_TYPES = ("submit", "button", "reset")
 _IN_AGENT_FOLDER = re.compile(r"\w[\w.-]*+/screenshots/\w[\w.-]*+")
@@ -183,7 +184,7 @@ def _pages(steps: list[_Step]) -> Iterator[str]:
             yield PARTIAL + page_text(url, title, extracted[-_MAX_EXTRACTED:])
         else:
             yield page_text(url, title, with_names(elements, names[step.state.url]))
-        if not all(call.startswith(("noop(", "scroll(")) for call in _calls(step)):
+        if not all(call.startswith(_STAYING) for call in _calls(step)):
             extracted = ""
 
 
@@ -192,7 +193,7 @@ def _extracts(step: _Step) -> Iterator[str]:
     for (action, _, _), result in zip(_planned(step), step.result, strict=False):
         if action.startswith("extract") and result.extracted_content:
             yield _WRAPPING.sub("", _EXTRACTED.split(result.extracted_content, 1)[-1].strip())
-        elif not call_of(action, {}).startswith(("noop(", "scroll(", "wait(")):
+        elif not call_of(action, {}).startswith(_STAYING):
             return
 
 

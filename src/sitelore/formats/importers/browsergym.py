@@ -42,6 +42,11 @@ def is_episode(names: Iterable[str]) -> bool:
     return any(name == "exp_args.pkl" or _STEP.fullmatch(name) for name in names)
 
 
+def is_earlier_attempt(folder: Path) -> bool:
+    """AgentLab renames an episode so when it runs the task again."""
+    return folder.resolve().name.startswith("_")
+
+
 def read_episode(folder: Path) -> Imported:
     summary = _read_summary(folder)
     error = _text(summary.get("err_msg"))
@@ -55,11 +60,12 @@ def read_episode(folder: Path) -> Imported:
     gaps += [] if goal else [NO_GOAL]
     gaps += [] if outcome else ["the run is unfinished, so it has no outcome"]
     gaps += [] if all(state.text for state in states) else ["some steps have no accessibility tree"]
-    is_superseded = folder.resolve().name.startswith("_")  # as AgentLab renames it for a retry
-    name = folder.resolve().name.lstrip("_") or "episode"
+    written = folder.resolve().name
+    name = written.lstrip("_") or "episode"
+    name = written if (folder.resolve().parent / name).exists() else name  # a retry took the name
     trajectory = assemble(
         name, states, goal=goal, outcome=outcome, time=steps[0].time,
-        tags=[EARLIER_ATTEMPT] * is_superseded,
+        tags=[EARLIER_ATTEMPT] * is_earlier_attempt(folder),
         reward=_number(summary.get("cum_reward")), error=error, **_read_setting(folder),
     )  # fmt: skip
     # Studies whose folders are named by task and seed alone would share their names.

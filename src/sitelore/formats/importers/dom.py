@@ -23,8 +23,13 @@ _INLINE = {
     *("Q", "S", "SMALL", "SPAN", "STRONG", "SUB", "SUP", "TIME", "U", "TBODY", "THEAD", "TFOOT"),
 }
 _ROLES = {
-    **{"ASIDE": "complementary", "FIELDSET": "group", "OPTGROUP": "group", "OUTPUT": "status"},
-    **{"P": "paragraph", "UL": "list", "OL": "list"},
+    "ASIDE": "complementary",
+    "FIELDSET": "group",
+    "OPTGROUP": "group",
+    "OUTPUT": "status",
+    "P": "paragraph",
+    "UL": "list",
+    "OL": "list",
 }
 _OF_THE_PAGE = {"HEADER": "banner", "FOOTER": "contentinfo"}  # unless inside one of its parts
 _PARTS = {"MAIN", "ARTICLE", "SECTION", "ASIDE", "NAV", "DIALOG"}
@@ -202,15 +207,19 @@ class Document:
         item.name = item.name or tidy(element.get("title") if item.id else "")
         if item.id and element in self._shown and self.target and not self.target.id:
             self.target = item  # a click on a caption is one on its control
-        is_wrapper = role in ("generic", "image") and not item.name
+        is_wrapper = role in ("generic", "image") and not item.name and len(item.children) < 2
         if is_wrapper and not any(child.role == "StaticText" for child in item.children):
-            yield from (" ", *item.children) if len(item.children) < 2 else [item]
+            yield " "
+            yield from item.children
         else:
             yield item
 
     def _name(self, element: Element, role: str, within: _Within) -> str:
         labels = [self._by_id.get(each) for each in element.get("aria-labelledby").split()[:5]]
-        names = [" ".join(self._text(label) for label in labels if label), element.get("aria-label")]
+        names = [
+            " ".join(self._text(label) for label in labels if label),
+            element.get("aria-label"),
+        ]
         if role in FIELDS:
             label = self._labels.get(element.get("id")) if element.get("id") else None
             names += self._text(label) if label else within.label, element.get("placeholder")

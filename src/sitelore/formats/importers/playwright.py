@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from sitelore.errors import InvalidInput
@@ -21,7 +21,6 @@ from sitelore.formats.importers import (
 from sitelore.formats.importers.browser_tools import Browsing, Reply, nearby, read_reply, read_saved
 from sitelore.formats.importers.tool_calls import Arguments, target_of
 from sitelore.limits import check_nesting
-from sitelore.page import aria
 from sitelore.page.read import parse_tree
 
 SESSION_FOLDER = re.compile(r"session-(\d{13})")

@@ -18,7 +18,9 @@ _NO_ADDRESS = "it has no address, so its site is unknown; name one with `sitelor
 _PARTIAL = "it shows only part of its page, and is marked so"
 
 _REPORT = re.compile(r"\s*+# (?:Instructions|Test info|Error details|Page snapshot)\s")
-_HEADING = re.compile(r"^# (Test info|Error details|Page snapshot|Test source)[ \t]*$", re.MULTILINE)
+_HEADING = re.compile(
+    r"^# (Test info|Error details|Page snapshot|Test source)[ \t]*$", re.MULTILINE
+)
 _FENCE = re.compile(r"^```(\w*+)[ \t]*+\n((?:(?!```).*+\n?)*+)(?:```)?", re.MULTILINE)
 _TEST_NAME = re.compile(r"^- Name: (?:\S++ >> )?(.+)", re.MULTILINE)
 
@@ -69,7 +71,9 @@ def read_result(record: Mapping[str, Any], path: Path) -> Imported:
     if is_stagehand_result(record):
         return _one_page(State(record["pageText"]), path)
     origin = record["data"].get("origin")
-    return _one_page(State(record["data"]["snapshot"], origin if isinstance(origin, str) else ""), path)
+    return _one_page(
+        State(record["data"]["snapshot"], origin if isinstance(origin, str) else ""), path
+    )
 
 
 def read_error_context(text: str, path: Path) -> Imported:

@@ -186,7 +186,11 @@ def _claude_code(first: Mapping[str, Any], rest: Iterable[Mapping[str, Any]]) ->
             elif call := calls.pop(str(block.get("tool_use_id")), None):
                 folder = str(record.get("cwd") or "")
                 yield _Use(*call, block.get("content"), bool(block.get("is_error")), time, folder)
-        if record.get("isMeta") or record.get("isCompactSummary") or record.get("isApiErrorMessage"):
+        if (
+            record.get("isMeta")
+            or record.get("isCompactSummary")
+            or record.get("isApiErrorMessage")
+        ):
             continue
         name = f"claude-code-{record.get('uuid') or number}"
         if record.get("type") == "assistant" and (text := _text_of(content).strip()):
@@ -206,7 +210,9 @@ def _codex(first: Mapping[str, Any], rest: Iterable[Mapping[str, Any]]) -> Itera
         payload, time = _object(record.get("payload")), _time(record)
         item = _object(payload.get("item")) if payload.get("type") == "item_completed" else payload
         kind, call_id = item.get("type"), str(item.get("call_id") or item.get("id"))
-        folder = str(payload.get("cwd") or folder) if record.get("type") == "turn_context" else folder
+        folder = (
+            str(payload.get("cwd") or folder) if record.get("type") == "turn_context" else folder
+        )
         if kind == "function_call":
             if call := _call(item, _json(item.get("arguments"))):
                 calls[call_id] = call

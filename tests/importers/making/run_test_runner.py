@@ -1,6 +1,6 @@
 """Runs a failing test of the helpdesk with Playwright's test runner, and keeps what it writes.
 
-Usage: python run_playwright_test.py NPM_PREFIX FOLDER
+Usage: python run_test_runner.py NPM_PREFIX FOLDER
 """
 
 import json
