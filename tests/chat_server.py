@@ -6,13 +6,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import pytest
 
 from sitelore.models.roles import Models
+from sitelore.models.text import text_tokens
+
+_SHORT = 5000  # characters
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,14 @@ class Say:
     status: int = 200  # any other makes `text` an error's message
     raw: bytes | None = None  # sent in place of the completion
     hang_up: bool = False  # at once, or halfway through a stream
+    headers: dict[str, str] = field(default_factory=lambda: {"retry-after-ms": "1"})
 
 
 class Seen(dict[str, Any]):
     """A request's body."""
 
     key: str
+    headers: Any
 
     @property
     def parts(self) -> list[dict[str, Any]]:
@@ -54,7 +59,10 @@ Scripted = Say | str | dict[str, Any] | Callable[[Seen], Any]
 
 
 class ChatServer(ThreadingHTTPServer):
-    """Gives the replies queued by `script` in turn, and then `default`. A word is a token."""
+    """Gives the replies queued by `script` in turn, and then `default`.
+
+    In a short prompt a word is a token. Of a long one it reads `context` tokens, as Ollama does.
+    """
 
     request_queue_size = 128
 
@@ -64,6 +72,7 @@ class ChatServer(ThreadingHTTPServer):
         self.env = {"OPENAI_BASE_URL": self.url, "SITELORE_MODEL": "scripted"}
         self.default = Say("the script has run out", status=400) if default is None else default
         self.requests: list[Seen] = []
+        self.context = 10**9
         self.most_at_once = 0
         self._at_once = 0
         self._queue: deque[Scripted] = deque()
@@ -117,35 +126,37 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = Seen(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         request.key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        request.headers = self.headers
         found = self.path == "/v1/chat/completions"
         say = self.server.reply_to(request) if found else Say("no such route", status=404)
         with suppress(ConnectionError):  # the client may have timed out
             if say.raw is not None:
-                self._send(say.status, "application/json", say.raw)
+                self._send(say, "application/json", say.raw)
             elif say.status != 200:
                 error = {"error": {"message": say.text or "scripted failure"}}
-                self._send(say.status, "application/json", json.dumps(error).encode())
+                self._send(say, "application/json", json.dumps(error).encode())
             elif request.get("stream"):
                 self._stream(request, say)
             elif not say.hang_up:
                 choice = {"index": 0, "message": _message(say), "finish_reason": _finish(say)}
-                body = {"choices": [choice], "usage": _usage(request, say)}
-                self._send(200, "application/json", json.dumps(body).encode())
+                body = {"choices": [choice], "usage": _usage(request, say, self.server.context)}
+                self._send(say, "application/json", json.dumps(body).encode())
 
     def _stream(self, request: Seen, say: Say) -> None:
         chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in _deltas(say)]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": _finish(say)}]})
-        chunks.append({"choices": [], "usage": _usage(request, say)})
+        chunks.append({"choices": [], "usage": _usage(request, say, self.server.context)})
         events = [f"data: {data}\n\n" for data in (*map(json.dumps, chunks), "[DONE]")]
         self._send(
-            200, "text/event-stream", "".join(events[: -3 if say.hang_up else None]).encode()
+            say, "text/event-stream", "".join(events[: -3 if say.hang_up else None]).encode()
         )
 
-    def _send(self, status: int, kind: str, body: bytes) -> None:
-        self.send_response(status)
+    def _send(self, say: Say, kind: str, body: bytes) -> None:
+        self.send_response(say.status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("retry-after-ms", "1")
+        for name, value in say.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
@@ -184,6 +195,8 @@ def _finish(say: Say) -> str:
     return say.finish or ("tool_calls" if say.calls else "stop")
 
 
-def _usage(request: Seen, say: Say) -> dict[str, int]:
+def _usage(request: Seen, say: Say, context: int) -> dict[str, int]:
     read, written = len(request.text.split()), len((say.text or "").split()) + len(say.calls)
+    if len(request.text) > _SHORT:
+        read = min(text_tokens(request.text), context)
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

@@ -16,6 +16,8 @@ class Endpoint(ThreadingHTTPServer):
         self.requests: list[dict[str, Any]] = []
         self.status = 200
         self.reply: bytes | None = None  # sent in place of the vectors
+        self.statuses: list[int] = []  # of the next requests, before `status`
+        self.most_texts = 2048
         self.width = 64
         self.weights = "first"  # another value stands for another model under the same name
 
@@ -37,7 +39,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request | {"key": self.headers["Authorization"]})
+        seen = {"key": self.headers["Authorization"], "headers": str(self.headers)}
+        self.server.requests.append(request | seen)
+        if (size := len(request["input"])) > (most := self.server.most_texts):
+            refusal = {"error": f"batch size {size} > maximum allowed batch size {most}"}
+            self._send(json.dumps(refusal).encode(), 413)
+            return
         data = [
             {"index": index, "embedding": self.server.vector(text)}
             for index, text in enumerate(request["input"])
@@ -51,8 +58,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def _send(self, body: bytes) -> None:
-        self.send_response(self.server.status)
+    def _send(self, body: bytes, status: int | None = None) -> None:
+        scripted = self.server.statuses
+        self.send_response(status or (scripted.pop(0) if scripted else self.server.status))
+        self.send_header("retry-after-ms", "1")
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -114,6 +114,39 @@ def test_a_server_that_refuses_a_feature_is_asked_without_it(tracker, chat_serve
     assert bool(chat_server.requests[-1].images) == (not pack.warnings) == (refused == "schemas")
 
 
+def test_the_delay_that_the_server_asks_for_is_kept(tracker, chat_server, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("time.sleep", pauses.append)
+    chat_server.script(Say(status=429, headers={"Retry-After": "5"}), NO_PLAN, TRUE_BRIEF)
+    assert tracker.query(QUESTION, method="guided").details["verdict"] == "supported"
+    assert pauses == [5]
+
+
+@pytest.mark.falls_back
+def test_a_delay_past_the_deadline_is_not_waited_for(tracker, chat_server):
+    chat_server.default = Say(status=429, headers={"Retry-After": "500"})
+    assert "429" in tracker.query(QUESTION, method="guided").failure
+    assert len(chat_server.requests) == 1
+
+
+def test_a_prompt_that_the_server_cut_is_a_warning_of_the_pack(tracker, chat_server, monkeypatch):
+    monkeypatch.setattr("sitelore.models.chat._SMALLEST_CONTEXT", 100)  # the tracker is small
+    monkeypatch.setattr("tests.chat_server._SHORT", 0)
+    chat_server.context = 100
+    chat_server.script(NO_PLAN, TRUE_BRIEF)
+    assert "OLLAMA_CONTEXT_LENGTH" in tracker.query(QUESTION, method="guided").warnings[0]
+
+
+@pytest.mark.falls_back
+def test_deep_gives_way_to_it_where_the_server_takes_no_tools(tracker, chat_server):
+    said = '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'
+    chat_server.script(Say(said, status=400), NO_PLAN, TRUE_BRIEF)
+    pack = tracker.query(QUESTION, method="deep")
+    assert (pack.details["verdict"], pack.items[0].kind) == ("supported", "brief")
+    assert said in pack.failure
+    assert pack.warnings[0].startswith("This is the guided method's pack, because")
+
+
 def test_a_passing_error_is_tried_again(tracker, chat_server):
     chat_server.script(Say(status=503), NO_PLAN, TRUE_BRIEF)
     assert tracker.query(QUESTION, method="guided").details["verdict"] == "supported"

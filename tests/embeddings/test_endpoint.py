@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sitelore import InvalidInput, Memory
+from sitelore import InvalidInput, Memory, ModelUnavailable
+from sitelore.models.embedding import load_embedder
 from sitelore.models.text import text_tokens
 from tests.commands import sitelore, stored_ids
 from tests.endpoint import Endpoint
@@ -158,3 +159,21 @@ def test_an_open_memory_follows_a_change_of_model(endpoint: Endpoint, store: Pat
         assert following.query("voucher").items
         with pytest.raises(InvalidInput, match="openai:other"):
             insisting.insert(run("b"))
+
+
+def test_a_batch_is_halved_until_the_server_takes_it(endpoint: Endpoint) -> None:
+    endpoint.most_texts, texts = 10, [f"text {number}" for number in range(70)]
+    embedder = load_embedder(MODEL)
+    assert (embedder.embed(texts)[-1] == embedder.embed(texts[-1:])[0]).all()
+    endpoint.requests = []
+    embedder.embed(texts[:16])
+    assert [len(request["input"]) for request in endpoint.requests] == [8, 8]
+    endpoint.most_texts = 0
+    with pytest.raises(ModelUnavailable, match="maximum allowed batch size 0"):
+        embedder.embed(texts)
+
+
+def test_a_question_is_tried_twice(endpoint: Endpoint) -> None:
+    add("a", "Coupon", "--embedder", MODEL)
+    endpoint.statuses = [503]
+    assert sitelore("query", "voucher", "--json").json["warnings"] == []

@@ -32,6 +32,9 @@ def verdict(kind: str, prompts: Path | None = None, **changes: object) -> Verdic
         ("{'label': '1', 'reason': 'r'}", True),
         ("Label = 0.", False),
         ('{"label": 1, "reason": "cut sh', True),
+        ("Perhaps label: 1. On reflection, label: 0", False),
+        ('```json\n{"label": 1}\n```\nNo:\n```json\n{"label": 0}\n```', False),
+        ('So {"label": 0, "reason": "it only says label: 1"}', False),
         ('{"label": 10}', None),
         ('{"label": 0.5}', None),
         ('{"label": [1]}', None),
@@ -70,6 +73,8 @@ def test_no_answer_scores_nothing_and_costs_nothing(chat_server: ChatServer, res
     [
         (Say("Fine."), "try again"),
         (Say("", finish="length"), "max_tokens"),
+        (Say('Perhaps {"label": 1}, unless', finish="length"), "max_tokens"),
+        (Say('Perhaps {"label": 1}.</think>Unsure.'), "try again"),
         (Say(status=400), "400"),
     ],
 )

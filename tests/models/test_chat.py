@@ -44,7 +44,7 @@ def test_the_papers_settings_reach_the_server(chat_server: ChatServer) -> None:
     ]
 
 
-def test_images_go_as_data_of_their_own_kind(chat_server: ChatServer) -> None:
+def test_images_go_as_png_or_jpeg_which_every_server_decodes(chat_server: ChatServer) -> None:
     chat_server.script("ok")
     png = io.BytesIO()
     Image.new("RGB", (4, 4)).save(png, "PNG")
@@ -53,7 +53,9 @@ def test_images_go_as_data_of_their_own_kind(chat_server: ChatServer) -> None:
     [request] = chat_server.requests
     assert request.text == "half \ufffd"
     assert request.images[0] == f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-    assert request.images[1].startswith("data:image/webp;")
+    kind, _, content = request.images[1].partition(";base64,")
+    converted = Image.open(io.BytesIO(base64.b64decode(content)))
+    assert (kind, converted.format, converted.size) == ("data:image/png", "PNG", (4, 4))
 
 
 @pytest.mark.parametrize("image", [Path("absent.png"), b"a secret, and no image"])

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -16,7 +17,7 @@ from sitelore.bench.records import Failure, Result, Tokens, Verdict
 from sitelore.bench.scoring import Spec, extract, grade, is_unknown
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.evidence import Usage
-from sitelore.models.messages import Message, find_json, system, user
+from sitelore.models.messages import Message, system, user
 from sitelore.models.roles import Models
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import fenced
@@ -25,7 +26,7 @@ BUILT_IN = Path(__file__).with_name("prompt_texts")
 
 TYPICAL_ANSWER_TOKENS = 1000
 
-_LABEL = re.compile(r"""\blabel["']?\s*[:=]\s*["']?([01])(?!\.?\d)""", re.IGNORECASE)
+_OBJECT_OR_LABEL = re.compile(r"""\{|\blabel["']?\s*[:=]\s*["']?([01])(?!\.?\d)""", re.IGNORECASE)
 _TYPICAL_VERDICT_TOKENS = 200
 
 
@@ -98,7 +99,7 @@ class Grader:
             reply = self.models.chat("judge").complete(self._messages(result))
         except ModelUnavailable as error:
             return Failure(question_id=result.question_id, stage="judge", message=str(error))
-        if (ruling := read_ruling(reply.text)) is None:
+        if reply.may_be_musing or (ruling := read_ruling(reply.text)) is None:
             remedy = "raise judge.max_tokens" if reply.finish_reason == "length" else "try again"
             message = f"the judge's reply holds no label ({reply.text!r:.200}); {remedy}"
             return Failure(question_id=result.question_id, stage="judge", message=message)
@@ -153,9 +154,16 @@ class Grader:
 
 
 def read_ruling(text: str) -> tuple[bool, str] | None:
-    """Whether the judge passed the answer, and why. Where its JSON is broken, all it said."""
-    found = find_json(text) or {}
-    if found.get("label") in (0, 1, "0", "1"):
-        return bool(int(found["label"])), str(found.get("reason") or "").strip()
-    label = _LABEL.search(text)
-    return (label[1] == "1", text.strip()) if label else None
+    """Whether the judge's last word passed the answer, and why; all it said, if that is no JSON."""
+    ruling, position = None, 0
+    while mark := _OBJECT_OR_LABEL.search(text, position):
+        position = mark.end()
+        if mark[1]:
+            ruling = mark[1] == "1", text.strip()
+            continue
+        with suppress(ValueError, RecursionError):
+            found, end = json.JSONDecoder(strict=False).raw_decode(text, mark.start())
+            if found.get("label") in (0, 1, "0", "1"):  # a label in its reason is passed over
+                ruling = bool(int(found["label"])), str(found.get("reason") or "").strip()
+                position = end
+    return ruling

@@ -1,27 +1,38 @@
 """Calls a chat model at any OpenAI-compatible endpoint."""
 
 import json
+import logging
+import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import asdict, replace
-from threading import BoundedSemaphore
 from typing import Any
 
-import httpx2
 import msgspec
 import openai
 from msgspec import Struct, ValidationError
 
 from sitelore.errors import ModelUnavailable
 from sitelore.evidence import Usage
+from sitelore.models.connection import Connection
 from sitelore.models.messages import Message, Reply, RequestRefused, Tool, ToolCall, encodable
 from sitelore.models.settings import OPENAI_URL, Role, public_url
 
-_END_OF_THOUGHT = "</think>"
+log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS = 15
-_REFUSALS = (400, 413, 422)
+_THOUGHT, _END_OF_THOUGHT = "<think>", "</think>"
+# Their templates open the thought in the prompt, so that nothing in a stream announces it.
+_THINKS_UNANNOUNCED = re.compile(r"qwen-?3\.|qwq|thinking|deepseek-r1", re.IGNORECASE)
+
+_LIMITS = ("max_tokens", "max_completion_tokens")
+_SWITCH = "chat_template_kwargs"
+_EFFORT = "reasoning_effort"
+_UNSUPPORTED = re.compile(r"support|unrecogni|unknown|not (permitted|allowed)", re.IGNORECASE)
+
+# A tokenizer cuts text into about these pieces first, so it counts at least as many tokens.
+_PIECE = re.compile(r"[^\w\s]?[^\W\d]+|\d{1,3}|[^\w\s]+")
+_SMALLEST_CONTEXT = 2048
+_LEAST_READ = 0.8
 
 
 class _Function(Struct):
@@ -66,7 +77,9 @@ class Completion(Struct):
 class Gatherer:
     """Joins pieces into a reply. A completion that was not streamed is one piece."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_be_thinking: bool = False) -> None:
+        self._may_be_thinking = may_be_thinking
+        self._held: str | None = ""  # None once the answer has begun
         self._started = time.perf_counter()
         self._turns: list[_Turn] = []
         self._calls: dict[int, ToolCall] = {}
@@ -74,7 +87,7 @@ class Gatherer:
         self._finish_reason: str | None = None
 
     def add(self, piece: Completion) -> str:
-        """Returns the text that the piece adds."""
+        """Returns the text of the answer that the piece adds."""
         self._tokens = piece.usage or self._tokens
         for choice in piece.choices[:1]:
             self._finish_reason = choice.finish_reason or self._finish_reason
@@ -83,16 +96,20 @@ class Gatherer:
                 for position, call in enumerate(turn.tool_calls or ()):
                     streamed = choice.message is None and call.index is not None
                     self._add_call(call.index or 0 if streamed else position, call)
-                return _text(turn)
+                return self._past_thought(turn)
         return ""
+
+    @property
+    def is_holding(self) -> bool:
+        return self._held is not None
 
     def reply(self) -> Reply:
         if not self._turns:
             raise ValidationError("there is no message")
         text = "".join(map(_text, self._turns))
         reasoning = "".join(t.reasoning or t.reasoning_content or "" for t in self._turns)
-        if text.lstrip().startswith("<think>"):  # a server that does not parse reasoning
-            reasoning, _, text = text.lstrip().removeprefix("<think>").partition(_END_OF_THOUGHT)
+        if not reasoning:
+            reasoning, text = _thought_and_answer(text)
         usage = Usage(
             calls=1,
             input_tokens=self._tokens.prompt_tokens or 0,
@@ -101,6 +118,21 @@ class Gatherer:
         )
         calls = tuple(self._calls.values())
         return Reply(text.strip(), reasoning.strip(), calls, self._finish_reason, usage)
+
+    def _past_thought(self, turn: _Turn) -> str:
+        if self._held is None:
+            return _text(turn)
+        if turn.reasoning or turn.reasoning_content:  # this server keeps the two apart
+            self._held = None
+            return _text(turn)
+        self._held += _text(turn)
+        start = self._held.lstrip()
+        if _END_OF_THOUGHT in start:
+            start = _thought_and_answer(start)[1].lstrip()
+        elif self._may_be_thinking or _THOUGHT.startswith(start[: len(_THOUGHT)]):
+            return ""
+        self._held = None if start else self._held
+        return start
 
     def _add_call(self, index: int, call: _Call) -> None:
         known = self._calls.get(index, ToolCall(f"call_{index}", "", ""))
@@ -116,17 +148,24 @@ def _text(turn: _Turn) -> str:
     return turn.content or turn.refusal or ""
 
 
+def _thought_and_answer(text: str) -> tuple[str, str]:
+    """From a server that does not parse reasoning. The opening tag may have been in the prompt."""
+    text = text.lstrip()
+    if _END_OF_THOUGHT in text and not text.startswith("{"):  # JSON may quote the tag from a page
+        thought, _, answer = text.rpartition(_END_OF_THOUGHT)
+        return thought.removeprefix(_THOUGHT), answer
+    return (text.removeprefix(_THOUGHT), "") if text.startswith(_THOUGHT) else ("", text)
+
+
 class Chat:
     """One role's model. Threads may share it: at most `concurrency` of them call at once."""
 
     def __init__(self, name: str, role: Role) -> None:
         self.name = name
         self.role = role
-        self._slots = BoundedSemaphore(role.concurrency)
-        try:
-            self._client = openai.OpenAI(base_url=role.base_url, api_key=role.api_key or "none")
-        except Exception:  # the client lets its HTTP library's errors through
-            raise ModelUnavailable(f"the {name}'s URL is not valid; correct it") from None
+        self._connection = Connection(name, role)
+        self._refused: frozenset[str] = frozenset()  # fields that this server is known not to take
+        self._has_warned = False
 
     def complete(
         self,
@@ -144,86 +183,99 @@ class Chat:
         the reply piece by piece. `settings` replace the role's for this call.
         """
         role = replace(self.role, **settings)
-        request: dict[str, Any] = {
-            "model": role.model,
-            "messages": encodable(list(messages)),
-            "extra_body": _sampling(role),
-        }
+        request: dict[str, Any] = {"model": role.model, "messages": encodable(list(messages))}
         if tools:
             request["tools"] = [{"type": "function", "function": asdict(tool)} for tool in tools]
             request["tool_choice"] = tool_choice or "auto"
         if schema is not None:
             shape = {"name": "reply", "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": shape}
-        timeout = httpx2.Timeout(role.timeout, connect=min(role.timeout, _CONNECT_SECONDS))
-        client = self._client.with_options(timeout=timeout, max_retries=role.retries)
-        with self._slots, self._explained(role):
-            gatherer = Gatherer()
-            if on_text is None:
-                response = client.chat.completions.with_raw_response.create(**request)
-                gatherer.add(msgspec.convert(json.loads(response.content), Completion))
-            else:
+        reply = self._in_its_dialect(role, request, on_text)
+        if not _was_cut(messages, reply.usage.input_tokens):
+            return reply
+        warning = (
+            f"The {self.name}'s server read only {reply.usage.input_tokens:,} tokens of a longer "
+            "prompt. Raise its context; Ollama's is OLLAMA_CONTEXT_LENGTH."
+        )
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning(warning)
+        return replace(reply, warning=warning)
+
+    def _in_its_dialect(
+        self, role: Role, request: dict[str, Any], on_text: Callable[[str], None] | None
+    ) -> Reply:
+        """Servers differ in the fields that they take, and name the one that they do not."""
+        refused, has_tools = self._refused, "tools" in request
+        while True:
+            body = _sampling(role, refused, has_tools)
+            try:
+                reply = self._call(role, request | {"extra_body": body}, on_text)
+            except RequestRefused as refusal:
+                if not (named := _fields_refused(refusal.said, body, has_tools) - refused):
+                    raise
+                refused |= named
+                continue
+            if _EFFORT in refused - self._refused:
+                log.warning("The %s takes tools only without reasoning, so that is off.", self.name)
+            self._refused |= refused
+            return reply
+
+    def _call(
+        self, role: Role, request: dict[str, Any], on_text: Callable[[str], None] | None
+    ) -> Reply:
+        request = request | {"extra_headers": self._connection.headers}
+        thinks = role.thinking is not False and bool(_THINKS_UNANNOUNCED.search(role.model or ""))
+        try:
+            with self._connection.client(role) as client:
+                gatherer = Gatherer(thinks)
+                if on_text is None:
+                    response = client.chat.completions.with_raw_response.create(**request)
+                    gatherer.add(msgspec.convert(json.loads(response.content), Completion))
+                    return gatherer.reply()
                 for piece in _stream(client, request, role.timeout):
                     if text := gatherer.add(piece):
                         on_text(text)
-            return gatherer.reply()
-
-    @contextmanager
-    def _explained(self, role: Role) -> Iterator[None]:
-        who = f"the {self.name} ({role.model} at {public_url(role.base_url or '')})"
-        try:
-            yield
-        except openai.APIStatusError as error:
-            status, said = error.status_code, _servers_words(error, role)
-            # llama.cpp calls it a fault of its own when a model cannot see.
-            meant = 400 if "image input is not supported" in said else status
-            kind = RequestRefused if meant in _REFUSALS else ModelUnavailable
-            raise kind(f"{who} answered {status}{said}; {self._remedy(meant)}") from None
-        except (openai.APITimeoutError, httpx2.TimeoutException):
-            raise ModelUnavailable(
-                f"{who} did not answer in {role.timeout:g} s; check the server, "
-                f"or raise {self.name}.timeout"
-            ) from None
-        except (openai.APIConnectionError, httpx2.HTTPError):
-            raise ModelUnavailable(
-                f"{who} could not be reached, or hung up; check its URL and that it runs"
-            ) from None
-        except openai.APIError as error:
-            said = _servers_words(error, role)
-            raise ModelUnavailable(f"{who} broke off its reply{said}; try again") from None
+                reply = gatherer.reply()
         except (msgspec.MsgspecError, json.JSONDecodeError, UnicodeError):
             raise ModelUnavailable(
-                f"{who} sent no whole chat completion; check its URL, which usually ends in /v1, "
-                "and its key"
+                f"{self._connection.who} sent no whole chat completion; check its URL, which "
+                "usually ends in /v1, and its key"
             ) from None
-
-    def _remedy(self, status: int) -> str:
-        if status in _REFUSALS:
-            return "check that the model takes this much text, any images, and these settings"
-        if status in (401, 403):
-            return f"set its key in SITELORE_{self.name.upper()}_KEY"
-        if status == 404:
-            return "check the model's name, and the URL, which usually ends in /v1"
-        if status == 429:
-            return f"try later, or lower {self.name}.concurrency"
-        return "check the server"
+        if gatherer.is_holding and reply.text:  # it was no thought after all
+            on_text(reply.text)
+        return reply
 
 
-def _sampling(role: Role) -> dict[str, Any]:
+def _sampling(role: Role, refused: Set[str], has_tools: bool) -> dict[str, Any]:
     at_openai = public_url(role.base_url or "") == OPENAI_URL
     # OpenAI's reasoning models refuse the limit's older name; other servers may know no other.
-    limit = "max_completion_tokens" if at_openai or role.reasoning_effort else "max_tokens"
+    names = _LIMITS[::-1] if at_openai or role.reasoning_effort else _LIMITS
     body: dict[str, Any] = {
         "temperature": role.temperature,
         "top_p": role.top_p,
         "top_k": role.top_k,
-        "reasoning_effort": role.reasoning_effort,
-        limit: role.max_tokens,
+        _EFFORT: "none" if has_tools and _EFFORT in refused else role.reasoning_effort,
+        names[names[0] in refused]: role.max_tokens,
     }
-    if role.thinking is not None and not at_openai:
-        body["chat_template_kwargs"] = {"enable_thinking": role.thinking}
+    if role.thinking is not None and not at_openai and _SWITCH not in refused:
+        body[_SWITCH] = {"enable_thinking": role.thinking}
     body |= role.extra_body or {}
     return {key: value for key, value in body.items() if value is not None}
+
+
+def _fields_refused(said: str, body: Mapping[str, Any], has_tools: bool) -> set[str]:
+    """Only those that can be renamed or left out. A user's sampling is never changed."""
+    ours = [name for name in (*_LIMITS, _SWITCH) if name in body] + [_EFFORT] * has_tools
+    return {name for name in ours if name in said} if _UNSUPPORTED.search(said) else set()
+
+
+def _was_cut(messages: Sequence[Message], tokens_read: int) -> bool:
+    """Ollama drops what its context cannot hold, and answers as if all were well."""
+    contents = (message.get("content") or "" for message in messages)
+    texts = (c if isinstance(c, str) else " ".join(p.get("text", "") for p in c) for c in contents)
+    sent = sum(len(_PIECE.findall(text)) for text in texts)
+    return sent > _SMALLEST_CONTEXT and 0 < tokens_read < _LEAST_READ * sent
 
 
 def _stream(client: openai.OpenAI, request: dict[str, Any], timeout: float) -> Iterator[Completion]:
@@ -233,19 +285,9 @@ def _stream(client: openai.OpenAI, request: dict[str, Any], timeout: float) -> I
         deadline, finished = time.monotonic() + timeout, False
         for chunk in chunks:
             if time.monotonic() > deadline:
-                raise httpx2.ReadTimeout("the reply goes on and on")
+                raise TimeoutError("the reply goes on and on")
             piece = msgspec.convert(chunk.to_dict(warnings=False), Completion)
             finished = finished or any(choice.finish_reason for choice in piece.choices)
             yield piece
     if not finished:
         raise msgspec.ValidationError("the stream ended early")
-
-
-def _servers_words(error: openai.APIError, role: Role) -> str:
-    """Servers echo keys, whole or in part, and errors are written to files."""
-    said = error.body.get("message") if isinstance(error.body, dict) else None
-    if not isinstance(said, str) or getattr(error, "status_code", None) in (401, 403):
-        return ""
-    if role.api_key:
-        said = said.replace(role.api_key, "[key]")
-    return f" ({' '.join(said.split()):.300})"

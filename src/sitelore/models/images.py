@@ -3,6 +3,8 @@
 import hashlib
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from sitelore.models.vectors import Vector, unit_length
 
 _EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "WEBP": "webp", "GIF": "gif"}
 _NAME = re.compile(rf"[0-9a-f]{{32}}\.({'|'.join(_EXTENSIONS.values())})")
+_PORTABLE = {b"\x89PNG": "png", b"\xff\xd8": "jpeg"}
 _COLUMNS, _ROWS = 40, 24
 _CELL = 8  # pixels
 _SIZE = (_COLUMNS * _CELL, _ROWS * _CELL)
@@ -29,17 +32,27 @@ class Screenshot:
 def read_screenshot(source: Path | bytes) -> Screenshot:
     from PIL import Image
 
-    what = "the image" if isinstance(source, bytes) else str(source)
-    try:
+    with _explained(source):
         content = source if isinstance(source, bytes) else _read(source)
         with Image.open(io.BytesIO(content), formats=list(_EXTENSIONS)) as image:
             extension = _EXTENSIONS.get(image.format or "", "jpg")
             grey = np.asarray(image.convert("L").resize(_SIZE, Image.Resampling.BOX), np.float32)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or "it is not a whole PNG, JPEG, WebP or GIF"
-        raise InvalidInput(f"cannot read {what}: {cause}; check the file") from None
     name = f"{hashlib.sha256(content).hexdigest()[:32]}.{extension}"
     return Screenshot(name, content, _look(grey))
+
+
+def portable(source: Path | bytes) -> tuple[str, bytes]:
+    """The image's kind and content, as PNG or JPEG: many model servers decode no other."""
+    from PIL import Image
+
+    with _explained(source):
+        content = source if isinstance(source, bytes) else _read(source)
+        for signature, kind in _PORTABLE.items():
+            if content.startswith(signature):
+                return kind, content
+        with Image.open(io.BytesIO(content), formats=list(_EXTENSIONS)) as image:
+            image.save(png := io.BytesIO(), "PNG", compress_level=1)
+    return "png", png.getvalue()
 
 
 def is_screenshot_name(name: str) -> bool:
@@ -51,6 +64,18 @@ def image_size(path: Path) -> tuple[int, int]:
 
     with Image.open(path) as image:
         return image.size
+
+
+@contextmanager
+def _explained(source: Path | bytes) -> Iterator[None]:
+    from PIL import Image
+
+    what = "the image" if isinstance(source, bytes) else str(source)
+    try:
+        yield
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or "it is not a whole PNG, JPEG, WebP or GIF"
+        raise InvalidInput(f"cannot read {what}: {cause}; check the file") from None
 
 
 def _read(path: Path) -> bytes:

@@ -9,19 +9,35 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sitelore.errors import InvalidInput, ModelUnavailable
+from sitelore.errors import ModelUnavailable
 from sitelore.evidence import Usage
+from sitelore.models.images import portable
 from sitelore.trajectory import well_formed
 
 Message: TypeAlias = dict[str, Any]  # as the chat completions API takes it
 Part: TypeAlias = str | Path | bytes  # text, an image's file, or an image
 
-_SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
+
+
+class TimedOut(ModelUnavailable):
+    """The server gave no reply in time."""
 
 
 class RequestRefused(ModelUnavailable):
     """The server works, but not for this request: it is too long, say, or holds an image."""
+
+    def __init__(self, message: str, said: str = "") -> None:
+        super().__init__(message)
+        self.said = said  # by the server
+
+
+class TryLater(ModelUnavailable):
+    """A failure that may pass."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds  # that the server asked for
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,12 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     finish_reason: str | None = None
     usage: Usage = field(default_factory=Usage)
+    warning: str | None = None
+
+    @property
+    def may_be_musing(self) -> bool:
+        """Of a reply that should be JSON. A thought that is cut short has no tag to show it."""
+        return self.finish_reason == "length" and not self.text.startswith(("{", "```"))
 
     @property
     def message(self) -> Message:
@@ -59,7 +81,7 @@ class Reply:
         return assistant(self.text) | ({"tool_calls": calls} if calls else {})
 
     def json(self) -> dict[str, Any] | None:
-        return find_json(self.text)
+        return None if self.may_be_musing else find_json(self.text)
 
 
 def system(text: str) -> Message:
@@ -98,12 +120,5 @@ def _content_part(part: Part) -> dict[str, Any]:
 
 
 def _data_url(image: Path | bytes) -> str:
-    what = "the image" if isinstance(image, bytes) else str(image)
-    try:
-        content = image if isinstance(image, bytes) else image.read_bytes()
-    except OSError as error:
-        raise InvalidInput(f"cannot read {what}: {error.strerror}; check the file") from None
-    for signature, kind in _SIGNATURES.items():
-        if content.startswith(signature):
-            return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    raise InvalidInput(f"{what} is not a PNG, JPEG, WebP or GIF; check the file")
+    kind, content = portable(image)
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

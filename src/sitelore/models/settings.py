@@ -122,13 +122,16 @@ def is_url(url: str) -> bool:
     return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
+def is_home(url: str | None) -> bool:
+    """Whether it is the URL that OPENAI_API_KEY was set for, which alone may get it."""
+    return (url or "").rstrip("/") == (_variable("OPENAI_BASE_URL") or OPENAI_URL).rstrip("/")
+
+
 def chat_role(name: str, role: Role) -> Role:
-    home, key = _variable("OPENAI_BASE_URL"), _variable("OPENAI_API_KEY")
-    home = home or (OPENAI_URL if key else None)
-    url = role.base_url or home
-    # A key goes only to the URL that was set beside it.
-    at_home = url and home and url.rstrip("/") == home.rstrip("/")
-    key = _own_key(role, _variable(f"SITELORE_{name.upper()}_KEY") or (key if at_home else None))
+    usual = _variable("OPENAI_API_KEY")
+    url = role.base_url or _variable("OPENAI_BASE_URL") or (OPENAI_URL if usual else None)
+    key = _variable(f"SITELORE_{name.upper()}_KEY") or (usual if is_home(url) else None)
+    key = _own_key(role, key)
     return replace(role, model=role.model or _variable("SITELORE_MODEL"), base_url=url, api_key=key)
 
 

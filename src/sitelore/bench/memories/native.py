@@ -30,6 +30,7 @@ from sitelore.methods.method import (
     Method,
     Progress,
 )
+from sitelore.methods.paper.method import PaperMethod
 from sitelore.models.settings import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER, public_url
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import count
@@ -196,7 +197,8 @@ class Native:
             lost_vectors = next(iter(engine.vectors.warnings(haystack)), None)
         items = cast(list[ContextItem], pack.to_context())
         # A fallback that the method counts is part of that method, so its pack is scored.
-        failure = None if pack.details.get("fallbacks") else pack.failure
+        is_counted = isinstance(method, PaperMethod) and pack.details.get("fallbacks")
+        failure = None if is_counted else pack.failure
         return Context(items, pack.usage, pack.details, pack.warnings, failure or lost_vectors)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sitelore.errors import ModelUnavailable
 from sitelore.evidence import Item, Usage
-from sitelore.models.messages import Message, Part, Reply, RequestRefused, Tool
+from sitelore.models.messages import Message, Part, Reply, RequestRefused, Tool, TryLater
 from sitelore.models.roles import Models
 from sitelore.pack.build import pack_tokens
 from sitelore.pack.markdown import fenced
@@ -36,6 +36,7 @@ class Controller:
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
         self._takes_images = self._takes_schemas = True
+        self._warning: str | None = None
 
     @property
     def seconds_left(self) -> float:
@@ -43,7 +44,7 @@ class Controller:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return () if self._takes_images else (_NO_IMAGES,)
+        return tuple(filter(None, [None if self._takes_images else _NO_IMAGES, self._warning]))
 
     def ask(
         self,
@@ -70,6 +71,7 @@ class Controller:
                     continue
                 self._takes_images, self._takes_schemas = takes_images, takes_schemas
                 self.usage += reply.usage
+                self._warning = reply.warning or self._warning
                 return reply
         raise refusals[0]
 
@@ -82,9 +84,10 @@ class Controller:
                 return self._in_time(request)
             except (RequestRefused, OutOfTime):
                 raise
-            except ModelUnavailable:
+            except ModelUnavailable as error:
                 attempt = next(attempts)
-                pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
+                asked = error.seconds if isinstance(error, TryLater) else 0
+                pause = max(min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE), asked)
                 if attempt >= retries or pause >= self.seconds_left:
                     raise
                 time.sleep(pause)

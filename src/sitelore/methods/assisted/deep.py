@@ -10,6 +10,7 @@ from sitelore.evidence import Item, Usage
 from sitelore.methods.assisted import prompts
 from sitelore.methods.assisted.brief import BRIEF_SCHEMA, Brief, WriteBrief
 from sitelore.methods.assisted.controller import Nonsense, OutOfTime, shown_tokens, without_images
+from sitelore.methods.assisted.guided import Guided
 from sitelore.methods.assisted.method import (
     Assisted,
     InputTokens,
@@ -24,7 +25,7 @@ from sitelore.methods.tools.tool import NOTICE, Tool
 from sitelore.models import messages as chat
 from sitelore.models.messages import Message, Part, Reply, RequestRefused, ToolCall, system
 from sitelore.models.text import text_tokens
-from sitelore.pack.markdown import fenced
+from sitelore.pack.markdown import fenced, inert
 from sitelore.page.actions import clip
 
 _FINISH = Tool(WriteBrief)
@@ -61,6 +62,10 @@ class Deep(Assisted[DeepLimits]):
         loop = _Loop(inquiry, self.options)
         try:
             return loop.explore() or loop.close()
+        except RequestRefused as refusal:
+            if loop.has_begun:
+                raise
+            return self._without_tools(inquiry, refusal)
         except OutOfTime:
             if not loop.found:
                 raise
@@ -69,10 +74,20 @@ class Deep(Assisted[DeepLimits]):
             inquiry.leads += loop.found
             return None
 
+    def _without_tools(self, inquiry: Inquiry, refusal: RequestRefused) -> Brief:
+        """Many servers take tools only if they were started for that."""
+        inquiry.failure = str(refusal)
+        inquiry.warnings[:] = [inert(f"This is the guided method's pack, because {refusal}.")]
+        inquiry.dossier.items.clear()
+        inquiry.leads.clear()
+        tokens = min(self.options.input_tokens, Limits().input_tokens)
+        return Guided(Limits(tokens), self.models).consult(inquiry)
+
 
 class _Loop:
     def __init__(self, inquiry: Inquiry, limits: DeepLimits) -> None:
         self.found: list[Item] = []  # by the tools, latest first
+        self.has_begun = False
         self._inquiry = inquiry
         self._limits = limits
         self._calls: list[dict[str, Any]] = inquiry.details.setdefault("tool_calls", [])
@@ -98,6 +113,7 @@ class _Loop:
                 if not self._made:
                     raise
                 return self._stop_at("context")
+            self.has_begun = True
             self._size = max(self._size, reply.usage.input_tokens)
             self._spent += self._size
             if not reply.tool_calls:

@@ -96,6 +96,7 @@ class Inquiry:
     leads: list[Item] = field(default_factory=list)  # what the model chose to read, best first
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    failure: str | None = None  # why a plainer method took over
 
     def search(self, text: str, tokens: int, with_image: bool = False) -> list[Item]:
         image = self.request.image if with_image else None
@@ -149,7 +150,7 @@ class Assisted(Method[Settings]):
         warnings = (*controller.warnings, *inquiry.warnings)
         items = _pack(haystack, _less(request, warnings), brief, inquiry.leads)
         details = inquiry.details | (brief.details if brief else {})
-        return Found(items, warnings, controller.usage, details=details)
+        return Found(items, warnings, controller.usage, inquiry.failure, details)
 
 
 def turn(parts: Sequence[Part]) -> Message:

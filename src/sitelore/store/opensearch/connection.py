@@ -271,6 +271,8 @@ def _cause(error: Any) -> tuple[str, str]:
 def _tls(address: Address) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=address.ca)
+        if address.ca:  # Python 3.13 would refuse one made by a plain `openssl req -x509`
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if address.cert:
             context.load_cert_chain(address.cert, address.key, password="")
     except (OSError, ValueError) as error:
