@@ -66,6 +66,7 @@ class History:
     layouts: Layouts  # one for each set of controls, the latest first
     usual: Showing  # the page as it is found on arrival
     changed_at: int | None  # when it last changed for good
+    dissent: Tally | None = None  # the latest runs, if they contradict all before but prove nothing
 
 
 class SiteMap:
@@ -198,6 +199,7 @@ class SiteMap:
                 timeline.layouts,
                 Showing(views[seen.view], seen),
                 timeline.changed_at,
+                timeline.dissent,
             )
         return {each: self._histories[each] for each in wanted}
 
@@ -273,6 +275,11 @@ def supersedes(new: Tally, old: Tally) -> bool:
     return min(new.runs, old.runs) >= CONFIRMING_RUNS and new.first > old.last
 
 
+def contradicts(new: Tally, old: Tally) -> bool:
+    """Whether something seen more than once may have given way to something else."""
+    return old.runs > 1 and new.first > old.last
+
+
 class _Timeline:
     """Tells a screen that has changed from one that merely varies."""
 
@@ -283,9 +290,25 @@ class _Timeline:
         self.layouts = [(form[0][0], total([seen for _, seen in form])) for form in forms]
         self.layouts.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
         # Two records may differ in their controls though the site has not changed.
-        since = self.changed_at = None if place.path.endswith("/*") else self._change_time()
+        self._is_record = place.path.endswith("/*")
+        since = self.changed_at = None if self._is_record else self._change_time()
         current = (pair for pair in self.layouts if since is None or pair[1].last >= since)
         self.current = sorted(current, key=lambda pair: -pair[1].runs)[:_LAYOUTS_WEIGHED]
+
+    @property
+    def dissent(self) -> Tally | None:
+        """The latest form, if it lacks what all before had, or adds to what never varied."""
+        since = self.changed_at or 0
+        plain = [pair for pair in self.layouts if pair[1].last >= since and not pair[0].overlays]
+        if self._is_record or len(plain) < 2:
+            return None
+        (latest, seen), *earlier = plain
+        new, old = set(latest.controls), [set(layout.controls) for layout, _ in earlier]
+        steady, added = set.intersection(*old), new.difference(*old)
+        is_loading = not added and 2 * len(new) <= len(steady)
+        differs = bool(steady - new) or (bool(added) and len(old) == 1)
+        before = total([tally for _, tally in earlier])
+        return seen if differs and not is_loading and contradicts(seen, before) else None
 
     def _change_time(self) -> int | None:
         """It takes a clean break in time, with confirming runs on each side."""

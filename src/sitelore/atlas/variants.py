@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
 from sitelore.atlas.screens import control_key
-from sitelore.atlas.sitemap import History, Showing, supersedes
+from sitelore.atlas.sitemap import History, Showing, contradicts, supersedes
 from sitelore.page.address import without_numbers
 from sitelore.page.sections import Section, Zone
 from sitelore.page.text import text_of
@@ -122,6 +122,22 @@ def superseded_stories(
         )
 
     return list(filter(is_superseded, stories))
+
+
+def doubted_stories(stories: Sequence[T]) -> list[T]:
+    """The moves between screens that a later run made too, and with another end."""
+    ways: dict[Hashable, list[T]] = defaultdict(list)
+    for story in stories:
+        if isinstance(story.fact, Change) and story.fact.led_to is not None:
+            ways[_occasion(story)].append(story)
+    return [
+        story
+        for rivals in ways.values()
+        for story in rivals
+        if any(
+            o.unit.family != story.unit.family and contradicts(o.seen, story.seen) for o in rivals
+        )
+    ]
 
 
 def _occasion(story: Told) -> Hashable:
