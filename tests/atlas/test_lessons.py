@@ -236,3 +236,31 @@ def test_a_field_that_a_button_resets_is_a_pitfall():
     (pitfall,) = taught(Pitfall, ticket(""), typed, (click("Vorlage"), ticket("")), typed)
 
     assert "reset what had been entered in: Titel" in pitfall
+
+
+def test_a_route_keeps_the_trip_on_which_it_copied_what_it_pastes():
+    copy = "keyboard_press('Control+c')", ISSUES
+    paste = "keyboard_press('Control+v')", form("Absturz")
+
+    (workflow,) = taught(
+        Workflow, form(), ("goto('/issues')", ISSUES), copy, ("go_back()", form()), paste
+    )
+
+    assert 'on "Issues": press "Control+c"; go back' in workflow
+
+
+def test_a_route_keeps_the_opening_of_a_tab_to_which_it_returns():
+    steps = (click("Issues"), ISSUES), ("tab_focus(0)", HOME), ("tab_focus(1)", ISSUES)
+
+    (workflow,) = taught(Workflow, HOME, *steps)
+
+    assert 'click link "Issues"' in workflow
+    assert len(taught(Change, HOME, *steps)) == 1
+
+
+def test_a_front_page_is_not_named_after_its_first_entry():
+    entries = (node("heading", name, "", link(name)) for name in ("Cats", "Dogs", "Owls"))
+
+    assert (
+        see("https://forum.example/", node("RootWebArea", "Forum", "", *entries)).title == "Forum"
+    )

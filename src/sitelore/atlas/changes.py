@@ -25,6 +25,9 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
     for move in moves:
         if move.action.only_speaks or not move.has_effect or move.fault is Fault.BLOCKED:
             continue
+        if move.switches_tabs and not move.action.value.startswith("http"):
+            lead_up = []  # what another tab shows is the run's doing, and not the site's
+            continue
         if not move.complaints:
             lead_up += (action.in_general() for action in move.actions)
         steps = tuple(dict.fromkeys(reversed(lead_up)))[:_LEAD_UP][::-1]

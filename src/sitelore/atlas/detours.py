@@ -7,12 +7,14 @@ from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import Sight
 from sitelore.page.actions import UNREADABLE, Action
 from sitelore.page.text import text_of
+from sitelore.sites import host_of
 
 _ENTRIES = ("fill", "select")
 
 
 def straight_path(moves: Sequence[Move]) -> list[Move]:
     path: list[Move] = []
+    writes = any(move.commits for move in moves)
     for move, following in zip(moves, [*moves[1:], None], strict=False):
         if not _is_a_step(move, following):
             continue
@@ -20,7 +22,9 @@ def straight_path(moves: Sequence[Move]) -> list[Move]:
             path = _without_earlier_entry(path, move)
         path.append(move)
         start = _loop_start(path)
-        if start is not None and (following or start):  # a run that is one loop is its own point
+        # A run that is one loop is its own point, as is the last loop of a search for an answer.
+        is_the_point = not move.later and (not start or (following and not writes))
+        if start is not None and not is_the_point:
             del path[start:]
     return path
 
@@ -56,18 +60,31 @@ def _may_write(move: Move) -> bool:
     return move.commits or (move.submits and move.leaves and not move.searches)
 
 
+def _is_needed_later(move: Move) -> bool:
+    """It copied something, fetched from another site, or left a tab to which the run returns."""
+    if move.action.verb == "press":
+        return move.action.value.casefold().endswith(("+c", "+x"))
+    if not move.switches_tabs:
+        return False
+    start, end = map(host_of, move.urls)
+    return bool(start and end and start != end) or any(each.switches_tabs for each in move.later)
+
+
 def _is_a_step(move: Move, following: Move | None) -> bool:
     if move.action.only_speaks or move.fault is Fault.BLOCKED:
         return False
     if move.complaints and move.later:
         return False
     if move.has_effect:
-        return True
+        refused = (each for each in move.earlier[:1] if each.complaints)
+        return all(each.before.view.key != move.after.view.key for each in refused)
     if move.error or move.action.verb == UNREADABLE:
         return False
     if move.is_unseen or (following and _opens_a_menu(move, following)):
         return True
-    # Some steps leave no trace in the tree: a password, or the focus for the next key press.
+    # Some steps leave no trace in the tree: a password, a shortcut, or the focus for a key press.
+    if move.action.verb == "press":
+        return not move.submits and bool(move.later)
     return move.action.verb == "fill" or (
         move.action.verb == "focus" and following is not None and following.action.verb == "press"
     )
@@ -105,7 +122,7 @@ def _loop_start(path: list[Move]) -> int | None:
     only_navigates = True
     for index in reversed(range(len(path))):
         move = path[index]
-        if _may_write(move):
+        if _may_write(move) or _is_needed_later(move):
             break
         only_navigates &= move.leaves
         if move.before.view.key == end.after.view.key or (

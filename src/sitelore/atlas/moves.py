@@ -78,7 +78,8 @@ class Move:
             return not self.error and not any(
                 f.value for f in fields if f.label == self.action.name
             )
-        return self.picks and not self.error  # many lists mark a choice with an icon alone
+        is_choice = self.picks or self.action.role == "option"
+        return is_choice and not self.error  # many lists mark a choice with an icon alone
 
     @cached_property
     def picks(self) -> bool:
@@ -119,6 +120,10 @@ class Move:
         return self.action.verb in ("fill", "type", "select") or self.action.role in _CHOICES
 
     @property
+    def switches_tabs(self) -> bool:
+        return "tab" in self.action.verb.split()
+
+    @property
     def submits(self) -> bool:
         action = self.action
         is_press = (action.role == "button" and action.verb == "click") or action.value == "Enter"
@@ -138,7 +143,7 @@ class Move:
     @cached_property
     def complaints(self) -> list[str]:
         """The messages with which the page refused the action."""
-        if self.fault is Fault.BLOCKED or self.action.verb.startswith(("tab ", "go back")):
+        if self.fault is Fault.BLOCKED or self.switches_tabs or self.action.verb == "go back":
             return []
         if self.submits and self.keeps_its_form:
             found = self._objections()
@@ -189,6 +194,8 @@ class Move:
 
     def _objections(self) -> list[Message]:
         """A form that stays may have been saved or refused. Its fields and the run tell which."""
+        if self._does_its_work:
+            return []
         lines = [*self._alerts, *remarks(self.before, self.after, self.difference)]
         said = list(placed(lines, self.after))
         found = [each for each in said if each.sounds_bad or self._blames_a_field(each)]
@@ -197,6 +204,17 @@ class Move:
         blamed = {each.field for each in found}
         marked = (each for each in invalid_fields(self.difference) if each not in blamed)
         return found or [Message("marked as invalid", each) for each in marked]
+
+    @property
+    def _does_its_work(self) -> bool:
+        """Whether it rewrote a long text, as an editor's button does, whatever it then said."""
+        return not self.leaves and any(
+            isinstance(new, Field)
+            and isinstance(old, Field)
+            and old.value != new.value
+            and min(len(old.value), len(new.value)) > MAX_MESSAGE
+            for new, old in self.difference.now
+        )
 
     def _blames_a_field(self, message: Message) -> bool:
         if not message.field or self._empties_its_form:

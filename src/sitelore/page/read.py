@@ -68,7 +68,10 @@ def _with_heading(title: str, sections: list[Section]) -> str:
     if " " in title:
         return title
     content = (line for s in sections if s.zone is Zone.CONTENT for line in s.lines)
-    heading = next((title_of(line) for line in content if line.kind is Kind.HEADING), "")
+    headings = [title_of(line) for line in content if line.kind is Kind.HEADING]
+    if title and sum(each.startswith("[") for each in headings[:3]) == 3:
+        return title  # linked headings in a row are the entries of a list
+    heading = next(iter(headings), "")
     if not title and not heading:  # else all such pages would be one screen
         return clip(text_of(sections[0].lines[0]), _TITLE_HEADING) if sections else ""
     heading = heading.partition(" (")[0].strip("[]")
