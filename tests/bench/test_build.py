@@ -98,9 +98,62 @@ def test_the_seed_decides_everything() -> None:
 
 @given(st.lists(st.frozensets(st.sampled_from("abcdefgh"), min_size=1), max_size=12))
 def test_a_core_covers_every_part_and_has_no_run_to_spare(parts: list[frozenset[str]]) -> None:
-    chosen = set(core(parts, Random(0)))
+    chosen = set(core(parts, {}, Random(0)))
     assert all(part & chosen for part in parts)
     assert all(any(part & chosen == {run} for part in parts) for run in chosen)
+
+
+def test_the_core_is_smaller_than_a_greedy_one() -> None:
+    """The run that holds most is in no best core."""
+    holds = {"most": "124578", "left": "12379", "right": "4568x", "three": "39", "six": "6x"}
+    parts = [frozenset(run for run in holds if part in holds[run]) for part in "123456789x"]
+    assert all(sorted(core(parts, {}, Random(seed))) == ["left", "right"] for seed in range(20))
+
+
+def test_a_core_holds_few_parts_twice_and_balances_outcomes() -> None:
+    parts = [{"a", "wide"}, {"a"}, {"wide", "won", "lost"}]
+    outcomes = {"a": "success", "won": "success", "lost": "failure", "wide": "failure"}
+    assert all(set(core(parts, outcomes, Random(seed))) == {"a", "lost"} for seed in range(20))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_both_tiers_give_a_question_the_same_evidence(seed: int) -> None:
+    build("--no-filter", f"--seed={seed}")
+    small, medium = set(tier("small")["found"]), tier("medium")
+    assert {"a", "b"} & set(medium["either"]) == {"b"}
+    assert {"v1", "v2"} & set(medium["found"]) == {"v1", "v2"} & small
+
+
+def test_bearers_fill_small_last_and_never_their_own_medium() -> None:
+    write_lines("in/runs.jsonl", [run(key, outcome="success") for key in ("a", "b", "c", "plain")])
+    write_lines("in/questions.jsonl", [labelled("q", bearers=[["a", "b", "c"]])])
+    build("--no-filter")
+    assert (len(tier("small")["q"]), len(tier("medium")["q"])) == (4, 2)
+    build("--no-filter", "--small=2")
+    assert "plain" in tier("small")["q"]
+
+
+def test_mediums_fillers_are_unlike_its_core_and_bear_few_answers() -> None:
+    goals = {"core": "Refund the last order", "alike": "Quickly refund the last order"}
+    goals |= {"bearer": "Write a review", "unlike": "Change my address"}
+    write_lines("in/runs.jsonl", [run(key, goal=goal) for key, goal in goals.items()])
+    write_lines("in/questions.jsonl", [labelled(key, sources=[key]) for key in ("core", "bearer")])
+    for seed in range(4):
+        build("--no-filter", "--medium=2", f"--seed={seed}")
+        assert set(tier("medium")["core"]) == {"core", "unlike"}
+
+
+def twin(anchor: str) -> dict[str, Any]:
+    return labelled("twin", question_type="procedure-abs", anchor=anchor)
+
+
+def test_a_false_premise_copies_its_anchors_haystack(chat_server: ChatServer) -> None:
+    write_lines("in/questions.jsonl", [twin("both"), *QUESTIONS])
+    build("--no-filter")
+    assert tier("medium")["twin"] == tier("medium")["both"]
+    chat_server.default = lambda seen: "\\boxed{Coupon}" if "(both)" in seen.text else "Gift"
+    build()
+    assert "both" not in tier("medium") and {"b", "c"} <= set(tier("medium")["twin"])
 
 
 def test_a_question_stays_if_half_the_models_fail_it(chat_server: ChatServer) -> None:
@@ -127,6 +180,9 @@ def test_a_question_stays_if_half_the_models_fail_it(chat_server: ChatServer) ->
         (labelled("q"), "no trajectory is known to answer question q"),
         (labelled("q", evidence=[{"phrases": ["Nowhere"], "within": 9}]), "no trajectory is known"),
         (labelled("q", sources=["z/0"]), "names z, which is no trajectory"),
+        (twin("nowhere"), "'nowhere', is no labelled question"),
+        (twin("twin"), "'twin', is no labelled question"),
+        (labelled("q", anchor="q"), "but a true premise"),
         (question("q", "a", eval_function="exact"), "question q: "),
     ],
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from sitelore.bench.memories.oracles import ORACLES
+from sitelore.bench.memories.oracles import DIRECT_ORACLE, ORACLES
 from sitelore.methods.method import METHODS
 from tests.bench.layout import (
     WORDS,
@@ -53,7 +53,7 @@ def result() -> dict[str, Any]:
     return results("one_web_small")["plain"]
 
 
-@pytest.mark.parametrize("method", [*METHODS, *ORACLES])
+@pytest.mark.parametrize("method", [*METHODS, *(name for name in ORACLES if name != DIRECT_ORACLE)])
 def test_a_run_ends_in_a_score(method: str) -> None:
     run_one(method)
     assert result()["score_bool"] == result()["evidence_recalled"] == (method != "no-retrieval")

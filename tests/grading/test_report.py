@@ -106,7 +106,7 @@ def test_oracles_fallbacks_and_commands_are_shown() -> None:
     assert (point["usage"]["build"]["calls"], point["usage"]["query"]["calls"]) == (9, 4)
     assert point["lafs_gain"] is None
     for shown in (sitelore("bench", "report", "runs").out, page()):
-        assert all(text in shown for text in ("m [oracle]", "Notes (build)", "Helper"))
+        assert all(text in shown for text in ("m [oracle]", "Notes (build)"))
 
 
 def test_a_run_without_a_reader_has_recall_and_no_accuracy() -> None:

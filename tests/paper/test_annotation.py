@@ -1,9 +1,12 @@
 import pytest
 
-from sitelore.methods.paper.method import fitted
+from sitelore.methods.paper.cut import Cut
 from sitelore.methods.paper.recorded import annotate, annotated_actions
+from sitelore.models.settings import Role
 from sitelore.models.text import text_tokens
 from sitelore.trajectory import State
+
+fitted = Cut(Role(model="local"))
 
 OLDER = "[7] link 'Old'\n[12] button 'Cancel'"
 LATEST = "RootWebArea 'Mentions [12]'\n\t[120] link 'Other'\n\t[12] button 'Save'\n\t[a3-x] cell ''"

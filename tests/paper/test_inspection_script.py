@@ -9,7 +9,7 @@ from sitelore import Memory
 from sitelore.filters import EVERYTHING
 from sitelore.memory.engine import Engine
 from sitelore.methods.method import Request
-from sitelore.methods.paper.coding.workspace import Extras, export, prepare
+from sitelore.methods.paper.coding.workspace import Export, Extras, evidence_assignment
 from tests.commands import Outcome, process
 from tests.runs import run
 
@@ -25,8 +25,9 @@ def inspect(filled: Memory, store: Path, tmp_path: Path) -> Inspect:
     filled.insert(long)
     extras, runs, work = Extras(helpers=True), tmp_path / "runs", tmp_path / "work"
     with closing(Engine(store, create=False)) as engine, engine.backend.read(EVERYTHING) as stack:
-        ids = export(stack, runs, extras, link=False)
-    prepare(work, runs, ids, Request("Where?", None, 1, 0, lambda text: None), extras)
+        Export.write(stack, runs, extras, link=False)
+    request = Request("Where?", None, 1, 0, lambda text: None)
+    evidence_assignment(request, [], extras).lay_out(work, runs)
     script = (sys.executable, "-S", "scripts/inspect_trajectory.py")  # with no sitelore in reach
     return lambda *arguments, status=0: process(*script, *arguments, status=status, cwd=work)
 

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from sitelore import Memory, Pack
-from sitelore.bench.memories.oracles import ORACLES, make_oracle
+from sitelore.bench.memories.oracles import ORACLES
 from sitelore.errors import InvalidInput
 from sitelore.filters import Filter
 from sitelore.memory.engine import Engine, answer
@@ -24,7 +24,7 @@ def engine(filled: Memory, store: Path) -> Iterator[Engine]:
 
 
 def consult(engine: Engine, name: str, sources: tuple[str, ...] = SOURCES, **options: Any) -> Pack:
-    oracle, where = make_oracle(Choice(name, options)), Filter.of(["a", "b"])
+    oracle, where = Choice(name, options).make(ORACLES[name]), Filter.of(["a", "b"])
     oracle.build(engine.backend, where)
     with engine.backend.read(where) as haystack:
         return answer(haystack, engine.vectors, oracle.given(sources), "Where?", None, None, None)
@@ -47,6 +47,11 @@ def test_labelled_slices_with_their_runs_notes(engine: Engine, controller: ChatS
     with pytest.raises(InvalidInput, match="no state 7"):
         consult(engine, "oracle-slices", ("a/7",))
     assert len(controller.requests) == 2
+
+
+def test_labelled_slices_take_a_radius_and_a_mode(engine: Engine, controller: ChatServer) -> None:
+    pack = consult(engine, "oracle-slices", ("a/1",), radius=0, evidence_mode="image")
+    assert cited(pack, "screenshot") == ["a:1"] and "RootWebArea" not in str(pack)
 
 
 def test_the_agent_is_given_only_the_labelled_runs(engine: Engine) -> None:

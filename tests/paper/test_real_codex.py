@@ -61,6 +61,7 @@ def test_the_agent_explores_and_hands_over_evidence(filled: Memory, model: Respo
     assert [item.kind for item in pack.items] == ["analysis", "run", "state"]
     assert pack.items[-1].screenshot.read_bytes() == png(2)
     assert pack.details["commands"] == {"raw": 1, "helper": 1, "manifest": 1, "other": 2}
+    assert pack.details["tool_use"] == ["setup", "guided", "guided", "raw", "visual", "other"]
     usage = pack.usage.calls, pack.usage.input_tokens, pack.usage.output_tokens
     assert usage == (7, 7 * INPUT_TOKENS, 7 * OUTPUT_TOKENS)
     first = model.requests[0]

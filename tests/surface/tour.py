@@ -118,6 +118,15 @@ class _Tour:
         shutil.copytree(Path(layout.__file__).with_name("official_stand_in"), "checkout")
         self.run("bench official", "checkout", "data", "--out=theirs", "--domain=web", "--limit=1")
         self._package()
+        self._draft(*inputs)
+
+    def _draft(self, questions, runs):
+        models = ("--filter-model=a", "--filter-model=b")
+        finds_nothing = agent("""Path("bearers.json").write_text('{"questions": []}')""")
+        self.run("bench goals", runs, "--out=goals")
+        self.run("bench twins", questions, runs, "--out=twins")
+        self.run("bench distractors", questions, *models, "--out=choices")
+        self.run("bench bearers", questions, runs, f"--option=command={finds_nothing}", "--out=b")
 
     def _package(self):
         write_lines("questions.jsonl", [{"domain": "web"}, {"domain": "enterprise"}] * 5)
@@ -136,6 +145,9 @@ class _Tour:
             flags = [f"--method={method}", "--embedder-model=openai:test"]
             if method in ("codex", "agentrunbook-c", "oracle-codex"):
                 flags.append(f"--option=command={agent(writes('str()', span('w0', 0, 1)))}")
+            if method == "oracle-codex-direct":
+                answers = """Path("answer.json").write_text('{"answer": "A"}')"""
+                flags.append(f"--option=command={agent(answers)}")
             layout.bench_run(*flags, f"--name=m-{method}", "--no-reader", "--limit=1")
             recorded = layout.read("run_args.json", f"m-{method}_web_small")["sitelore"]
             self.met[f"--method {method}"] = {

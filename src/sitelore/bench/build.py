@@ -12,9 +12,10 @@ from sitelore.bench import files
 from sitelore.bench.dataset import Question, read_questions
 from sitelore.bench.haystacks import (
     Candidate,
+    Domain,
     Haystacks,
     Needs,
-    haystack,
+    anchor_of,
     needs_of,
     read_sources,
     survey,
@@ -25,12 +26,14 @@ from sitelore.bench.work import Watch, unseen
 from sitelore.errors import Conflict, InvalidInput
 from sitelore.formats.sources import Source, find_screenshot, with_screenshots
 from sitelore.models.images import read_screenshot
+from sitelore.pack.markdown import count
 from sitelore.store.screenshots import ScreenshotFolder
 
 log = logging.getLogger(__name__)
 
 REPORT = "build.json"
 DEFAULT_DOMAIN = "web"
+REVIEW = "review"  # a drafted question's field: what a person should check
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,21 +50,23 @@ class Recipe:
 def build(recipe: Recipe, watch: Watch = unseen) -> dict[str, Any]:
     """Every label is checked before a model is called. Returns what `build.json` holds."""
     _require_own_folder(recipe)
-    root, out = recipe.questions.parent, recipe.out
-    questions = read_questions(recipe.questions, domain=DEFAULT_DOMAIN)
-    for question in questions:
-        with files.placed(f"question {question.id}"):
-            check_question(question, root / question.image if question.image else None)
+    questions, out = checked_questions(recipe.questions), recipe.out
     with watch("Reading", " runs") as progress:
         candidates = survey(recipe.trajectories, questions, progress)
-    needs = {question.id: needs_of(question, candidates) for question in questions}
+    by_id = {question.id: question for question in questions}
+    anchors = {question.id: anchor_of(question, by_id).id for question in questions}
+    needs = {key: needs_of(by_id[key], candidates) for key in dict.fromkeys(anchors.values())}
+    if unread := [question.id for question in questions if question.row.get(REVIEW)]:
+        log.warning(
+            "%s still marked for review, such as %s.", count(len(unread), "question"), unread[0]
+        )
     with files.locked(out), files.writing(out):
         if not (out / REPORT).exists():
             files.write_json(out / REPORT, {})  # marks the folder as ours
         dropped = _too_easy(recipe, questions, watch)
         if not (kept := [question for question in questions if question.id not in dropped]):
             raise InvalidInput("models answer every question with no history; write harder ones")
-        tiers = _tiers(recipe, kept, needs, candidates)
+        tiers = _tiers(recipe, kept, anchors, needs, candidates)
         used = {key for tier in tiers.values() for ids in tier.values() for key in ids}
         _write(recipe, kept, tiers, {key: candidates[key].domain for key in used})
         report = {
@@ -74,6 +79,14 @@ def build(recipe: Recipe, watch: Watch = unseen) -> dict[str, Any]:
         }
         files.write_json(out / REPORT, report)
     return report
+
+
+def checked_questions(path: Path) -> list[Question]:
+    questions = read_questions(path, domain=DEFAULT_DOMAIN)
+    for question in questions:
+        with files.placed(f"question {question.id}"):
+            check_question(question, path.parent / question.image if question.image else None)
+    return questions
 
 
 def _require_own_folder(recipe: Recipe) -> None:
@@ -98,20 +111,25 @@ def _too_easy(recipe: Recipe, questions: Sequence[Question], watch: Watch) -> di
 def _tiers(
     recipe: Recipe,
     questions: Sequence[Question],
+    anchors: Mapping[str, str],
     needs: Mapping[str, Needs],
     candidates: Mapping[str, Candidate],
 ) -> dict[str, Haystacks]:
-    """Each haystack has its own seed, so one question's does not hang on the others."""
+    """An anchor chooses runs even if the screening has dropped it."""
     small: Haystacks = {}
     medium: Haystacks = {}
-    for domain in dict.fromkeys(question.domain for question in questions):
-        keys = [question.id for question in questions if question.domain == domain]
-        own = {key: each for key, each in candidates.items() if each.domain == domain}
-        random = Random(f"{recipe.seed} small {domain}")
-        small |= dict.fromkeys(keys, haystack([needs[k] for k in keys], own, recipe.small, random))
-        for key in keys:
-            random = Random(f"{recipe.seed} medium {key}")
-            medium[key] = haystack([needs[key]], own, recipe.medium, random)
+    for name in dict.fromkeys(question.domain for question in questions):
+        keys = [question.id for question in questions if question.domain == name]
+        own = {anchors[key]: needs[anchors[key]] for key in keys}
+        random = Random(f"{recipe.seed} small {name}")
+        runs = (each for each in candidates.values() if each.domain == name)
+        domain = Domain(runs, list(own.values()), random)
+        small |= dict.fromkeys(keys, domain.small(recipe.small, random))
+        chosen = {
+            key: domain.medium(each, recipe.medium, Random(f"{recipe.seed} medium {key}"))
+            for key, each in own.items()
+        }
+        medium |= {key: chosen[anchors[key]] for key in keys}
     return {"small": small, "medium": medium}
 
 

@@ -1,6 +1,7 @@
 """A benchmark's folder in the LongMemEval-V2 layout: its questions, and a run's part of it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +46,8 @@ class Question(Struct, frozen=True, kw_only=True):
     """The official fields, and optional labels.
 
     A source is `RUN/STATE`, or for a whole run `RUN/trace` or `RUN`. `bearers` lists, for each
-    part of the answer, all the runs that hold it.
+    part of the answer, all the runs that hold it. A false premise that no run bears on names
+    another question as its `anchor`.
     """
 
     id: str
@@ -59,6 +61,7 @@ class Question(Struct, frozen=True, kw_only=True):
     evidence: tuple[EvidenceGroup, ...] = ()
     sources: tuple[str, ...] = ()
     bearers: tuple[Annotated[tuple[str, ...], Meta(min_length=1)], ...] = ()
+    anchor: str | None = None
     row: Mapping[str, Any] = {}  # as it was read, with any other fields
 
     @classmethod
@@ -156,6 +159,18 @@ class Dataset:
     @cached_property
     def questions(self) -> list[Question]:
         return read_questions(self.questions_path)
+
+    def without_false_premises(self, wanted: Collection[str]) -> Self:
+        """`wanted` are the ids of questions that must not go."""
+        narrowed = copy(self)
+        narrowed.questions = [q for q in self.questions if ability(q.category) != "premise"]
+        gone = {q.id for q in self.questions} - {q.id for q in narrowed.questions}
+        if named := gone.intersection(wanted) or (set() if narrowed.questions else gone):
+            raise InvalidInput(
+                f"question {min(named)} has a false premise, and this method takes only true "
+                "ones; choose others"
+            )
+        return narrowed
 
     @cached_property
     def domains(self) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any, Self, cast
 import msgspec
 
 from sitelore.bench import files
-from sitelore.bench.records import MAX_CONTEXT_TOKENS, Arguments, Entry, Result
+from sitelore.bench.records import MAX_CONTEXT_TOKENS, Arguments, Cited, Entry, Result
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.models.settings import PRESETS
@@ -26,6 +26,7 @@ QUESTIONS = f"{INPUTS}/questions.json"
 HAYSTACKS = f"{INPUTS}/haystack.json"
 MEMORY_CONFIG = f"{INPUTS}/memory_config.json"
 JOURNAL = "journal.jsonl"
+WHEREABOUTS = "whereabouts.json"
 
 DOMAINS = ("web", "enterprise")
 OFFICIAL_QUESTIONS = 451
@@ -136,6 +137,7 @@ class _Hooked(msgspec.Struct):
     details: dict[str, Any]
     warnings: tuple[str, ...]
     failure: str | None
+    citations: tuple[Cited, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,10 @@ class StoredRun:
     @property
     def is_oracle(self) -> bool:
         return bool(self.arguments.sitelore and self.arguments.sitelore.oracle)
+
+    @property
+    def gave_answers(self) -> bool:
+        return bool(self.arguments.sitelore and self.arguments.sitelore.answers)
 
 
 @dataclass(frozen=True)
@@ -244,7 +250,11 @@ def _with_details(result: Result) -> Result:
         return result
     details = left.details | ({"failure": left.failure} if left.failure else {})
     return msgspec.structs.replace(
-        result, memory_usage=left.usage, memory_details=details, memory_warnings=left.warnings
+        result,
+        memory_usage=left.usage,
+        memory_details=details,
+        memory_warnings=left.warnings,
+        memory_citations=left.citations,
     )
 
 

@@ -76,13 +76,17 @@ class Plan:
         workspace = self.folder.path / "memory_workspace"
         return make_contender(self.entrant, self.dataset, self.selection, workspace)
 
+    @property
+    def asks_reader(self) -> bool:
+        return self.has_reader and not self.contender.traits.answers
+
     @cached_property
     def grader(self) -> Grader:
         return Grader(self.models, self.prompts)
 
     @cached_property
     def counter(self) -> Estimate:
-        return counter_for(self.models.role("reader") if self.has_reader else None)
+        return counter_for(self.models.role("reader") if self.asks_reader else None)
 
     @cached_property
     def questions(self) -> dict[str, Question]:
@@ -115,10 +119,10 @@ class Plan:
     def check_models(self) -> None:
         if "controller" in self.contender.traits.method_models:
             self.models.chat("controller")
-        if self.has_reader:
+        if self.asks_reader:
             self.models.chat("reader")
-            if any(map(self.grader.calls_judge, self.unanswered())):
-                self.models.chat("judge")
+        if self.has_reader and any(map(self.grader.calls_judge, self.unanswered())):
+            self.models.chat("judge")
 
     def arguments(self) -> Arguments:
         run, models = self.folder.path, self.models
@@ -132,12 +136,13 @@ class Plan:
             skip_evaluation=not self.has_reader,
             memory_context_max_tokens=self.max_context_tokens,
             prompt_build_max_workers=self.workers,
-            **(reader_arguments(models) | judge_arguments(models) if self.has_reader else {}),
+            **(reader_arguments(models) if self.asks_reader else {}),
+            **(judge_arguments(models) if self.has_reader else {}),
             method=self.entrant.choice.name,
             tier=self.selection.tier,
             sitelore=self.provenance(
                 has_reader=self.has_reader,
-                reader=models.describe("reader") if self.has_reader else {},
+                reader=models.describe("reader") if self.asks_reader else {},
                 judge=models.describe("judge") if self.has_reader else {},
                 tokenizer=self.counter.name,
                 prompts=self.prompts.hashes(),

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict
 
 from msgspec import Meta, Struct, field, structs
 
-from sitelore.bench.dataset import Question
+from sitelore.bench.dataset import Question, split_source
 from sitelore.bench.files import now
-from sitelore.evidence import Usage
+from sitelore.evidence import Pack, Usage
 
 MAX_CONTEXT_TOKENS = 200_000
 OFFICIAL_TOKENIZER = "Qwen/Qwen3.5-9B"  # the harness counts with it, whatever the reader
@@ -19,6 +19,26 @@ Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=1e9)]  # so neither NaN nor 
 class ContextItem(TypedDict):
     type: Literal["text", "image"]
     value: str  # an image's is its path
+
+
+class Cited(Struct, frozen=True):
+    """The kind of a context's item, and the states that it cites, as RUN/STATE."""
+
+    kind: str
+    states: tuple[str, ...]
+
+    @classmethod
+    def of(cls, pack: Pack) -> list[Self]:
+        """In step with `Pack.to_context`, where a screenshot is an item of its own."""
+        cited = []
+        for item in pack.items:
+            states = tuple(f"{each.trajectory}/{each.state}" for each in item.citations)
+            cited += [cls(item.kind, states)] * (2 if item.screenshot else 1)
+        return cited
+
+    @property
+    def runs(self) -> set[str]:
+        return {split_source(state)[0] for state in self.states}
 
 
 class Tokens(Struct, frozen=True):
@@ -41,6 +61,7 @@ class Retrieved(Struct, frozen=True, kw_only=True, tag="pack", tag_field="entry"
     memory_usage: Usage = Usage()
     memory_details: dict[str, Any] = {}
     memory_warnings: tuple[str, ...] = ()
+    memory_citations: tuple[Cited, ...] = ()
 
 
 class Answer(Struct, frozen=True, kw_only=True, tag="answer", tag_field="entry"):
@@ -105,6 +126,7 @@ class Result(Struct, frozen=True, kw_only=True):
     memory_usage: Usage = Usage()
     memory_details: dict[str, Any] = {}
     memory_warnings: tuple[str, ...] = ()
+    memory_citations: tuple[Cited, ...] = ()  # for each item of the context before it was cut
     memory_context_tokens_estimated: bool = False
     evidence_recalled: bool | None = None  # None: the question has no label, or no pack
     judge: str | None = None
@@ -163,6 +185,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     embedder: str | None = None
     method_models: dict[str, Any] = {}
     oracle: bool = False  # the method was shown where the answers are
+    answers: bool = False  # its pack is its answer, and no reader is asked
     store_wide_statistics: bool = False  # ranking may have used words from other haystacks
     has_reader: bool = True
     reader: dict[str, Any] = {}  # all its settings; the official keys hold only some

@@ -15,6 +15,7 @@ from msgspec import structs
 
 from sitelore.bench import files, folder
 from sitelore.bench.dataset import Question, ability
+from sitelore.bench.diagnosis import write_whereabouts
 from sitelore.bench.folder import (
     ARGUMENTS,
     JOURNAL,
@@ -29,7 +30,7 @@ from sitelore.bench.memories.contender import Ask, Asked, Context, Ids
 from sitelore.bench.metrics import CHARS_PER_TOKEN, aggregate, recalled, text_of
 from sitelore.bench.plan import Plan, resumed
 from sitelore.bench.reader import logged_messages, read, sent_messages, system_prompt, truncated
-from sitelore.bench.records import ContextItem, Entry, Failure, Result, Retrieved
+from sitelore.bench.records import Answer, ContextItem, Entry, Failure, Result, Retrieved, Tokens
 from sitelore.bench.work import Watch, unseen
 from sitelore.errors import SiteloreError
 from sitelore.evidence import Usage
@@ -73,6 +74,9 @@ class Ledger:
         """Pays only for what is missing."""
         if self.results[key].response_raw is None:
             self.save(read(reader, self.results[key]))
+        self.grade(key, grader)
+
+    def grade(self, key: str, grader: Grader) -> None:
         result = self.results[key]
         if result.response_raw is not None and not is_graded(result, grader):
             self.save(grader.verdict(result))
@@ -157,6 +161,7 @@ def _query(plan: Plan, ask: Ask, question: Question) -> Retrieved | Failure:
         memory_usage=context.usage,
         memory_details=_details(context),
         memory_warnings=context.warnings,
+        memory_citations=tuple(context.citations),
     )
 
 
@@ -193,6 +198,7 @@ def write_inputs(plan: Plan, memory_type: str, memory_params: dict[str, Any]) ->
     files.write_json(run / folder.HAYSTACKS, plan.selection.haystacks)
     config = {"memory_type": memory_type, "memory_params": memory_params}
     files.write_json(run / folder.MEMORY_CONFIG, config)
+    write_whereabouts(plan.folder, plan.dataset, plan.selection, plan.entrant.masks)
 
 
 def write_prompts(plan: Plan, results: Sequence[Result]) -> None:
@@ -271,12 +277,15 @@ def run(plan: Plan, watch: Watch = unseen) -> list[Result]:
         if unasked := [plan.questions[key] for key, each in results.items() if not each.has_pack]:
             retrieve(plan, unasked, ledger.save, watch)
         packed = [key for key, each in results.items() if each.has_pack]
+        if plan.has_reader and not plan.asks_reader:
+            _grade_packs(plan, ledger, packed)
         with watch("Counting", " packs") as progress:
             for done, key in enumerate(packed, 1):
                 results[key] = with_prompt(plan, results[key])
                 progress(1, len(packed) - done)
-        write_prompts(plan, list(results.values()))
-        if plan.has_reader:
+        if not plan.contender.traits.answers:
+            write_prompts(plan, list(results.values()))
+        if plan.asks_reader:
             reader = plan.models.chat("reader")
             finish = partial(ledger.answer_and_grade, reader=reader, grader=plan.grader)
             ungraded = [key for key in packed if not is_graded(results[key], plan.grader)]
@@ -286,8 +295,19 @@ def run(plan: Plan, watch: Watch = unseen) -> list[Result]:
     return list(results.values())
 
 
+def _grade_packs(plan: Plan, ledger: Ledger, keys: Sequence[str]) -> None:
+    """Of a memory whose pack is its answer."""
+    for key in keys:
+        if (result := ledger.results[key]).response_raw is None:
+            response = text_of(result.memory_context).strip()
+            ledger.save(Answer(question_id=key, response_raw=response, usage=Tokens()))
+    do_each(partial(ledger.grade, grader=plan.grader), keys, plan.models.role("judge").concurrency)
+
+
 def with_prompt(plan: Plan, result: Result) -> Result:
     """The result as the reader is to see it, and whether that holds the labelled evidence."""
+    if plan.contender.traits.answers:
+        return result
     question = plan.questions[result.question_id]
     result = structs.replace(result, memory_context=[_here(plan, i) for i in result.memory_context])
     with files.reading(plan.folder.path / "images"):
@@ -339,6 +359,8 @@ def forecast(plan: Plan) -> Forecast:
         grader = plan.grader
         ungraded = (grader.estimate(each) for each in results if not is_graded(each, grader))
         stages |= {"reader": sum(unread, Usage()), "judge": sum(ungraded, Usage())}
+        if not plan.asks_reader:
+            del stages["reader"]
     haystacks = by_haystack(plan, plan.selection.questions)
     trajectories = len(set().union(*haystacks))
     return Forecast(str(plan.folder.path), len(results), trajectories, len(haystacks), stages)

@@ -31,7 +31,14 @@ class Screen:
     def passed(
         self, questions: Sequence[Question], root: Path, out: Path, watch: Watch
     ) -> dict[str, list[str]]:
-        """For each question, the models that got it right. No call is paid for twice."""
+        """For each question, the models that got it right."""
+        tried = self.tried(questions, root, out, watch)
+        return {key: [name for name in own if own[name].score] for key, own in tried.items()}
+
+    def tried(
+        self, questions: Sequence[Question], root: Path, out: Path, watch: Watch
+    ) -> dict[str, dict[str, Result]]:
+        """For each question, each model's graded answer. No call is paid for twice."""
         readers = {name: self._reader(name) for name in self.names}
         trials = {
             (question.id, name): self._trial(question, readers[name], root)
@@ -54,7 +61,7 @@ class Screen:
                 f"{len(errors)} of {len(results)} trials failed, and repeating the command tries "
                 f"those again: {errors[0]}"
             )
-        return {q.id: [name for name in self.names if results[q.id, name].score] for q in questions}
+        return {q.id: {name: results[q.id, name] for name in self.names} for q in questions}
 
     def _reader(self, name: str) -> Models:
         return Models({"reader": asdict(self.grader.models.role("reader")) | {"model": name}})

@@ -83,6 +83,7 @@ class Method(Generic[Settings]):
     default_screenshots: ClassVar[int] = 0
     runs_programs: ClassVar[bool] = False  # if so, a server does not offer it
     reads_atlas: ClassVar[bool] = True  # if not, the store's vectors and word counts play no part
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by preset, other defaults of options
 
     def __init__(self, options: Settings, models: Models) -> None:
         self.options = options
@@ -139,10 +140,11 @@ class Choice:
     options: Mapping[str, Any] = field(default_factory=dict)
     models: Models | None = None  # None: those of the environment
 
-    def make(self) -> Method[Any]:
-        method = method_named(self.name)
-        options = read_options(self.name, method.Options, self.options)
-        return method(options, self.models or Models())
+    def make(self, method: type[Method[Any]] | None = None) -> Method[Any]:
+        """`method` is for one that is not in the registry."""
+        method, models = method or method_named(self.name), self.models or Models()
+        given = {**method.presets.get(models.preset or "", {}), **self.options}
+        return method(read_options(self.name, method.Options, given), models)
 
 
 FAST = Choice()

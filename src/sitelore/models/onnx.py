@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -87,6 +88,25 @@ def _download(repository: str, folder: Path) -> None:
     raise ModelUnavailable("the repository has no ONNX weights; choose one that has")
 
 
+def fetch_tokenizer(repository: str, folder: Path) -> None:
+    """For a model that runs elsewhere."""
+    if not (folder / TOKENIZER).is_file():
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, on import
+        from huggingface_hub import hf_hub_download
+
+        with _silenced(logging.getLogger("huggingface_hub")):
+            hf_hub_download(repository, TOKENIZER, local_dir=folder)
+
+
+def read_tokenizer(folder: Path) -> Any:
+    """It neither pads nor truncates."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.padding = tokenizer.truncation = None
+    return tokenizer.compile()
+
+
 @contextmanager
 def _silenced(logger: logging.Logger) -> Iterator[None]:
     """The client logs each retry and its advice on accounts; a failure is ours to report, once."""
@@ -102,16 +122,13 @@ class OnnxEmbedder:
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
         import onnxruntime
-        from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()  # in case the program had imported it already
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         try:
-            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = read_tokenizer(folder)
             self._session = onnxruntime.InferenceSession(
                 str(weights_in(folder)), options, providers=["CPUExecutionProvider"]
             )

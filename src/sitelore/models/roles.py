@@ -50,6 +50,7 @@ class Models:
         file: str | os.PathLike[str] | None = None,
         preset: str | None = None,
     ) -> None:
+        self.preset = preset
         self._preset = preset_layer(preset) if preset else {}
         self._file = file_layer(Path(file)) if file else None
         self._given = read_layer(settings, "the models' settings") if settings else {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from sitelore.bench.dataset import Masks
-from sitelore.bench.records import ContextItem
+from sitelore.bench.records import Cited, ContextItem
 from sitelore.bench.work import Watch
 from sitelore.evidence import Usage
 from sitelore.methods.method import Built, Choice
@@ -38,6 +38,7 @@ class Traits:
     embedder: str | None = None
     method_models: dict[str, Any] = field(default_factory=dict)
     oracle: bool = False
+    answers: bool = False
     store_wide_statistics: bool = False
 
 
@@ -57,6 +58,7 @@ class Context:
     details: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     failure: str | None = None
+    citations: Sequence[Cited] = ()  # for each item, or for none
 
 
 Ask: TypeAlias = Callable[[Asked], Context]

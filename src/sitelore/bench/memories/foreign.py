@@ -21,7 +21,7 @@ import zstandard
 from sitelore.bench.dataset import Dataset, Masks
 from sitelore.bench.files import writing
 from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
-from sitelore.bench.records import ContextItem
+from sitelore.bench.records import Cited, ContextItem
 from sitelore.bench.work import Watch
 from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.evidence import Pack
@@ -219,7 +219,8 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
 def _context(returned: Any) -> Context:
     if isinstance(returned, Pack):
         items = list(map(_item, returned.to_context()))
-        return Context(items, returned.usage, returned.details, returned.warnings, returned.failure)
+        noted = returned.usage, returned.details, returned.warnings, returned.failure
+        return Context(items, *noted, Cited.of(returned))
     if isinstance(returned, str):
         returned = [returned] if returned.strip() else []
     if not isinstance(returned, list | tuple):

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,8 +17,8 @@ import msgspec
 from sitelore.bench.dataset import Dataset, Masks, Selection
 from sitelore.bench.files import value_hash
 from sitelore.bench.memories.contender import Ask, Asked, Context, Entrant, Ids, OnBuilt, Traits
-from sitelore.bench.memories.oracles import ORACLES, Oracle, make_oracle
-from sitelore.bench.records import MAX_CONTEXT_TOKENS, ContextItem
+from sitelore.bench.memories.oracles import ORACLES, DirectOracle, Oracle
+from sitelore.bench.records import MAX_CONTEXT_TOKENS, Cited, ContextItem
 from sitelore.bench.work import Watch, unseen
 from sitelore.errors import InvalidInput, ModelUnavailable
 from sitelore.evidence import Usage
@@ -106,7 +106,7 @@ class Native:
         self, entrant: Entrant, dataset: Dataset, selection: Selection, workspace: Path
     ) -> None:
         choice, is_oracle = entrant.choice, entrant.choice.name in ORACLES
-        method: Method[Any] = make_oracle(choice) if is_oracle else choice.make()
+        method = choice.make(ORACLES.get(choice.name))
         embedder = _store_embedder(entrant, method)
         shares_one = set(selection.shared_haystack or ()) == selection.tier_ids and not is_oracle
         self._method = method
@@ -121,6 +121,7 @@ class Native:
             embedder=embedder,
             method_models={role: method.models.describe(role) for role in method.roles},
             oracle=is_oracle,
+            answers=isinstance(method, DirectOracle),
             store_wide_statistics=method.reads_atlas and not (entrant.isolate or shares_one),
         )
 
@@ -147,8 +148,8 @@ class Native:
         if self._isolate:
             yield partial(self._alone, on_built=on_built)
             return
-        with self._ready(self._store, _union(haystacks), watch, on_built) as engine:
-            yield lambda ids: nullcontext(partial(self._ask, engine, Filter.of(ids)))
+        with self._ready(self._store, _union(haystacks), watch, on_built) as ask:
+            yield lambda ids: nullcontext(partial(ask, ids))
 
     @contextmanager
     def _alone(self, ids: Ids, on_built: OnBuilt) -> Iterator[Ask]:
@@ -157,11 +158,11 @@ class Native:
         has_served: list[bool] = []
 
         def ask(asked: Asked) -> Context:
-            context = self._ask(engine, Filter.of(ids), asked)
+            context = ask_store(ids, asked)
             has_served.append(not context.failure)
             return context
 
-        with self._ready(store, store.ids, unseen, on_built) as engine:
+        with self._ready(store, store.ids, unseen, on_built) as ask_store:
             yield ask
         if has_served and all(has_served):
             shutil.rmtree(store.path, ignore_errors=True)
@@ -169,7 +170,7 @@ class Native:
     @contextmanager
     def _ready(
         self, store: Store, ids: frozenset[str], watch: Watch, on_built: OnBuilt
-    ) -> Iterator[Engine]:
+    ) -> Iterator[Callable[[Ids, Asked], Context]]:
         with store.open() as engine:
             store.fill(engine, watch)
             store.embed(engine, watch)
@@ -178,7 +179,11 @@ class Native:
             with watch("Indexing", " runs") as progress:
                 on_built(self._method.build(engine.backend, where, progress))
             self._warm_up(engine, where)
-            yield engine
+            method = self._method
+            with ExitStack() as stack:
+                if isinstance(method, PaperMethod):
+                    method = stack.enter_context(method.staged(engine.backend, where))
+                yield partial(self._ask, engine, method)
 
     def _warm_up(self, engine: Engine, where: Filter) -> None:
         """Loading the embedder and the indexes belongs to insertion, not to the first query."""
@@ -187,19 +192,20 @@ class Native:
         if "embedder" in self._method.roles:
             self._method.models.embedder()
 
-    def _ask(self, engine: Engine, where: Filter, asked: Asked) -> Context:
-        method = self._method
+    def _ask(self, engine: Engine, method: Method[Any], ids: Ids, asked: Asked) -> Context:
+        if isinstance(method, PaperMethod):
+            method = method.ordered(ids)
         if isinstance(method, Oracle):
             method = method.given(asked.sources)
         limits = self.traits.budget or sys.maxsize, self.traits.screenshots
-        with engine.backend.read(where) as haystack:
+        with engine.backend.read(Filter.of(ids)) as haystack:
             pack = answer(haystack, engine.vectors, method, asked.text, asked.image, *limits)
             lost_vectors = next(iter(engine.vectors.warnings(haystack)), None)
         items = cast(list[ContextItem], pack.to_context())
         # A fallback that the method counts is part of that method, so its pack is scored.
         is_counted = isinstance(method, PaperMethod) and pack.details.get("fallbacks")
-        failure = None if is_counted else pack.failure
-        return Context(items, pack.usage, pack.details, pack.warnings, failure or lost_vectors)
+        failure = (None if is_counted else pack.failure) or lost_vectors
+        return Context(items, pack.usage, pack.details, pack.warnings, failure, Cited.of(pack))
 
 
 def _union(haystacks: Sequence[Ids]) -> frozenset[str]:

@@ -72,7 +72,7 @@ def _reply(line: bytes, answer: Callable[[Ids, Asked], Context]) -> dict[str, An
         )
     except SiteloreError as error:
         return {"error": str(error)}
-    noted = ("usage", "details", "warnings", "failure")
+    noted = ("usage", "details", "warnings", "failure", "citations")
     return {"items": context.items, "metadata": {name: getattr(context, name) for name in noted}}
 
 

@@ -12,6 +12,7 @@ from typing import ClassVar
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from sitelore.bench.diagnosis import Key
 from sitelore.bench.files import to_json
 from sitelore.bench.folder import OperatingPoint
 from sitelore.bench.metrics import MAX_SECONDS, MIN_SECONDS, PUBLISHED, Point, frontier
@@ -169,6 +170,7 @@ def render(points: Sequence[OperatingPoint], figures: Figures, whole_packs: bool
         plots=plots(figures.points),
         questions=_by_question(points),
         abilities=ABILITIES,
+        mistakes=list(map(_mistakes, points)),
         thumbnails=Thumbnails(),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -183,6 +185,12 @@ def _by_question(points: Sequence[OperatingPoint]) -> list[dict[int, Result]]:
         for result in point.results:
             questions.setdefault((result.question_id, result.question_text), {})[number] = result
     return list(questions.values())
+
+
+def _mistakes(point: OperatingPoint) -> dict[str, str | None]:
+    """By a question's id."""
+    keyed = ((Key.read(run.folder), run) for run in point.runs)
+    return {each.question_id: key.mistake(each) for key, run in keyed for each in run.results}
 
 
 def _outcome(result: Result) -> str:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist
 from typing import Any, Self, TypeAlias
 
+import numpy as np
 from msgspec import Struct
 
 from sitelore.bench.dataset import PREMISE_CHECKER, ability, scorer_name
+from sitelore.bench.diagnosis import MISTAKES, READING_ERROR, Key
 from sitelore.bench.folder import (
     METRICS,
     OFFICIAL_QUESTIONS,
@@ -19,14 +21,18 @@ from sitelore.bench.folder import (
 )
 from sitelore.bench.metrics import PUBLISHED, TWINNED, aggregate, lafs_gain
 from sitelore.bench.records import Result
+from sitelore.bench.report.tool_use import ToolUse
 from sitelore.bench.scoring import GOTCHAS_CHECKER, JUDGED
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.pack.markdown import count
 
 _Z = NormalDist().inv_cdf(0.975)
+_RESAMPLES, _SEED = 10_000, 0
+NO_SITE = "(none)"
 
-ABILITIES = (*TWINNED, "gotchas", "premise")
+BLENDED = (*TWINNED, "gotchas")
+ABILITIES = (*BLENDED, "premise")
 FORMATS = {
     "norm_phrase_set_match": "phrases",
     "norm_phrase_set_match_ordered": "ordered",
@@ -68,6 +74,7 @@ class Difference(Struct, frozen=True):
     won: int
     lost: int
     p_value: float
+    bootstrap_p: float
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[bool, bool]]) -> Self | None:
@@ -79,12 +86,29 @@ class Difference(Struct, frozen=True):
         centre = (won - lost) / padded
         reach = _Z * math.sqrt(won + lost + 1 - (won - lost) ** 2 / padded) / padded
         low, high = max(centre - reach, -1.0), min(centre + reach, 1.0)
-        return cls((won - lost) / count, low, high, count, won, lost, _sign_test(won, lost))
+        tests = _sign_test(won, lost), _bootstrap(won, lost, count)
+        return cls((won - lost) / count, low, high, count, won, lost, *tests)
 
 
 def _sign_test(won: int, lost: int) -> float:
     tail = sum(math.comb(won + lost, fewer) for fewer in range(min(won, lost) + 1))
     return min(1.0, 2 * tail / (1 << (won + lost)))
+
+
+def _bootstrap(won: int, lost: int, count: int) -> float:
+    """The share of resamples of the questions in which the second run is not ahead.
+
+    Only how many of those drawn were won and lost matters, so those counts are what is drawn.
+    """
+    shares = np.array([won, lost, count - won - lost]) / count
+    drawn = np.random.default_rng(_SEED).multinomial(count, shares, _RESAMPLES)
+    return (1 + int(np.sum(drawn[:, 0] <= drawn[:, 1]))) / (1 + _RESAMPLES)
+
+
+class Site(Struct, frozen=True):
+    questions: int
+    accuracy: Rate | None
+    evidence_recall: Rate | None
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -103,6 +127,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     by_scoring: dict[str, Rate]
     by_format: dict[str, Rate]
     by_domain: dict[str, Rate]
+    by_site: dict[str, Site]
+    mistakes: dict[str, int]  # the wrong answers, by class
+    reading_errors_without_evidence: int
     evidence_recall: Rate | None
     recall_by_ability: dict[str, Rate]
     seconds: float | None
@@ -114,6 +141,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     errors: dict[str, int]
     fallbacks: dict[str, int]
     commands: dict[str, int]
+    tool_use: ToolUse | None
     caveats: list[str]
 
 
@@ -126,6 +154,10 @@ def summarise(point: OperatingPoint) -> Summary:
     if accuracy and seconds and point.tier in PUBLISHED and not oracle:
         gain = lafs_gain(point.tier, [(100 * accuracy.value, seconds)])
     by_domain = {run.domain: Rate.of(map(correct, run.results)) for run in point.runs}
+    keys = [Key.read(run.folder) for run in point.runs]
+    keyed = [(key, each) for key, run in zip(keys, point.runs, strict=True) for each in run.results]
+    classed = [(key.mistake(result), result) for key, result in keyed]
+    mistakes = Counter(kind for kind, _ in classed)
     return Summary(
         name=point.name,
         tier=point.tier,
@@ -136,10 +168,15 @@ def summarise(point: OperatingPoint) -> Summary:
         accuracy=accuracy,
         unknown=Rate.of(bool(each.is_unknown) for each in results if each.score is not None),
         by_ability=_rates(results, ability_of, correct),
-        by_ability_with_twins=_rates(results, lambda r: r.category.removesuffix("-abs"), correct),
+        by_ability_with_twins=_rates(results, _blended, correct),
         by_scoring=_rates(results, _scoring_of, correct),
         by_format=_rates(results, format_of, correct),
         by_domain={domain: rate for domain, rate in by_domain.items() if rate},
+        by_site=_sites(keyed),
+        mistakes={kind: mistakes[kind] for kind in MISTAKES if mistakes[kind]},
+        reading_errors_without_evidence=sum(
+            kind == READING_ERROR and recalled(each) is False for kind, each in classed
+        ),
         evidence_recall=Rate.of(map(recalled, results)),
         recall_by_ability=_rates(results, ability_of, recalled),
         seconds=seconds,
@@ -151,6 +188,7 @@ def summarise(point: OperatingPoint) -> Summary:
         errors=metrics["errors"]["by_stage"],
         fallbacks=_fallbacks(point),
         commands=_counts(each.memory_details.get("commands") for each in results),
+        tool_use=ToolUse.of(results),
         caveats=_caveats(point) if accuracy else [],
     )
 
@@ -165,6 +203,23 @@ def recalled(result: Result) -> bool | None:
 
 def ability_of(result: Result) -> str:
     return ability(result.category)
+
+
+def _blended(result: Result) -> str:
+    """Its ability as the paper counts it, where a false-premise twin goes with its original."""
+    return result.category.removesuffix("-abs")
+
+
+def _sites(keyed: Iterable[tuple[Key, Result]]) -> dict[str, Site]:
+    """Nothing, if no question names its site."""
+    groups: dict[str, list[Result]] = {}
+    for key, result in keyed:
+        groups.setdefault(key.site(result) or NO_SITE, []).append(result)
+    return {
+        site: Site(len(group), Rate.of(map(correct, group)), Rate.of(map(recalled, group)))
+        for site, group in sorted(groups.items())
+        if groups.keys() != {NO_SITE}
+    }
 
 
 def format_of(result: Result) -> str:
@@ -192,7 +247,8 @@ def _rates(
 def _usage(point: OperatingPoint) -> dict[str, Usage]:
     results = point.results
     built = _counts(_build(run).get("usage") for run in point.runs)
-    read = [each.usage for each in results if each.response_raw is not None]
+    were_read = (run for run in point.runs if not run.gave_answers)
+    read = [r.usage for run in were_read for r in run.results if r.response_raw is not None]
     judged = [each.judge_usage for each in results if each.judge_usage]
     stages = {
         "build": [Usage(*(built.get(k, 0) for k in ("calls", "input_tokens", "output_tokens")))],
@@ -258,6 +314,7 @@ class Comparison(Struct, frozen=True):
     tier: str
     measure: str
     difference: Difference
+    by_ability: dict[str, Difference]  # each with its false-premise twins
 
 
 class Figures(Struct, frozen=True):
@@ -267,16 +324,16 @@ class Figures(Struct, frozen=True):
     joint_lafs_gain: dict[str, float]  # by tier, where several points have a gain
 
 
-def figures(points: Sequence[OperatingPoint], baseline: str | None = None) -> Figures:
-    """Without a `baseline`, each tier's first point is that of the others."""
+def figures(points: Sequence[OperatingPoint], baselines: Sequence[str] = ()) -> Figures:
+    """Without `baselines`, each tier's first point is that of the others."""
     names = dict.fromkeys(point.name for point in points)
-    if baseline is not None and baseline not in names:
-        raise InvalidInput(f"no run is named {baseline!r:.80}; choose from {', '.join(names)}")
+    if unknown := [name for name in baselines if name not in names]:
+        raise InvalidInput(f"no run is named {unknown[0]!r:.80}; choose from {', '.join(names)}")
     summaries = list(map(summarise, points))
     return Figures(
         summaries,
         list(_tier_means(points)),
-        list(_comparisons(points, baseline)),
+        list(_comparisons(points, baselines)),
         dict(_joint_gains(summaries)),
     )
 
@@ -291,24 +348,34 @@ def _tier_means(points: Sequence[OperatingPoint]) -> Iterator[TierMean]:
                 yield TierMean(small.name, name, next(each_tier), next(each_tier), mean)
 
 
-def _comparisons(points: Sequence[OperatingPoint], baseline: str | None) -> Iterator[Comparison]:
+def _comparisons(
+    points: Sequence[OperatingPoint], baselines: Sequence[str]
+) -> Iterator[Comparison]:
     for point in points:
         rivals = [each for each in points if each.tier == point.tier or len(points) == 2]
-        base = next((each for each in rivals if baseline in (None, each.name)), point)
-        if base is point:
-            continue
-        tier = point.tier if point.tier == base.tier else f"{point.tier} vs {base.tier}"
-        for name, measure in _MEASURES.items():
-            if difference := Difference.of(_paired(base, point, measure)):
-                yield Comparison(point.name, base.name, tier, name, difference)
+        firsts = {each.name: each for each in reversed(rivals)}
+        bases = [firsts[name] for name in dict.fromkeys(baselines) if name in firsts]
+        bases = bases if baselines else rivals[:1]
+        if all(base is not point for base in bases):
+            yield from (each for base in bases for each in _compared(base, point))
+
+
+def _compared(base: OperatingPoint, point: OperatingPoint) -> Iterator[Comparison]:
+    tier = point.tier if point.tier == base.tier else f"{point.tier} vs {base.tier}"
+    for name, measure in _MEASURES.items():
+        if overall := Difference.of(_paired(base, point, measure)):
+            each = {kind: Difference.of(_paired(base, point, measure, kind)) for kind in BLENDED}
+            by_ability = {kind: difference for kind, difference in each.items() if difference}
+            yield Comparison(point.name, base.name, tier, name, overall, by_ability)
 
 
 def _paired(
-    first: OperatingPoint, second: OperatingPoint, measure: Measure
+    first: OperatingPoint, second: OperatingPoint, measure: Measure, ability: str | None = None
 ) -> list[tuple[bool, bool]]:
     """Two benchmarks may share an id, so a question is known by its text as well."""
     before = {(each.question_id, each.question_text): measure(each) for each in first.results}
-    pairs = ((before.get((r.question_id, r.question_text)), measure(r)) for r in second.results)
+    after = (each for each in second.results if ability in (None, _blended(each)))
+    pairs = ((before.get((r.question_id, r.question_text)), measure(r)) for r in after)
     return [(one, other) for one, other in pairs if one is not None and other is not None]
 
 

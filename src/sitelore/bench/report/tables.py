@@ -3,12 +3,25 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from sitelore.bench.diagnosis import MISTAKES
 from sitelore.bench.metrics import TWINNED
-from sitelore.bench.report.summary import ABILITIES, FORMATS, Figures, Rate, Summary
+from sitelore.bench.report.summary import (
+    ABILITIES,
+    BLENDED,
+    FORMATS,
+    Comparison,
+    Difference,
+    Figures,
+    Rate,
+    Summary,
+)
 from sitelore.evidence import Usage
+from sitelore.methods.paper.coding.trace import TOOL_USES
 
 NOTHING = "-"
 _TITLES = {"procedure": "Workflow", "rule": "Rule-scored"}
+_USES = dict(zip(TOOL_USES, ("Setup", "Guided", "Raw", "Visual", "Output or other"), strict=True))
+_SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,8 +72,11 @@ def tables(figures: Figures) -> list[Table]:
             lambda each: each.recall_by_ability,
             ABILITIES,
         ),
+        _sites(points),
+        _mistakes(points),
         _tier_means(figures),
         _comparisons(figures),
+        _bootstrap(figures),
         _cost(points),
         _of_counts(
             "Errors",
@@ -75,12 +91,8 @@ def tables(figures: Figures) -> list[Table]:
             points,
             lambda each: each.fallbacks,
         ),
-        _of_counts(
-            "The coding agent's commands",
-            "By kind, over all questions.",
-            points,
-            lambda each: each.commands,
-        ),
+        _tool_use(points),
+        _first_commands(points),
     ]
     return [table for table in every if table.rows]
 
@@ -144,6 +156,57 @@ def _gain(point: Summary) -> str:
     return f"{point.lafs_gain:.2f}{'*' if point.caveats else ''}"
 
 
+def _sites(points: Sequence[Summary]) -> Table:
+    rows: list[tuple[Summary, Sequence[str | Rate]]] = [
+        (p, [name, str(site.questions), site.accuracy or NOTHING, site.evidence_recall or NOTHING])
+        for p in points
+        for name, site in p.by_site.items()
+    ]
+    header = ["Site", "Questions", "Accuracy", "Evidence recall"]
+    return _by_point("By site", "A question's site is its environment.", header, rows)
+
+
+def _mistakes(points: Sequence[Summary]) -> Table:
+    rows: list[tuple[Summary, Sequence[str | Rate]]] = []
+    for point in points:
+        if wrong := sum(point.mistakes.values()):
+            counts = (point.mistakes.get(kind, 0) for kind in MISTAKES)
+            cells = (f"{n} ({n / wrong:.0%})" if n else "0" for n in counts)
+            unfair = str(point.reading_errors_without_evidence or NOTHING)
+            rows.append((point, [str(wrong), next(cells), unfair, *cells]))
+    note = (
+        "After a reading error, the pack held a run that bears the answer, its URL or its words. "
+        "No evidence counts those of them in which it still lacked the labelled evidence. "
+        "A minor miss reached only another run of that task, and a major miss not even that. "
+        "Other lacks the labels or citations to tell."
+    )
+    reading, *others = map(title, MISTAKES)
+    return _by_point("Wrong answers", note, ["Wrong", reading, "No evidence", *others], rows)
+
+
+def _tool_use(points: Sequence[Summary]) -> Table:
+    rows: list[tuple[Summary, Sequence[str | Rate]]] = [
+        (point, [f"{mean:.1f}" for mean in (*use.means.values(), sum(use.means.values()))])
+        for point in points
+        if (use := point.tool_use)
+    ]
+    note = (
+        "Commands a question. Guided ones use a manifest or the helper; raw ones, the runs' files."
+    )
+    return _by_point("The coding agent's tool use", note, [*_USES.values(), "All"], rows)
+
+
+def _first_commands(points: Sequence[Summary]) -> Table:
+    rows: list[tuple[Summary, Sequence[str | Rate]]] = [
+        (point, [str(number), *(f"{share:.0%}" for share in shares.values())])
+        for point in points
+        if point.tool_use
+        for number, shares in enumerate(point.tool_use.shares, 1)
+    ]
+    note = "Each class's share, among the questions that got as far."
+    return _by_point("The coding agent's first commands", note, ["Command", *_USES.values()], rows)
+
+
 def _tier_means(figures: Figures) -> Table:
     labels = {point.name: label(point) for point in figures.points}
     rows: list[list[str | Rate]] = [
@@ -168,12 +231,46 @@ def _comparisons(figures: Figures) -> Table:
                 *(labels[each.name], labels[each.baseline], each.tier, each.measure),
                 f"{100 * gap.value:+.1f} ({100 * gap.low:+.1f} to {100 * gap.high:+.1f})",
                 *map(str, (gap.won, gap.lost, gap.count)),
-                f"{gap.p_value:.3f}" if gap.p_value >= 0.001 else "<0.001",
+                _p(gap.p_value),
             ]
         )
     header = ["Run", "Against", "Tier", "Measure", "Difference", "Won", "Lost", "Of", "p"]
     note = "On the questions that count in both, in points, with McNemar's exact test."
     return Table("Paired comparison", note, header, rows)
+
+
+def _bootstrap(figures: Figures) -> Table:
+    labels = {point.name: label(point) for point in figures.points}
+    compared = [(c, {"overall": c.difference} | c.by_ability) for c in figures.comparisons]
+    groups = [group for group in ("overall", *BLENDED) if any(group in d for _, d in compared)]
+    unproven = {
+        (each.name, each.tier, each.measure, group)
+        for each, differences in compared
+        for group in groups
+        if group not in differences or differences[group].bootstrap_p >= _SIGNIFICANT
+    }
+
+    def cell(each: Comparison, group: str, gap: Difference | None) -> str:
+        mark = "" if (each.name, each.tier, each.measure, group) in unproven else " !"
+        return f"{100 * gap.value:+.1f} ({_p(gap.bootstrap_p)}){mark}" if gap else NOTHING
+
+    rows = [
+        [
+            *(labels[each.name], labels[each.baseline], each.tier, each.measure),
+            *(cell(each, group, differences.get(group)) for group in groups),
+        ]
+        for each, differences in compared
+    ]
+    note = (
+        "The difference in points, with its one-sided p; each ability has its false-premise twins. "
+        f"! marks a run that beats all its baselines at p < {_SIGNIFICANT}."
+    )
+    header = ["Run", "Against", "Tier", "Measure", *map(title, groups)]
+    return Table("Paired bootstrap", note, header, rows)
+
+
+def _p(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.001 else "<0.001"
 
 
 def _cost(points: Sequence[Summary]) -> Table:

@@ -13,6 +13,10 @@ COMMANDS = {
     "official": "bench.run:official",
     "package": "bench.results:package",
     "build": "bench.data:build",
+    "goals": "bench.drafts:goals",
+    "bearers": "bench.drafts:bearers",
+    "twins": "bench.drafts:twins",
+    "distractors": "bench.drafts:distractors",
 }
 
 

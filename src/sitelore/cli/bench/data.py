@@ -23,6 +23,14 @@ from sitelore.pack.markdown import count
 
 _FAULTS_SHOWN = 30
 
+filter_models = click.option(
+    "--filter-model",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="A model to try each question with no history. Repeatable.  [default: the reader]",
+)
+
 
 @click.command
 @click.argument("folder", metavar="DIR", type=Path)
@@ -96,13 +104,7 @@ def _size(tier: str, default: int, help: str) -> Callable[[options.Command], opt
 @_size("--small", 100, "Runs in the haystack that a domain shares.")
 @_size("--medium", 500, "Runs in each question's own haystack.")
 @click.option("--seed", metavar="N", default=0, show_default=True, help="Seeds every choice.")
-@click.option(
-    "--filter-model",
-    "names",
-    metavar="NAME",
-    multiple=True,
-    help="A model to try each question with no history. Repeatable.  [default: the reader]",
-)
+@filter_models
 @click.option("--no-filter", is_flag=True, help="Keep every question, and call no model.")
 @prompts_option
 @model_options("reader", "judge")
@@ -118,7 +120,7 @@ def build(
     """Make a benchmark from labelled QUESTIONS and the TRAJECTORIES that answer them."""
     if no_filter and names:
         raise InvalidInput("--no-filter and --filter-model contradict each other; drop one")
-    screen = None if no_filter else _screen(names, models, prompts)
+    screen = None if no_filter else make_screen(names, models, prompts)
     report = building.build(building.Recipe(screen=screen, **recipe), progress_bar)
     if as_json:
         say_json(report)
@@ -138,7 +140,7 @@ def build(
     say(table(rows))
 
 
-def _screen(names: Sequence[str], models: Models, prompts: Prompts) -> Screen:
+def make_screen(names: Sequence[str], models: Models, prompts: Prompts) -> Screen:
     if not (reader := models.role("reader").model) and not names:
         raise InvalidInput(
             "no model is set to try the questions; pass --filter-model, or else --no-filter"

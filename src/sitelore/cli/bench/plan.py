@@ -12,6 +12,7 @@ from click import IntRange, option
 from sitelore.bench.dataset import SAMPLE, TIERS, Dataset, Masks
 from sitelore.bench.judges import Prompts
 from sitelore.bench.memories.contender import Entrant
+from sitelore.bench.memories.oracles import DIRECT_ORACLE
 from sitelore.bench.plan import Plan
 from sitelore.bench.records import MAX_CONTEXT_TOKENS
 from sitelore.cli import options
@@ -110,6 +111,8 @@ def planned(command: Command) -> Command:
             return {name: given.pop(name) for name in names}
 
         choice = Choice(given.pop("method"), given.pop("method_options"), models)
+        if choice.name == DIRECT_ORACLE:
+            dataset = dataset.without_false_premises(given["ids"])
         stores = (given.pop("stores") or out / "stores").absolute()
         masks = _masks(**take("redact", "patterns"))
         entrant = Entrant(choice, stores, masks=masks, **take("budget", "screenshots", "embedder"))

@@ -19,6 +19,7 @@ from sitelore.bench.folder import (
     METRICS,
     OFFICIAL_QUESTIONS,
     RESULTS,
+    WHEREABOUTS,
     RunFolder,
     find_runs,
     other_settings,
@@ -135,7 +136,7 @@ def _copy(run: RunFolder, out: Path) -> RunFolder:
         copy.path.mkdir(parents=True, exist_ok=True)
         if (run.path / INPUTS).is_dir():
             shutil.copytree(run.path / INPUTS, copy.path / INPUTS, dirs_exist_ok=True)
-        for name in (RESULTS, METRICS, JOURNAL, ARGUMENTS):  # the last makes it a run
+        for name in (RESULTS, METRICS, JOURNAL, WHEREABOUTS, ARGUMENTS):  # the last makes it a run
             if (run.path / name).is_file():
                 shutil.copyfile(run.path / name, copy.path / name)
     return copy
@@ -156,21 +157,25 @@ def _answers(run: RunFolder) -> dict[str, str | None]:
     help="Where to write the page.",
 )
 @click.option(
-    "--baseline", metavar="NAME", help="The run to compare the others with.  [default: the first]"
+    "--baseline",
+    "baselines",
+    metavar="NAME",
+    multiple=True,
+    help="A run to compare the others with. Repeatable.  [default: the first]",
 )
 @click.option(
     "--whole-packs", is_flag=True, help=f"Show more of a pack than {PACK_CHARACTERS:,} characters."
 )
 @options.as_json
 def report(
-    runs: tuple[Path, ...], out: Path, baseline: str | None, whole_packs: bool, as_json: bool
+    runs: tuple[Path, ...], out: Path, baselines: tuple[str, ...], whole_packs: bool, as_json: bool
 ) -> None:
     """Print the figures of stored runs, and write them as one HTML page.
 
     RUN is a run's folder, or a folder of runs.
     """
     points = read_points(_finished(find_runs(runs)))
-    found = figures(points, baseline)
+    found = figures(points, baselines)
     if as_json:
         say_json(msgspec.to_builtins(found))
     else:

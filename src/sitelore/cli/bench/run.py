@@ -11,6 +11,7 @@ import click
 from sitelore.bench import run as running
 from sitelore.bench.judges import Prompts
 from sitelore.bench.official.harness import Harness
+from sitelore.bench.official.instruction import instructed
 from sitelore.bench.plan import Plan
 from sitelore.bench.run import Forecast, forecast
 from sitelore.cli import options
@@ -100,6 +101,7 @@ def official(
 
     Its prompts and its truncation are the leaderboard's. It cannot resume.
     """
+    plans = [instructed(plan, checkout) for plan in plans]
     harness = Harness(checkout, python or sys.executable, extra_arguments)
     for plan in plans:
         harness.check(plan)

@@ -24,8 +24,8 @@ from sitelore.errors import InvalidInput
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
 from sitelore.methods.method import Built, Progress
-from sitelore.methods.paper.method import PaperEmbedder, fitted
-from sitelore.methods.paper.recorded import Recorded
+from sitelore.methods.paper.method import PaperEmbedder
+from sitelore.methods.paper.recorded import Recorded, Shelf
 from sitelore.models.text import text_tokens
 from sitelore.models.vectors import Vector
 from sitelore.store.backend import Backend, Haystack
@@ -82,17 +82,17 @@ class Source(ABC):
     @abstractmethod
     def text_to_embed(self, recorded: Recorded, entry: Entry) -> str: ...
 
-    def embedded(self, recorded: Recorded, entry: Entry) -> str:
-        return fitted(self.text_to_embed(recorded, entry))
-
 
 class Slices(Source):
     name = "slices"
     pools = (Pool.SLICES,)
 
+    def __init__(self, radius: int) -> None:
+        self._radius = radius
+
     @property
     def recipe(self) -> str:
-        return "radius 1"
+        return f"radius {self._radius}"
 
     def estimate(self, backend: Backend, recorded: Recorded) -> tuple[Usage, list[Entry]]:
         return Usage(), _slices(recorded)
@@ -103,8 +103,8 @@ class Slices(Source):
         return Usage(), [_slices(recorded) for recorded in batch]
 
     def text_to_embed(self, recorded: Recorded, entry: Entry) -> str:
-        states = recorded.states
-        return "\n\n".join(f"State {i}\n{states[i].text}" for i in recorded.around(entry.state))
+        states, around = recorded.states, recorded.around(entry.state, self._radius)
+        return "\n\n".join(f"State {i}\n{states[i].text}" for i in around)
 
 
 def memo_key(*parts: object) -> str:
@@ -145,7 +145,8 @@ class Index:
                 writing, entries = source.estimate(backend, recorded)
                 total += writing
                 if self.embedder and not self.embedder.is_local:
-                    texts = self._texts(source, recorded, entries)
+                    fitted = _texts(self.embedder, source, recorded, entries)
+                    texts = {self._vector_key(text): text for text in fitted}
                     known = memos(backend, list(texts))
                     new = [text for key, text in texts.items() if key not in known]
                     calls = math.ceil((len(new) + writing.calls) / _TEXTS_A_CALL)
@@ -166,8 +167,8 @@ class Index:
         with backend.read(where) as haystack:
             return Built(total, self._fallbacks(haystack))
 
-    def open(self, haystack: Haystack, remedy: str) -> "Pools":
-        runs = list(haystack.runs())
+    def open(self, shelf: Shelf, remedy: str) -> "Pools":
+        haystack, runs = shelf.haystack, list(shelf.runs.values())
         members: dict[Pool, list[tuple[str, Entry]]] = {}
         for source in self.sources:
             listings = self._listings(haystack, source, runs)
@@ -202,11 +203,8 @@ class Index:
     def _listing_key(self, source: Source, run: Run) -> str:
         embedder = self.embedder and self.embedder.name
         facts = (run.id, run.digest, run.labels.outcome, sorted(run.screenshots.items()))
-        return memo_key("listing", source.name, source.recipe, embedder, *facts)
-
-    def _texts(self, source: Source, recorded: Recorded, entries: list[Entry]) -> dict[str, str]:
-        texts = (source.embedded(recorded, entry) for entry in entries)
-        return {self._vector_key(text): text for text in texts}
+        cut = [self.embedder.tokenizer] if self.embedder and self.embedder.tokenizer else []
+        return memo_key("listing", source.name, source.recipe, embedder, *facts, *cut)
 
     def _vector_key(self, text: str) -> str:
         return memo_key("vector", self.embedder and self.embedder.name, text)
@@ -216,7 +214,7 @@ class Index:
     ) -> Usage:
         run, usage = recorded.run, Usage()
         if self.embedder:
-            texts = [source.embedded(recorded, entry) for entry in entries]
+            texts = _texts(self.embedder, source, recorded, entries)
             keys = [self._vector_key(text) for text in texts]
             usage = _embed(backend, self.embedder, run, dict(zip(keys, texts, strict=True)))
             entries = [replace(e, vector=key) for e, key in zip(entries, keys, strict=True)]
@@ -269,6 +267,12 @@ class Pools:
             ]
             for query, row in zip(queries, np.hstack(scores), strict=True)
         ]
+
+
+def _texts(
+    embedder: PaperEmbedder, source: Source, recorded: Recorded, entries: list[Entry]
+) -> list[str]:
+    return [embedder.fitted(source.text_to_embed(recorded, entry)) for entry in entries]
 
 
 def _embed(backend: Backend, embedder: PaperEmbedder, run: Run, texts: dict[str, str]) -> Usage:

@@ -1,24 +1,26 @@
 """What the paper's methods have in common: their controller, their embedder, and the floor."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 
 from sitelore.errors import ModelUnavailable
 from sitelore.evidence import Usage
+from sitelore.filters import Filter
 from sitelore.methods.method import Found, Method, NoOptions, Request, Settings
-from sitelore.methods.paper.recorded import without_middle
+from sitelore.methods.paper.cut import Cut
+from sitelore.methods.paper.recorded import Shelf
 from sitelore.models.messages import Message, Reply, encodable, system, user
 from sitelore.models.roles import Models
 from sitelore.models.settings import ENDPOINT_PREFIX, NO_EMBEDDER
-from sitelore.models.text import text_tokens
 from sitelore.models.vectors import Vector
-from sitelore.store.backend import Haystack
+from sitelore.store.backend import Backend, Haystack
 
 T = TypeVar("T")
 
@@ -29,8 +31,6 @@ and write nothing else. Keep what the reply says, and add no facts of your own.
 """
 _REPAIRED_CHARS = 12_000
 
-_MAX_CHARS = 40_000
-_MAX_TOKENS = 4096
 _INSTRUCTION = "Search a web agent's past runs for the memories that help to answer this"
 
 
@@ -38,6 +38,21 @@ class PaperMethod(Method[Settings]):
     default_budget = 200_000  # the reader's context in the paper
     default_screenshots = 10**6  # as many as the evidence has
     reads_atlas = False
+
+    _order: Sequence[str] = ()
+
+    def ordered(self, ids: Sequence[str]) -> Self:
+        """The method for a haystack whose runs stand in this order, and not in the store's."""
+        ordered = copy(self)
+        ordered._order = ids
+        return ordered
+
+    def shelf(self, haystack: Haystack) -> Shelf:
+        return Shelf(haystack, self._order)
+
+    def staged(self, backend: Backend, where: Filter) -> AbstractContextManager[Self]:
+        """The method for many queries among these runs, with the work that they share done."""
+        return nullcontext(self)
 
 
 class NoRetrieval(PaperMethod[NoOptions]):
@@ -108,8 +123,8 @@ def _read(reply: Reply, shape: type[T]) -> T:
 
 
 class PaperEmbedder:
-    def __init__(self, models: Models, instruct: bool | None) -> None:
-        """Unless told, only Qwen's models get the instruction, as they were trained with one."""
+    def __init__(self, models: Models, instruct: bool | None, instruction: str | None) -> None:
+        """Unless told, only Qwen's models get an instruction, as they were trained with one."""
         self.name = models.role("embedder").model or NO_EMBEDDER
         if self.name == NO_EMBEDDER:
             raise ModelUnavailable(
@@ -117,7 +132,11 @@ class PaperEmbedder:
                 "unset SITELORE_EMBEDDER, or name a model with --embedder-model"
             )
         self.is_local = not self.name.startswith(ENDPOINT_PREFIX)
-        self._instruct = "qwen" in self.name.lower() if instruct is None else instruct
+        self.tokenizer = models.role("embedder").tokenizer
+        self.fitted = Cut(models.role("embedder"))
+        if instruct is None:
+            instruct = bool(instruction) or self.fitted.is_qwen
+        self._prefix = f"Instruct: {instruction or _INSTRUCTION}\nQuery:" if instruct else ""
         self._models = models
 
     def documents(self, texts: Sequence[str]) -> Vector:
@@ -128,16 +147,5 @@ class PaperEmbedder:
             raise ModelUnavailable(f"cannot use the embedder {self.name}: {error}") from error
 
     def query(self, text: str) -> Vector:
-        text = f"Instruct: {_INSTRUCTION}\nQuery:{text}" if self._instruct else text
-        vector: Vector = self.documents([fitted(text)])[0]
+        vector: Vector = self.documents([self.fitted(self._prefix + text)])[0]
         return vector
-
-
-def fitted(text: str) -> str:
-    """A long text loses its middle, and then all but its first tokens."""
-    text = without_middle(text, _MAX_CHARS)
-    if text_tokens(text) <= _MAX_TOKENS:
-        return text
-    lengths = range(0, len(text), 64)
-    too_long = bisect_right(lengths, _MAX_TOKENS, key=lambda length: text_tokens(text[:length]))
-    return text[: lengths[too_long - 1]]

@@ -11,13 +11,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sitelore.errors import ModelUnavailable
 from sitelore.evidence import Usage
 from sitelore.methods.method import do_each
 from sitelore.methods.paper.index import Entry, Pool, Source, memo_key, memos
 from sitelore.methods.paper.method import Controller, Prompt
 from sitelore.methods.paper.recorded import Recorded, without_middle
 from sitelore.models.images import image_size
-from sitelore.models.messages import RequestRefused
+from sitelore.models.messages import RequestRefused, TimedOut
 from sitelore.models.roles import Models
 from sitelore.models.text import image_tokens, text_tokens
 from sitelore.page.actions import clip
@@ -73,7 +74,7 @@ class Task(Generic[T]):
     """One call to the controller."""
 
     prompt: Prompt[T]
-    lighter: Prompt[T]  # for a server that refuses the first
+    lighter: Prompt[T]  # for when the first fails
     entries: Callable[[T], list[Entry]]
     fallback: list[Entry]
 
@@ -82,6 +83,9 @@ class Written(Source):
     instructions: ClassVar[str]
     lightened: ClassVar[str]  # the name under which a use of the lighter prompt is counted
     reply_tokens: ClassVar[int]  # a guess, which leaves out any thinking
+    lightened_after: ClassVar[type[ModelUnavailable]]
+
+    forgiven: tuple[type[ModelUnavailable], ...] = ()  # errors after which the fallback stands in
 
     def __init__(self, models: Models, images: bool) -> None:
         self._models = models
@@ -154,10 +158,12 @@ class Written(Source):
         try:
             try:
                 reply = controller.ask(task.prompt)
-            except RequestRefused:
+            except self.lightened_after:
                 if task.lighter == task.prompt:
                     raise
                 reply, fallback = controller.ask(task.lighter), self.lightened
+        except self.forgiven:
+            return [replace(each, fallback=f"{self.name}_after_errors") for each in task.fallback]
         except RequestRefused as error:
             hint = "; for a model that takes no images, add --option images=false" * self._images
             raise RequestRefused(f"no {self.name} for run {run_id}: {error}{hint}") from None
@@ -200,6 +206,7 @@ class Notes(Written):
     pools = (Pool.PROCEDURES, Pool.HINTS)
     instructions = _NOTES_INSTRUCTIONS
     lightened = "notes_without_screenshots"
+    lightened_after = RequestRefused
     reply_tokens = 500
 
     def tasks(self, recorded: Recorded) -> Iterable[Task[_NotesReply]]:
@@ -256,7 +263,13 @@ class Events(Written):
     pools = (Pool.EVENTS,)
     instructions = _EVENT_INSTRUCTIONS
     lightened = "events_from_cut_pages"
+    lightened_after = ModelUnavailable
     reply_tokens = 200
+
+    def __init__(self, models: Models, images: bool, templates: bool) -> None:
+        """An outage is never forgiven: it would fill the index with templates, for good."""
+        super().__init__(models, images)
+        self.forgiven = (RequestRefused, TimedOut) if templates else ()
 
     def tasks(self, recorded: Recorded) -> Iterable[Task[_EventReply]]:
         return (self._task(recorded, before) for before in range(len(recorded.states) - 1))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, ClassVar, TypeAlias, TypeVar
+from typing import Annotated, ClassVar, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -22,19 +22,25 @@ from sitelore.store.backend import Backend, Haystack
 _QUERY_CHARS = 300
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=10_000)]
+Mode: TypeAlias = Literal["both", "axtree", "image"]
 
 
-def hit_items(shelf: Shelf, hits: Iterable[Hit]) -> list[Item]:
+class SliceShape(Struct, frozen=True):
+    radius: Annotated[int, Meta(ge=0, le=100)] = 1
+    evidence_mode: Mode = "both"
+
+
+def hit_items(shelf: Shelf, hits: Iterable[Hit], shape: SliceShape) -> list[Item]:
     items = []
     for hit in hits:
         why = f"rank {hit.rank}, cosine {hit.score:.4f}, for: {clip(hit.query, _QUERY_CHARS)}"
-        items += entry_items(shelf[hit.run], hit.entry, why)
+        items += entry_items(shelf[hit.run], hit.entry, why, shape)
     return items
 
 
-def entry_items(recorded: Recorded, entry: Entry, why: str) -> list[Item]:
+def entry_items(recorded: Recorded, entry: Entry, why: str, shape: SliceShape) -> list[Item]:
     if entry.pool == Pool.SLICES:
-        return [_slice(recorded, entry.state, why)]
+        return _slice(recorded, entry.state, why, shape)
     if entry.pool == Pool.EVENTS:
         return _event(recorded, entry, why)
     return [_note(recorded, entry, why)]
@@ -74,21 +80,28 @@ def state_item(recorded: Recorded, index: int, why: str, tree: bool, screenshot:
     )
 
 
-def _slice(recorded: Recorded, centre: int, why: str) -> Item:
-    around = recorded.around(centre)
+def _slice(recorded: Recorded, centre: int, why: str, shape: SliceShape) -> list[Item]:
+    """With trees, only the centre has its screenshot. Without them, each state has."""
+    around, mode = recorded.around(centre, shape.radius), shape.evidence_mode
     body = [
         f"Goal: {recorded.run.goal}",
         f"All actions of the run:\n{recorded.action_list()}",
         f"Actions within this slice:\n{recorded.action_list(around[1:])}",
-        *(f"\n{recorded.state_text(index)}" for index in around),
+        *(f"\n{recorded.state_text(index, with_tree=mode != 'image')}" for index in around),
     ]
-    return Item(
-        kind="slice",
-        text=item_text(f"Slice around {recorded.run.id}:{centre}", why, body),
-        citations=recorded.cite(centre, *(index for index in around if index != centre)),
-        screenshot=recorded.screenshots.get(centre),
-        why=why,
-    )
+    items = [
+        Item(
+            kind="slice",
+            text=item_text(f"Slice around {recorded.run.id}:{centre}", why, body),
+            citations=recorded.cite(centre, *(index for index in around if index != centre)),
+            screenshot=recorded.screenshots.get(centre) if mode == "both" else None,
+            why=why,
+        )
+    ]
+    if mode == "image":
+        for index in around:
+            items += _screenshot(recorded, index, f"State {index}:", why)
+    return items
 
 
 def _event(recorded: Recorded, entry: Entry, why: str) -> list[Item]:
@@ -103,18 +116,14 @@ def _event(recorded: Recorded, entry: Entry, why: str) -> list[Item]:
         screenshot=recorded.screenshots.get(before),
         why=why,
     )
-    if after not in recorded.screenshots:
-        return [event]
-    return [
-        event,
-        Item(
-            kind="screenshot",
-            text="The page after that action:",
-            citations=recorded.cite(after),
-            screenshot=recorded.screenshots[after],
-            why=why,
-        ),
-    ]
+    return [event, *_screenshot(recorded, after, "The page after that action:", why)]
+
+
+def _screenshot(recorded: Recorded, state: int, text: str, why: str) -> list[Item]:
+    if (picture := recorded.screenshots.get(state)) is None:
+        return []
+    cited = recorded.cite(state)
+    return [Item(kind="screenshot", text=text, citations=cited, screenshot=picture, why=why)]
 
 
 def _note(recorded: Recorded, entry: Entry, why: str) -> Item:
@@ -124,9 +133,10 @@ def _note(recorded: Recorded, entry: Entry, why: str) -> Item:
     return Item(kind=f"{kind} note", text=text, citations=recorded.cite(0), why=why)
 
 
-class SliceOptions(Struct, frozen=True):
+class SliceOptions(SliceShape, frozen=True):
     top_slices: Count = 6
     instruct: bool | None = None
+    instruction: str | None = None
 
 
 class NoteOptions(SliceOptions, frozen=True):
@@ -141,17 +151,19 @@ class Pooled(PaperMethod[Settings]):
     """A method that searches pools, which must have been built."""
 
     name: ClassVar[str]
+    presets: ClassVar = {"paper": {"instruct": True}}
 
     @property
     def roles(self) -> tuple[str, ...]:
         return ("controller", "embedder")
 
     def sources(self) -> list[Source]:
-        return [Slices()]
+        return [Slices(self.options.radius)]
 
     @cached_property
     def index(self) -> Index:
-        return Index(self.sources(), PaperEmbedder(self.models, self.options.instruct))
+        embedder = PaperEmbedder(self.models, self.options.instruct, self.options.instruction)
+        return Index(self.sources(), embedder)
 
     def estimate(self, backend: Backend, where: Filter) -> Usage:
         return self.index.estimate(backend, where)
@@ -164,8 +176,8 @@ class Pooled(PaperMethod[Settings]):
         embedder = self.index.embedder
         return Usage(calls=int(bool(embedder and not embedder.is_local)))
 
-    def pools(self, haystack: Haystack) -> Pools:
-        return self.index.open(haystack, f"run `sitelore reindex --method {self.name}`")
+    def pools(self, shelf: Shelf) -> Pools:
+        return self.index.open(shelf, f"run `sitelore reindex --method {self.name}`")
 
 
 class Rag(Pooled[Settings]):
@@ -174,13 +186,14 @@ class Rag(Pooled[Settings]):
         return {Pool.SLICES: self.options.top_slices}
 
     def query(self, haystack: Haystack, request: Request) -> Found:
-        question, pools = words_of(request), self.pools(haystack)
+        question, shelf = words_of(request), self.shelf(haystack)
+        pools = self.pools(shelf)
         hits = [
             hit
             for pool, limit in self.limits().items()
             for hit in pools.search(pool, [question], limit)[0]
         ]
-        return Found(with_screenshots(hit_items(Shelf(haystack), hits), request.screenshots))
+        return Found(with_screenshots(hit_items(shelf, hits, self.options), request.screenshots))
 
 
 class RagSlices(Rag[SliceOptions]):
@@ -197,7 +210,7 @@ class RagNotes(Rag[NoteOptions]):
     Options = NoteOptions
 
     def sources(self) -> list[Source]:
-        return [Slices(), Notes(self.models, self.options.images)]
+        return [*super().sources(), Notes(self.models, self.options.images)]
 
     def limits(self) -> dict[Pool, int]:
         return dict.fromkeys(Notes.pools, self.options.top_notes) | super().limits()

@@ -97,9 +97,8 @@ class Recorded:
         """By state: the action that led to it, annotated."""
         return annotated_actions(self.states)
 
-    def around(self, centre: int) -> range:
-        """The slice of radius 1."""
-        return range(max(centre - 1, 0), min(centre + 2, len(self.states)))
+    def around(self, centre: int, radius: int) -> range:
+        return range(max(centre - radius, 0), min(centre + radius + 1, len(self.states)))
 
     def action_list(self, states: Iterable[int] | None = None) -> str:
         """The annotated actions that led to these states, or to any."""
@@ -123,14 +122,15 @@ class Recorded:
 class Shelf:
     """The runs of a haystack, each decoded when first wanted."""
 
-    def __init__(self, haystack: Haystack) -> None:
-        self._haystack = haystack
+    def __init__(self, haystack: Haystack, order: Sequence[str] = ()) -> None:
+        self.haystack = haystack
         self._read: dict[str, Recorded] = {}
-        self.runs = {run.id: run for run in haystack.runs()}
+        stored = {run.id: run for run in haystack.runs()}
+        self.runs = {key: stored[key] for key in (*order, *stored) if key in stored}
 
     def __getitem__(self, run_id: str) -> Recorded:
         if run_id not in self._read:
-            self._read[run_id] = Recorded.read(self._haystack, self.runs[run_id])
+            self._read[run_id] = Recorded.read(self.haystack, self.runs[run_id])
         return self._read[run_id]
 
 

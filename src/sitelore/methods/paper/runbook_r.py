@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, defstruct
 
 from sitelore.evidence import Citation, Item, Usage
 from sitelore.methods.method import Found, Request
-from sitelore.methods.paper.index import Entry, Hit, Pool, Pools, Slices, Source
+from sitelore.methods.paper.index import Entry, Hit, Pool, Pools, Source
 from sitelore.methods.paper.method import Controller, Prompt
 from sitelore.methods.paper.notes import Events, Notes
 from sitelore.methods.paper.rag import (
@@ -110,11 +110,13 @@ class _Reply(Struct):
 
 
 def generate_queries(
-    controller: Controller, question: str, has_image: bool, inventory: str, most: int
+    controller: Controller, question: str, has_image: bool, inventory: str, options: "ROptions"
 ) -> Queries | None:
+    most = options.max_queries
     image = "\nA screenshot comes with the question, which you cannot see." * has_image
     task = f"What the memory holds:\n{inventory}\n\nQuestion: {question}{image}"
-    reply = controller.ask(Prompt(_PLAN_INSTRUCTIONS.format(most=most), _PLAN_FORM, [task], _Reply))
+    instructions = _PLAN_INSTRUCTIONS.format(most=most)
+    reply = controller.ask(Prompt(instructions, _PLAN_FORM, [task], _Reply, options.query_thinking))
     if reply is None:
         return None
     return Queries(reply.raw()[:most], _phrase(reply.event_query), _phrase(reply.note_query))
@@ -151,14 +153,14 @@ def _phrase(text: str | None) -> str:
 
 
 def rerank(
-    controller: Controller, shelf: Shelf, question: str, candidates: Sequence[Hit]
+    controller: Controller, shelf: Shelf, question: str, candidates: Sequence[Hit], radius: int
 ) -> tuple[list[Hit], str] | None:
     """The hits selected, and what the controller says of them."""
     first = candidates[0]
     parts = [
         f"Question: {question}\nSearch of the {first.entry.pool}: {first.query}",
         *(
-            f"\nCandidate {number}\n{_excerpt(shelf[hit.run], hit.entry)}"
+            f"\nCandidate {number}\n{_excerpt(shelf[hit.run], hit.entry, radius)}"
             for number, hit in enumerate(candidates)
         ),
     ]
@@ -178,11 +180,11 @@ def unranked(candidates: Sequence[Hit]) -> list[Hit]:
     return list(candidates[: 2 if candidates[0].entry.pool == Pool.SLICES else 3])
 
 
-def _excerpt(recorded: Recorded, entry: Entry) -> str:
+def _excerpt(recorded: Recorded, entry: Entry, radius: int) -> str:
     goal = f"Goal of the run: {without_middle(recorded.run.goal, _GOAL)}"
     if entry.pool == Pool.SLICES:
         state = recorded.states[entry.state]
-        actions = recorded.action_list(recorded.around(entry.state)[1:])
+        actions = recorded.action_list(recorded.around(entry.state, radius)[1:])
         return (
             f"{goal}\nURL: {state.url}\nActions: {without_middle(actions, _ACTIONS)}\n"
             f"Page:\n{without_middle(state.text, _TREE)}"
@@ -200,6 +202,8 @@ class ROptions(NoteOptions, frozen=True):
     notes: bool = True
     top_events: Count = 6
     max_queries: Count = 5
+    query_thinking: bool = True
+    event_templates: bool = False
     merge_budget: Count = 6
     merge_cap: Count = 2
     rerank: bool = False
@@ -213,12 +217,16 @@ class ROptions(NoteOptions, frozen=True):
 class RunbookR(Pooled[ROptions]):
     name = "agentrunbook-r"
     Options = ROptions
+    presets: ClassVar = {"paper": Pooled.presets["paper"] | {"event_templates": True}}
 
     def sources(self) -> list[Source]:
         options = self.options
-        sources: list[Source] = [Slices()] if options.slices else []
-        writers = [kind for kind, on in ((Notes, options.notes), (Events, options.events)) if on]
-        return [*sources, *(kind(self.models, options.images) for kind in writers)]
+        sources = super().sources() if options.slices else []
+        if options.notes:
+            sources.append(Notes(self.models, options.images))
+        if options.events:
+            sources.append(Events(self.models, options.images, options.event_templates))
+        return sources
 
     def estimate_query(self, budget: int) -> Usage:
         """Repairs and thinking are left out."""
@@ -228,14 +236,14 @@ class RunbookR(Pooled[ROptions]):
         return Usage(calls, _QUERIES_TOKENS + (calls - 1) * _RERANK_TOKENS, calls * _REPLY_TOKENS)
 
     def query(self, haystack: Haystack, request: Request) -> Found:
-        question, options = words_of(request), self.options
-        pools, shelf, controller = self.pools(haystack), Shelf(haystack), Controller(self.models)
+        question, options, shelf = words_of(request), self.options, self.shelf(haystack)
+        pools, controller = self.pools(shelf), Controller(self.models)
         if not shelf.runs:
             return Found([])
         fallbacks = Counter[str]()
         held = inventory(list(shelf.runs.values()), pools)
         has_image = request.image is not None
-        queries = generate_queries(controller, question, has_image, held, options.max_queries)
+        queries = generate_queries(controller, question, has_image, held, options)
         if queries is None:
             fallbacks["queries"] += 1
             queries = Queries([question], question, question)
@@ -244,13 +252,13 @@ class RunbookR(Pooled[ROptions]):
             items = []
             for hits in filter(None, [*others, *slices]):
                 candidates = hits[: options.rerank_candidates]
-                selection = rerank(controller, shelf, question, candidates)
+                selection = rerank(controller, shelf, question, candidates, options.radius)
                 fallbacks.update(["rerank"] * (selection is None))
                 selected, remark = selection or (unranked(candidates), "")
-                items += _remark(candidates, remark) + hit_items(shelf, selected)
+                items += _remark(candidates, remark) + hit_items(shelf, selected, options)
         else:
             merged = merge(slices, options.merge_budget, options.merge_cap)
-            items = hit_items(shelf, [*(hit for hits in others for hit in hits), *merged])
+            items = hit_items(shelf, [*(hit for hits in others for hit in hits), *merged], options)
         return Found(
             with_screenshots(items, request.screenshots),
             warnings=tuple(_FALLBACKS[kind] for kind in fallbacks),

@@ -1,50 +1,42 @@
 """A coding agent explores the runs as files, and names the states that a reader should see."""
 
-import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import msgspec
 
-from sitelore.errors import InvalidInput as InvalidInput
-from sitelore.errors import StoreError
 from sitelore.evidence import Usage
 from sitelore.filters import Filter
 from sitelore.methods.method import Built, Found, Progress, Request, unwatched
-from sitelore.methods.paper.coding.agents import Agent as Agent
 from sitelore.methods.paper.coding.agents import choose_agent
-from sitelore.methods.paper.coding.agents import run as run
 from sitelore.methods.paper.coding.job import Job, trace_folder
-from sitelore.methods.paper.coding.output import OUTPUT as OUTPUT
-from sitelore.methods.paper.coding.output import (
-    AgentOptions,
-    COptions,
-    evidence,
-)
-from sitelore.methods.paper.coding.output import Output as Output
-from sitelore.methods.paper.coding.output import Unusable as Unusable
-from sitelore.methods.paper.coding.output import read_output as read_output
-from sitelore.methods.paper.coding.output import sort_spans as sort_spans
+from sitelore.methods.paper.coding.output import AgentOptions, COptions, evidence
 from sitelore.methods.paper.coding.trace import Attempt, count_commands
-from sitelore.methods.paper.coding.trace import last_words as last_words
-from sitelore.methods.paper.coding.trace import read_activity as read_activity
-from sitelore.methods.paper.coding.workspace import Extras, export
-from sitelore.methods.paper.coding.workspace import launch_prompt as launch_prompt
-from sitelore.methods.paper.coding.workspace import prepare as prepare
+from sitelore.methods.paper.coding.workspace import (
+    Assignment,
+    Export,
+    Extras,
+    evidence_assignment,
+    scratch,
+)
 from sitelore.methods.paper.method import PaperMethod
 from sitelore.methods.paper.rag import with_screenshots
 from sitelore.methods.paper.recorded import Shelf
 from sitelore.pack.markdown import count
 from sitelore.store.backend import Backend, Haystack
-from sitelore.store.records import Run as Run
 
 Settings = TypeVar("Settings", bound=AgentOptions)
 
 
 class CodingAgent(PaperMethod[Settings]):
     runs_programs = True
+    presets: ClassVar = {"paper": {"feedback": False}}
+
+    _export: Export | None = None
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -59,46 +51,58 @@ class CodingAgent(PaperMethod[Settings]):
         choose_agent(self.options)
         return Built()
 
+    @contextmanager
+    def staged(self, backend: Backend, where: Filter) -> Iterator[Self]:
+        """The files are not kept in the store, where `forget` would have to find them."""
+        with scratch() as root:
+            staged, link = copy(self), choose_agent(self.options).is_confined
+            with backend.read(where) as haystack:
+                staged._export = Export.write(haystack, root / "runs", self.extras, link)
+            yield staged
+
     def estimate_query(self, budget: int) -> Usage:
         """A call is a whole attempt, whose tokens cannot be foreseen."""
         return Usage(calls=self.options.attempts)
 
     def query(self, haystack: Haystack, request: Request) -> Found:
-        agent = choose_agent(self.options)
-        shelf = Shelf(haystack)
+        agent, shelf = choose_agent(self.options), self.shelf(haystack)
         if not shelf.runs:
             return Found([])
         traces = trace_folder(self.options.traces)
-        try:
-            with tempfile.TemporaryDirectory(prefix="sitelore-agent-") as temporary:
-                root, started = Path(temporary).resolve(), time.perf_counter()
-                extras = self.extras or Extras()
-                runs = export(haystack, root / "trajectories", extras, link=agent.is_confined)
-                export_seconds = time.perf_counter() - started
-                job = Job(agent, self.options, self.extras, request, root, runs, traces)
-                attempts, output = job.work()
-        except OSError as error:
-            raise StoreError(
-                f"cannot write the coding agent's files ({error}); make room, or set TMPDIR"
-            ) from error
-        last = attempts[-1]
+        with scratch() as root:
+            started = time.perf_counter()
+            export = self._export or Export.write(
+                haystack, root / "runs", self.extras, link=agent.is_confined
+            )
+            runs = export.hand_out(shelf.runs.values(), root / "trajectories")
+            export_seconds = time.perf_counter() - started
+            assignment = self.assignment(request, list(runs))
+            attempts, output = Job(agent, self.options, assignment, root, runs, traces).work()
         found = Found(
             [],
             usage=sum((attempt.usage for attempt in attempts), Usage()),
             details={
                 "attempts": msgspec.to_builtins(attempts),
                 "commands": count_commands(attempts),
+                "tool_use": [use for attempt in attempts for use in attempt.tool_use],
                 "export_seconds": export_seconds,
                 "traces": traces and str(traces),
             },
         )
         if output is None:
-            return _exhausted(found, last)
-        items = evidence(shelf, output.memory_markdown, last.spans, self.options.evidence_mode)
+            return _exhausted(found, attempts[-1])
+        found = self.hand_over(found, output, attempts[-1], shelf)
+        return replace(found, items=with_screenshots(found.items, request.screenshots))
+
+    def assignment(self, request: Request, ids: list[str]) -> Assignment[Any]:
+        return evidence_assignment(request, ids, self.extras)
+
+    def hand_over(self, found: Found, output: Any, last: Attempt, shelf: Shelf) -> Found:
+        """`found` with what the agent wrote, which has the shape of its assignment."""
         dropped = f"Left out: {count(len(last.dropped_spans), 'span')} of states that do not exist."
         return replace(
             found,
-            items=with_screenshots(items, request.screenshots),
+            items=evidence(shelf, output.memory_markdown, last.spans, self.options.evidence_mode),
             warnings=(dropped,) if last.dropped_spans else (),
         )
 

@@ -6,23 +6,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import msgspec
 
 from sitelore.errors import InvalidInput
-from sitelore.methods.method import Request
 from sitelore.methods.paper.coding.agents import Agent, run
 from sitelore.methods.paper.coding.output import (
-    OUTPUT,
     AgentOptions,
     Output,
     Unusable,
-    read_output,
     sort_spans,
 )
 from sitelore.methods.paper.coding.trace import Attempt, last_words, read_activity
-from sitelore.methods.paper.coding.workspace import Extras, launch_prompt, prepare
+from sitelore.methods.paper.coding.workspace import Assignment, writing
 from sitelore.store.records import Run
+
+T = TypeVar("T")
 
 _LOGS = ("stdout.log", "stderr.log")
 
@@ -30,25 +30,26 @@ _ERROR_CHARS = 300
 
 
 @dataclass(frozen=True)
-class Job:
-    """The attempts at one question."""
+class Job(Generic[T]):
+    """The attempts at one assignment, over the runs that were handed out in `root`."""
 
     agent: Agent
     options: AgentOptions
-    extras: Extras | None
-    request: Request
+    assignment: Assignment[T]
     root: Path
     runs: Mapping[str, Run]
     traces: Path | None
 
-    def work(self) -> tuple[list[Attempt], Output | None]:
+    def work(self) -> tuple[list[Attempt], T | None]:
         attempts: list[Attempt] = []
         for number in range(1, self.options.attempts + 1):
             place = self.root / f"attempt_{number:03}"
             mistakes = [each.problem for each in attempts if each.status != "unavailable"]
-            attempt, output = self._attempt(place, mistakes[-1] if mistakes else None)
+            told = mistakes[-1] if mistakes and self.options.feedback else None
+            with writing():
+                attempt, output = self._attempt(place, told)
+                self._keep(place, attempt)
             attempts.append(attempt)
-            self._keep(place, attempt)
             if attempt.status == "interrupted":
                 raise KeyboardInterrupt
             if output:
@@ -57,16 +58,16 @@ class Job:
             raise self.agent.explain(attempts[-1].problem or "")
         return attempts, None
 
-    def _attempt(self, place: Path, last_problem: str | None) -> tuple[Attempt, Output | None]:
+    def _attempt(self, place: Path, last_problem: str | None) -> tuple[Attempt, T | None]:
         folder, trajectories = place / "work", self.root / "trajectories"
-        prepare(folder, trajectories, self.runs, self.request, self.extras)
-        launch = self.agent.launch(folder, trajectories, launch_prompt(last_problem))
+        self.assignment.lay_out(folder, trajectories)
+        launch = self.agent.launch(folder, trajectories, self.assignment.prompt(last_problem))
         stdout, stderr = (place / name for name in _LOGS)
         ended = run(launch, self.options.timeout, stdout, stderr)
         activity = read_activity(stdout, self.agent.sessions(folder))
         output, status, problem = None, "finished", None
         try:
-            output = read_output(folder)  # it counts, however the agent ended
+            output = self.assignment.read(folder)  # it counts, however the agent ended
         except Unusable as unusable:
             status, problem = unusable.status, str(unusable)
             if ended.timed_out:
@@ -74,7 +75,9 @@ class Job:
             elif ended.code and status == "missing_output_file":
                 problem = self.agent.scrubbed(activity.error or last_words(stderr))[:_ERROR_CHARS]
                 status = "agent_error" if activity.was_answered else "unavailable"
-        spans, dropped = sort_spans(output.trajectory_spans if output else (), self.runs)
+        spans, dropped = sort_spans(
+            output.trajectory_spans if isinstance(output, Output) else (), self.runs
+        )
         attempt = Attempt(
             status="interrupted" if ended.interrupted else status,
             problem=problem,
@@ -83,6 +86,7 @@ class Job:
             seconds=ended.seconds,
             usage=activity.usage,
             commands=activity.commands,
+            tool_use=activity.tool_use,
             spans=spans,
             dropped_spans=dropped,
         )
@@ -93,13 +97,14 @@ class Job:
             return
         kept = self.traces / place.name
         kept.mkdir()
-        summary = {"question": self.request.question, **msgspec.to_builtins(attempt)}
+        summary = {"question": self.assignment.question, **msgspec.to_builtins(attempt)}
         (kept / "summary.json").write_bytes(msgspec.json.format(msgspec.json.encode(summary)))
         for name in _LOGS:
             log = (place / name).read_text(encoding="utf-8", errors="replace")
             (kept / name).write_text(self.agent.scrubbed(log), encoding="utf-8")
         if attempt.status in ("finished", "invalid_json", "invalid_payload"):  # it is a plain file
-            shutil.copyfile(place / "work" / OUTPUT, kept / OUTPUT)
+            name = self.assignment.output
+            shutil.copyfile(place / "work" / name, kept / name)
 
 
 def trace_folder(parent: str | None) -> Path | None:

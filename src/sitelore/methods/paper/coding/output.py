@@ -3,23 +3,24 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from sitelore.evidence import Item
-from sitelore.methods.paper.rag import run_item, state_item
+from sitelore.methods.paper.rag import Mode, run_item, state_item
 from sitelore.methods.paper.recorded import Shelf
 from sitelore.models.messages import encodable
 from sitelore.pack.markdown import item_text
 from sitelore.store.records import Run
 
-Mode: TypeAlias = Literal["both", "axtree", "image"]
-
 Position: TypeAlias = Annotated[int, Meta(ge=0)]
 
+T = TypeVar("T")
+
 OUTPUT = "memory_module_output.json"
+ANSWER = "answer.json"
 MAX_STATES = 20
 _MAX_BYTES = 2**20
 
@@ -31,6 +32,7 @@ class AgentOptions(Struct, frozen=True):
     key_env: str = "OPENAI_API_KEY"
     evidence_mode: Mode = "both"
     attempts: Annotated[int, Meta(ge=1, le=100)] = 3
+    feedback: bool = True
     timeout: Annotated[float, Meta(gt=0, le=1e6)] = 1800
     traces: str | None = None
     sandbox: bool = True
@@ -75,27 +77,32 @@ class Output(Struct, frozen=True):
     memory_markdown: str
     trajectory_spans: list[Span]
 
+    def __post_init__(self) -> None:
+        states = sum(span.states.stop - span.states.start for span in self.trajectory_spans)
+        if states > MAX_STATES:
+            raise ValueError(
+                f"the spans held {states} states in all, and {MAX_STATES} is the most allowed"
+            )
 
-def read_output(folder: Path) -> Output:
-    path = folder / OUTPUT
+
+def read_output(path: Path, shape: type[T], blank: bytes) -> T:
+    """`blank` is what the file held before the agent started, if it was there."""
+    name = path.name
     # A link would have this process read, for the agent, what the agent may not.
     if path.is_symlink() or not path.is_file():
-        raise Unusable("missing_output_file", f"{OUTPUT} was not written as a plain file")
+        raise Unusable("missing_output_file", f"{name} was not written as a plain file")
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES + 1)
+        if blank and content == blank:
+            raise Unusable("missing_output_file", f"{name} was not filled in")
         if len(content) > _MAX_BYTES:
-            raise Unusable("invalid_payload", f"{OUTPUT} was over {_MAX_BYTES:,} bytes")
-        output = msgspec.convert(encodable(json.loads(content)), Output)
+            raise Unusable("invalid_payload", f"{name} was over {_MAX_BYTES:,} bytes")
+        return msgspec.convert(encodable(json.loads(content)), shape)
     except msgspec.ValidationError as error:
-        raise Unusable("invalid_payload", f"{OUTPUT} had the wrong form ({error})") from None
+        raise Unusable("invalid_payload", f"{name} had the wrong form ({error})") from None
     except (OSError, ValueError, RecursionError) as error:
-        raise Unusable("invalid_json", f"{OUTPUT} was not JSON ({error})") from None
-    states = sum(span.states.stop - span.states.start for span in output.trajectory_spans)
-    if states > MAX_STATES:
-        problem = f"the spans held {states} states in all, and {MAX_STATES} is the most allowed"
-        raise Unusable("invalid_payload", problem)
-    return output
+        raise Unusable("invalid_json", f"{name} was not JSON ({error})") from None
 
 
 def sort_spans(spans: Sequence[Span], runs: Mapping[str, Run]) -> tuple[list[Span], list[Span]]:

@@ -13,19 +13,34 @@ import msgspec
 from msgspec import Struct
 
 from sitelore.evidence import Usage
-from sitelore.methods.paper.coding.output import OUTPUT, Span
-from sitelore.methods.paper.coding.workspace import LISTINGS, SCRIPT
+from sitelore.methods.paper.coding.output import ANSWER, OUTPUT, Span
+from sitelore.methods.paper.coding.workspace import INSTRUCTION, LISTINGS, QUESTION, SCRIPT
 
 T = TypeVar("T")
 _Ran: TypeAlias = tuple[str, int | None]  # a command and its exit code
 
 KINDS = ("raw", "helper", "manifest", "other")
+TOOL_USES = ("setup", "guided", "raw", "visual", "other")  # the paper's classes
 
 _HELPER = re.compile(rf"python[\d.]*\s+(?:-\w+\s+)*\S*{re.escape(SCRIPT)}")
 _MANIFEST = re.compile(
     "|".join([r"(?:trajectories/)?(?:TRAJECTORY_SUMMARY|\*\w*\.md)", *map(re.escape, LISTINGS)])
 )
 _RAW = re.compile(r"\btrajectories\b|\btrajectory\.json")
+_RESULT = re.compile("|".join(map(re.escape, (OUTPUT, ANSWER))))
+_PROMPT = re.compile("|".join(map(re.escape, (INSTRUCTION, QUESTION, SCRIPT))))
+_LOOK = re.compile(
+    r"\b(?:PIL|cv2|(?:py)?tesseract|easyocr)\b"
+    r"|\b(?:identify|convert|magick|montage)\s.*\.(?:png|jpe?g|webp|gif)\b"
+)
+# One command that shows where things are, and not what they hold.
+_GLANCE = re.compile(
+    r"(?:pwd|cd|ls|tree|rg --files|find(?!.*-exec))(?:\s.*)?"
+    r"|(?:head|tail|sort|wc|sed -n \S+)(?: +-\S+| +\d+)*"
+)
+_SEARCH = re.compile(r"\b(?:rg|grep|jq|awk|python[\d.]*)\b")
+_SEPARATOR = re.compile(r"[;|&\n]+")
+_VIEW_IMAGE = "view_image"
 _COMMAND_CHARS = 2000
 
 
@@ -43,6 +58,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     seconds: float
     usage: Usage
     commands: list[Command]
+    tool_use: list[str]  # the class of each command and each look at an image, in order
     spans: list[Span]
     dropped_spans: list[Span]
 
@@ -95,6 +111,7 @@ class _Execution(Struct):
 @dataclass(frozen=True)
 class Activity:
     commands: list[Command]
+    tool_use: list[str]
     usage: Usage
     was_answered: bool  # by the model, at least once
     error: str | None  # why the model's turn failed
@@ -114,11 +131,10 @@ def read_activity(log: Path, sessions: Iterable[Path]) -> Activity:
     totals = totals or [event.usage for event in events if event.usage]
     last = totals[-1] if totals else _Tokens()
     errors = [" ".join(event.error.message.split()) for event in events if event.error]
+    calls = list(_all(seen, payloads))
     return Activity(
-        [
-            Command(text[:_COMMAND_CHARS], kind_of(text), code)
-            for text, code in _all(seen, payloads)
-        ],
+        [Command(text[:_COMMAND_CHARS], kind_of(text), code) for text, code in filter(None, calls)],
+        [use_of(call[0]) if call else "visual" for call in calls],
         Usage(len(totals), last.input_tokens, last.output_tokens),
         was_answered=bool(items or totals),
         error=errors[-1] if errors else None,
@@ -134,11 +150,29 @@ def kind_of(command: str) -> str:
     """A command that does several things counts as the first of these that it does."""
     if _HELPER.search(command):
         return "helper"
-    if OUTPUT in command and "trajectory.json" not in command:  # its prose may name any file
+    if _RESULT.search(command) and "trajectory.json" not in command:  # its prose may name any file
         return "other"
     if _RAW.search(_MANIFEST.sub("", command)):
         return "raw"
     return "manifest" if _MANIFEST.search(command) else "other"
+
+
+def use_of(command: str) -> str:
+    """Its class in the paper's analysis: the first here that fits."""
+    parts = filter(None, map(str.strip, _SEPARATOR.split(command)))
+    reading = "\n".join(part for part in parts if not _GLANCE.fullmatch(part))
+    kind = kind_of(reading)
+    if kind == "helper":
+        return "guided"
+    if _RESULT.search(reading) and "trajectory.json" not in reading:
+        return "other"
+    if _LOOK.search(reading):
+        return "visual"
+    if kind != "other":
+        return "raw" if kind == "raw" else "guided"
+    if not reading or _PROMPT.search(reading):
+        return "setup"
+    return "raw" if _SEARCH.search(reading) else "other"
 
 
 def count_commands(attempts: Iterable[Attempt]) -> dict[str, int]:
@@ -146,11 +180,13 @@ def count_commands(attempts: Iterable[Attempt]) -> dict[str, int]:
     return {kind: counts[kind] for kind in KINDS}
 
 
-def _all(seen: list[_Ran], payloads: Iterable[_Payload]) -> Iterator[_Ran]:
-    """The commands that the model asked for, in order, and then any others that were seen."""
+def _all(seen: list[_Ran], payloads: Iterable[_Payload]) -> Iterator[_Ran | None]:
+    """What the model asked for, in order, then any other commands. None is a look at an image."""
     unmatched = list(seen)
     for payload in payloads:
-        if payload.name == "exec_command" and (asked := _decoded(payload.arguments, _Execution)):
+        if payload.name == _VIEW_IMAGE:
+            yield None
+        elif payload.name == "exec_command" and (asked := _decoded(payload.arguments, _Execution)):
             match = next((ran for ran in unmatched if ran[0] == asked.cmd), None)
             if match:
                 unmatched.remove(match)
