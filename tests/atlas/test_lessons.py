@@ -264,3 +264,25 @@ def test_a_front_page_is_not_named_after_its_first_entry():
     assert (
         see("https://forum.example/", node("RootWebArea", "Forum", "", *entries)).title == "Forum"
     )
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [(fill("Anlegen", "x"), form(), "Error: not an <input>"), (fill("Titel", "x"), form("x"))],
+        [(fill("Titel", ""), form(), "ZeroDivisionError: division by zero")],
+        [
+            (click("Anlegen"), form(), "Timeout\n - waiting for locator"),
+            (click("Anlegen"), CREATED),
+        ],
+        [
+            (
+                click("Anlegen"),
+                form(above=[node("paragraph", "Re: It cannot fly", "", link("It cannot fly"))]),
+            )
+        ],
+    ],
+    ids=["wrong element", "broken tool", "slow moment", "a record's words"],
+)
+def test_mishaps_on_a_form_are_no_pitfalls(steps):
+    assert not taught(Pitfall, form(), *steps)

@@ -37,7 +37,9 @@ def last_refusal(moves: Sequence[Move]) -> list[str]:
             break
         if move.submits and move.complaints and not move.searches:
             is_past = move.action in tried or any(
-                each.action.verb == "select" and not set(move.complaints) & _texts(each.after)
+                each.enters
+                and each.action.verb != "fill"
+                and not set(move.complaints) & _texts(each.after)
                 for each in move.later
                 if each.keeps_its_form
             )

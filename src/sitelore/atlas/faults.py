@@ -10,6 +10,7 @@ _ELEMENT_ID = re.compile(r' with bid "[^"]*"')
 _MARKUP = re.compile(r"<(\w+)[^<>]*>(?:([^<>]*)</\1>)?")
 _RETRY_NOISE = re.compile(r"(?:retrying|waiting \d+ ?ms|attempt #|Call log|=====)")
 _MALFORMED = re.compile(r"(?:Name|Syntax|Type|Value)Error\b")
+_CRASH = re.compile(r"(?:ZeroDivision|Key|Index|Attribute)Error\b")
 _STALE = re.compile(
     r"not find element|not found in the current|index \d+ (?:does not exist|not available)"
     r"|no such element|stale element|strict mode violation",
@@ -25,7 +26,7 @@ class Fault(Enum):
     NONE = auto()
     SLIP = auto()  # the agent's: a stale id or a malformed call, which never reached the page
     BLOCKED = auto()  # the page would not take the action
-    SLOW = auto()  # it was done, and the tool tired of waiting for what came next
+    HARMLESS = auto()  # the tool's: it tired of waiting for what came next, or broke down
     UNKNOWN = auto()
 
 
@@ -39,8 +40,8 @@ def fault_of(actions: Actions, error: str | None) -> Fault:
         return Fault.SLIP
     if _BLOCKED.search(cause):
         return Fault.BLOCKED if len(actions) == 1 else Fault.UNKNOWN
-    if _UNDER_WAY.search(cause):
-        return Fault.SLOW
+    if _UNDER_WAY.search(cause) or _CRASH.match(cause):
+        return Fault.HARMLESS
     return Fault.SLIP if actions[0].role == MISSING_ELEMENT else Fault.UNKNOWN
 
 

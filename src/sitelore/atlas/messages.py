@@ -27,6 +27,7 @@ COMPLAINT = re.compile(
 )
 
 _STATUS = re.compile(r"(?<![\w#.,$])(?:40[0-5]|41[03]|42[29]|50[0-4])(?![\w.,])")
+_ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")  # a link holds a record's words, not the site's
 _REMARKS = 12  # more new prose than this is content
 _BARE = 8  # lines of content on a page that is there only to say one thing
 
@@ -38,7 +39,7 @@ class Message(NamedTuple):
 
     @property
     def sounds_bad(self) -> bool:
-        return len(self.text) <= MAX_MESSAGE and bool(COMPLAINT.search(self.text))
+        return len(self.text) <= MAX_MESSAGE and bool(COMPLAINT.search(_ASIDE.sub("", self.text)))
 
     def __str__(self) -> str:
         text = clip(self.text, MAX_MESSAGE)
@@ -102,7 +103,7 @@ def error_page(page: Sight, link: str) -> list[Message]:
 
 
 def fields_of(page: Sight) -> list[Field]:
-    return [line for line in page.lines if isinstance(line, Field)]
+    return [field for line in page.lines for field in line.fields()]
 
 
 def _names(text: str, field: Field) -> bool:

@@ -153,7 +153,8 @@ class Move:
             if self.submits and self.entries and all(each.sounds_bad for each in said):
                 found = found or said  # beside good news, bad news is a standing banner
         else:
-            said = list(placed(self._alerts, self.after)) if self.enters else []
+            is_checked = self.enters and not _SEARCH.search(self.action.element)
+            said = list(placed(self._alerts, self.after)) if is_checked else []
             found = [each for each in said if each.sounds_bad or self._marks_invalid(each)]
         return list(dict.fromkeys(map(str, found)))[:_MAX_COMPLAINTS]
 
@@ -194,9 +195,13 @@ class Move:
 
     def _objections(self) -> list[Message]:
         """A form that stays may have been saved or refused. Its fields and the run tell which."""
-        if self._does_its_work:
+        is_next_record = self.before.title != self.after.title and self._empties_its_form
+        if is_next_record or self._does_its_work:
             return []
-        lines = [*self._alerts, *remarks(self.before, self.after, self.difference)]
+        unsent = takewhile(lambda move: not move.submits, self.earlier)
+        standing = {line for move in unsent if not move.leaves for line in move.before.lines}
+        lines = remarks(self.before, self.after, self.difference)
+        lines = [*self._alerts, *(line for line in lines if line not in standing)]
         said = list(placed(lines, self.after))
         found = [each for each in said if each.sounds_bad or self._blames_a_field(each)]
         if not found and said and self._is_sent_again(lines):

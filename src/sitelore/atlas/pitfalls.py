@@ -19,12 +19,13 @@ from sitelore.page.actions import MISSING_ELEMENT, clip, read_calls
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Field, Kind
 from sitelore.page.text import shortened, text_of
-from sitelore.page.tree import TEXT_FIELDS, TICK_FIELDS
+from sitelore.page.tree import FIELDS, TEXT_FIELDS, TICK_FIELDS
 from sitelore.sites import host_of
 from sitelore.store.records import Unit, key_of
 
 _PAGE_NUMBER = re.compile(r"p|pg|paged?|.*[_\[]page\]?|page_?n\w*", re.IGNORECASE)
 _CURSOR = re.compile(r"(?:next|after|cursor|offset)\b")
+_STILL_WAITING = re.compile(r"… (?:waiting for|locator resolved|done scrolling)")
 _DETOUR = 3  # steps that may still be meant to get past a failure
 _FILTER_LINES = 6
 _FILTER_CHARS = 80
@@ -63,28 +64,53 @@ def _family(pitfall: Pitfall) -> int:
 def _failure(move: Move) -> Pitfall | None:
     met = partial(Pitfall, move.before.place, move.actions)
     if move.complaints:
-        return _with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
+        refusal = _with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
+        # A search may rightly find nothing. It misled only if other words then found something.
+        return None if move.searches and refusal.sequel is not Sequel.WORKED else refusal
     if not move.error:
         return _with_remedy(met(Trouble.IGNORED), move) if _is_ignored(move) else None
     cause = (error_cause(move.error),)
     if move.has_effect and move.fault is not Fault.BLOCKED:
-        is_misled = move.commits and any(again.action == move.action for again in move.later[:1])
+        is_sent_twice = any(again.action == move.action for again in move.later[:1])
+        is_misled = is_sent_twice and move.commits and move.is_confirmed
         return met(Trouble.FALSE_ALARM, cause, _outcome(move)) if is_misled else None
-    if move.fault is Fault.SLOW or _reaches(move, move):
+    if move.fault is Fault.HARMLESS or _reaches(move, move):
         return None
     is_visible = not (move.is_unseen or move.has_effect)
-    return _with_remedy(met(Trouble.FAILED_VISIBLY if is_visible else Trouble.FAILED, cause), move)
+    failure = _with_remedy(
+        met(Trouble.FAILED_VISIBLY if is_visible else Trouble.FAILED, cause), move
+    )
+    return failure if _is_the_sites(failure, move) else None
+
+
+def _is_the_sites(failure: Pitfall, move: Move) -> bool:
+    """Whether an error tells of the site, and not of a slow moment or a badly aimed call."""
+    action = move.action
+    remedy = failure.remedy if failure.sequel is Sequel.WORKED else ()
+    if action.verb in ("fill", "select") and action.role not in FIELDS:
+        is_a_dropdown = any(step[-1].verb == "click" for step in remedy[-1:])
+        return is_a_dropdown or (action.role == "button" and not remedy)
+    if move.fault is Fault.UNKNOWN and _STILL_WAITING.search(failure.messages[0]):
+        return remedy != (move.actions,) and (bool(remedy) or action.verb != "click")
+    return bool(remedy) or (action.verb != "hover" and bool(action.name or action.role in FIELDS))
 
 
 def _is_ignored(move: Move) -> bool:
     """Keys and clicks into fields often show nothing, nor does a link to the page that is open."""
     if move.has_effect or move.is_unseen or move.urls[0] != move.urls[1]:
         return False
+    if any(each.has_effect and _is_repeated_by(each, move) for each in move.earlier[:1]):
+        return False
     if move.action.verb == "click" and move.action.role == "link":
         return any(_reaches(each, move) for each in move.later[:_DETOUR])
     opens_a_menu = any(each.action.role.startswith("menuitem") for each in move.later[:1])
     is_tick = move.action.verb == "click" and move.action.role in ("checkbox", "switch")
     return bool(move.action.name) and (move.submits or is_tick) and not opens_a_menu
+
+
+def _is_repeated_by(first: Move, second: Move) -> bool:
+    """A form that is sent again as it was gets the same answer."""
+    return first.submits and second.submits and (first.searches or first.action == second.action)
 
 
 def _silent_trap(move: Move) -> Pitfall | None:
@@ -148,7 +174,7 @@ def _turns_the_first_page(move: Move) -> bool:
 
 def _entered_again(move: Move) -> list[Move]:
     """The entries that the run had to repeat, because this move wiped them."""
-    if not move.keeps_its_form or move.commits or move.searches or not move.entries:
+    if move.before.title != move.after.title or move.commits or move.searches or not move.entries:
         return []
     wiped = {
         line.name
@@ -163,7 +189,7 @@ def _entered_again(move: Move) -> list[Move]:
 
 def _goes_astray(move: Move) -> bool:
     """A look at one record after another is no mistake. Backing out to go elsewhere is."""
-    if not (move.later and move.leaves and move.action.name) or move.commits:
+    if not (move.later and move.leaves and move.action.name) or move.submits:
         return False
     back, *rest = move.later
     wrong = move.after.place
@@ -190,6 +216,8 @@ def _with_remedy(pitfall: Pitfall, failed: Move) -> Pitfall:
             continue
         steps.append(move)
         if move.has_effect and _reaches(move, failed):
+            if not failed.complaints and move.action == failed.action and steps[_DETOUR:]:
+                break  # so much came between that nobody can say what helped
             remedy = tuple(step.actions for step in _needed(steps, failed))
             return replace(pitfall, sequel=Sequel.WORKED, remedy=remedy, then=_outcome(move))
         if move.leaves and not move.keeps_its_form:
@@ -207,7 +235,7 @@ def _needed(steps: list[Move], failed: Move) -> list[Move]:
     if failed.complaints:  # of several values put in one field, the last counts
         return list({step.action.in_general(): step for step in steps}.values())
     if last.action == failed.action:
-        return steps[-1 - _DETOUR :]
+        return steps
 
     def prepares(step: Move) -> bool:
         shown = (text_of(line) for line, old in step.difference.now if not old)
@@ -225,17 +253,26 @@ def _reaches(move: Move, failed: Move) -> bool:
     name = action.name.rstrip("…")
     if failed.complaints:
         is_resent = move.commits and "Enter" in (action.value, move.action.value)
-        return move.action == action or (is_resent and move.before.place == failed.after.place)
+        is_there = move.before.place.title in (failed.before.place.title, failed.after.place.title)
+        return is_there and (move.action == action or is_resent)
     if action.role in TICK_FIELDS:
         was = _is_ticked(failed, failed, is_after=False)
-        return was is not None and _is_ticked(failed, move, is_after=True) is (not was)
+        if (now := _is_ticked(failed, move, is_after=True)) is None:  # a choice may hide its box
+            return move is not failed and bool(name) and move.action.name == action.name
+        return was is not None and now != was
     if action.role == "option" or action.verb in ("fill", "select"):
         wanted = (action.value or name).rstrip("…").casefold()
+        # Words in a text field pick no option, and neither does another page.
+        others = TEXT_FIELDS if action.verb != "fill" else set()
         old, new = (
-            sum(f.value.casefold().startswith(wanted) for f in fields_of(page))
+            sum(
+                f.value.casefold().startswith(wanted)
+                for f in fields_of(page)
+                if f.role not in others
+            )
             for page in (move.before, move.after)
         )
-        return bool(wanted) and new > old
+        return bool(wanted) and new > old and move.keeps_its_form
     if move is failed or not name or not move.has_effect:
         return False
     if move.action.name == action.name and move.action.verb in (action.verb, "press"):
