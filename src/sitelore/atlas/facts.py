@@ -110,6 +110,7 @@ class Layout(Fact, frozen=True):
     fingerprint: Fingerprint
     controls: tuple[int, ...]  # the `control_key` of each line: these follow options too
     overlays: int = 0  # dialogs and menus that were open
+    is_partial: bool = False
 
 
 class Part(Fact, frozen=True):
@@ -119,7 +120,7 @@ class Part(Fact, frozen=True):
 
 
 class View(Fact, frozen=True):
-    """One whole page: the keys of its parts, in order."""
+    """One page: the keys of its parts, in order."""
 
     place: Place
     title: str
@@ -127,6 +128,7 @@ class View(Fact, frozen=True):
     frame: tuple[int, ...]  # the positions of the parts that are of the frame
     records: tuple[int, ...]  # and of those that are data, such as the later entries of a list
     entries: int  # text fields that are filled and lists that are open: the marks of use
+    is_partial: bool = False  # its snapshot left part of the page out
 
 
 class Picture(Fact, frozen=True):

@@ -1,7 +1,6 @@
 """Everything that one trajectory teaches. The result depends on nothing else in the store."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 
 from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Picture, to_unit
@@ -9,7 +8,7 @@ from sitelore.atlas.moves import read_moves, settle
 from sitelore.atlas.narration import mentions, stretches
 from sitelore.atlas.pitfalls import pitfalls
 from sitelore.atlas.samples import FORM, POLL, Names, are_unrelated, grouped
-from sitelore.atlas.screens import Sight, see
+from sitelore.atlas.screens import Sight, see_all
 from sitelore.atlas.workflows import workflow
 from sitelore.models.images import Screenshot
 from sitelore.models.vectors import quantise
@@ -20,8 +19,7 @@ from sitelore.trajectory import Trajectory
 
 def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Derived:
     states = trajectory.states
-    see_once = lru_cache(maxsize=None)(see)  # a run shows the same page again and again
-    sights = [see_once(state.url, state.text) for state in states]
+    sights = see_all(states)
     hosts = [host_of(state.url) for state in states]
     settled = settle(states, sights)
     units: dict[int, Unit] = {}
@@ -42,6 +40,7 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
         range(len(states)), lambda n: (sights[n].place, hosts[n])
     ).items():
         loaded = [settled[n] if sights[settled[n]].place == place else n for n in at]
+        loaded = [n for n in loaded if not sights[n].page.is_partial] or loaded
         note(sights[loaded[0]].arrival, loaded[0], host)
         for index in (loaded[0], *_unrelated_forms(sights, loaded)):
             note(sights[index].layout, index, host)

@@ -23,6 +23,7 @@ from sitelore.atlas.screens import Sight
 from sitelore.page.actions import Action, Actions, clip, read_actions, told
 from sitelore.page.diff import Difference, compare
 from sitelore.page.lines import Field, Kind, Line
+from sitelore.page.sections import Zone
 from sitelore.page.text import text_of
 from sitelore.page.tree import TEXT_FIELDS, TICK_FIELDS
 from sitelore.trajectory import State
@@ -66,13 +67,21 @@ class Move:
 
     @property
     def has_effect(self) -> bool:
+        if self._is_partly_seen:
+            return self.leaves or bool(self.difference)
         return self.before.view.key != self.after.view.key
+
+    @property
+    def _is_partly_seen(self) -> bool:
+        return self.before.page.is_partial or self.after.page.is_partial
 
     @property
     def is_unseen(self) -> bool:
         """Whether the pages could not have shown an effect, so that they prove none missing."""
         if not self.before.page.sections or not self.after.page.sections:
             return True  # the trace has titles, but no text
+        if self._is_partly_seen:
+            return True
         if self.action.verb == "select":
             fields = (line for line in self.after.lines if isinstance(line, Field))
             return not self.error and not any(
@@ -96,6 +105,11 @@ class Move:
 
     @cached_property
     def difference(self) -> Difference:
+        """What a partial page lacks is not gone. Only a message that it adds is surely new."""
+        if self._is_partly_seen:
+            said = (s for s in self.after.page.sections if s.zone is Zone.MESSAGE)
+            lines = [] if self.before.page.is_partial else [line for s in said for line in s.lines]
+            return Difference([(line, None) for line in lines if line not in self.before.lines], [])
         same = {part.key for part in self.before.parts} & {part.key for part in self.after.parts}
         return compare(_lines_outside(self.before, same), _lines_outside(self.after, same))
 
@@ -326,7 +340,9 @@ def settle(states: Sequence[State], sights: Sequence[Sight]) -> list[int]:
     for index, actions in reversed(list(_turns(states, sights))):
         error, before, after = states[index].error, sights[index - 1], sights[index]
         is_late = _is_idle(actions, error) or _is_overtaken(actions, error, before, after)
-        if is_late and sights[settled[index]].view.key != before.view.key:
+        later = sights[settled[index]]
+        is_less = later.page.is_partial and not before.page.is_partial
+        if is_late and later.view.key != before.view.key and not is_less:
             settled[index - 1] = settled[index]
     return settled
 

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -17,6 +17,7 @@ from sitelore.page.read import Page, read_page
 from sitelore.page.sections import Section, Zone
 from sitelore.page.text import SEPARATOR, members, text_of, with_states
 from sitelore.store.records import Unit, key_of
+from sitelore.trajectory import State
 
 _MAX_CONTROLS = 80
 _MAX_TITLE = 120
@@ -46,7 +47,8 @@ class Sight:
         lines = [line for section in content for line in section.lines]
         controls = tuple(dict.fromkeys(filter(None, map(control_key, lines))))[:_MAX_CONTROLS]
         overlays = sum(section.zone is Zone.OVERLAY for section in self.page.sections)
-        return to_unit(Layout(self.fingerprint, controls, overlays), anchor=self.place.key)
+        layout = Layout(self.fingerprint, controls, overlays, self.page.is_partial)
+        return to_unit(layout, anchor=self.place.key)
 
     @cached_property
     def arrival(self) -> Unit:
@@ -60,9 +62,27 @@ class Sight:
         )
 
 
-def see(url: str, text: str) -> Sight:
+def see_all(states: Sequence[State]) -> list[Sight]:
+    """A title of one word is joined to a heading, which a partial page takes from a whole one."""
+    see_once = lru_cache(maxsize=None)(see)  # a run shows the same page again and again
+    sights = [see_once(state.url, state.text) for state in states]
+    keys = [
+        (s.url, each.title.rpartition(" | ")[2]) for s, each in zip(states, sights, strict=True)
+    ]
+    titles = {
+        k: each.title for k, each in zip(keys, sights, strict=True) if not each.page.is_partial
+    }
+    return [
+        see_once(state.url, state.text, titles[key])
+        if sight.page.is_partial and " " not in key[1] and key in titles
+        else sight
+        for state, sight, key in zip(states, sights, keys, strict=True)
+    ]
+
+
+def see(url: str, text: str, title: str = "") -> Sight:
     page = read_page(text)
-    title = clip(page.title, _MAX_TITLE)
+    title = title or clip(page.title, _MAX_TITLE)
     place = Place.at(url, title)
     records = record_positions(page.sections)
     parts = [
@@ -72,7 +92,8 @@ def see(url: str, text: str) -> Sight:
     fields = (line for s in page.sections for line in s.lines if isinstance(line, Field))
     entries = sum(field.is_in_use for field in fields)
     frame = tuple(position for position, part in enumerate(parts) if not part.anchor)
-    view = to_unit(View(place, title, tuple(part.key for part in parts), frame, records, entries))
+    keys = tuple(part.key for part in parts)
+    view = to_unit(View(place, title, keys, frame, records, entries, page.is_partial))
     return Sight(page, place, title, parts, view)
 
 

@@ -83,9 +83,14 @@ class SiteMap:
             for seen in tallies.get(unit.key, ())
         }
         met: dict[tuple[str, Place, Fingerprint], Layouts] = defaultdict(list)
-        for unit in layouts:
-            layout = from_unit(unit, Layout)
+        seen_whole = set()  # there, a partial page says nothing of the layout
+        decoded = [(unit, from_unit(unit, Layout)) for unit in layouts]
+        for unit, layout in sorted(decoded, key=lambda pair: pair[1].is_partial):
             for seen in tallies.get(unit.key, ()):
+                if not layout.is_partial:
+                    seen_whole.add((seen.site, unit.anchor))
+                elif (seen.site, unit.anchor) in seen_whole:
+                    continue
                 met[seen.site, self.places[unit.anchor], layout.fingerprint].append((layout, seen))
         samples = {Sample(*key, sum(s.runs for _, s in found)): found for key, found in met.items()}
         self.apps = find_apps(samples)
@@ -171,9 +176,10 @@ class SiteMap:
     def usual_place(self, screen: Screen) -> Place:
         """The place that shows it best: often visited, and not as a page that was still loading."""
 
-        def fullness(place: Place) -> int:
+        def fullness(place: Place) -> tuple[bool, int]:
             layouts = self._layouts[screen.site, place][screen.kind]
-            return sum(seen.runs * (1 + len(layout.controls)) for layout, seen in layouts)
+            size = sum(seen.runs * (1 + len(layout.controls)) for layout, seen in layouts)
+            return not layouts[0][0].is_partial, size
 
         return max(screen.places, key=fullness)
 
@@ -289,9 +295,9 @@ class _Timeline:
         forms = grouped(latest_first, lambda pair: (pair[0].controls, pair[0].overlays)).values()
         self.layouts = [(form[0][0], total([seen for _, seen in form])) for form in forms]
         self.layouts.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
-        # Two records may differ in their controls though the site has not changed.
-        self._is_record = place.path.endswith("/*")
-        since = self.changed_at = None if self._is_record else self._change_time()
+        # Two records, or two parts of a page, may differ though the site has not changed.
+        self._is_unsure = place.path.endswith("/*") or met[0][0].is_partial
+        since = self.changed_at = None if self._is_unsure else self._change_time()
         current = (pair for pair in self.layouts if since is None or pair[1].last >= since)
         self.current = sorted(current, key=lambda pair: -pair[1].runs)[:_LAYOUTS_WEIGHED]
 
@@ -300,7 +306,7 @@ class _Timeline:
         """The latest form, if it lacks what all before had, or adds to what never varied."""
         since = self.changed_at or 0
         plain = [pair for pair in self.layouts if pair[1].last >= since and not pair[0].overlays]
-        if self._is_record or len(plain) < 2:
+        if self._is_unsure or len(plain) < 2:
             return None
         (latest, seen), *earlier = plain
         new, old = set(latest.controls), [set(layout.controls) for layout, _ in earlier]

@@ -71,6 +71,8 @@ def _outline(section: Section) -> frozenset[str]:
 
 def gave_way(seen: Tally, showing: Showing, original: Iterable[Tally], theirs: Showing) -> bool:
     """Whether a variant was replaced by its original, given the tallies and showings of both."""
+    if showing.view.is_partial or theirs.view.is_partial:
+        return False
     return showing.view.title == theirs.view.title and any(
         supersedes(tally, seen) for tally in original if tally.site == seen.site
     )

@@ -92,7 +92,7 @@ def _extent(screen: ScreenCandidate, shown: list[Shown]) -> str:
     usual = [each for each in shown if each.candidate.showing is screen.usual]
     if not usual:
         return "only variants are shown"
-    if not all(each.is_whole for each in usual):
+    if screen.usual.view.is_partial or not all(each.is_whole for each in usual):
         return "part of the page"
     left_out = set(screen.usual.view.parts) - {each.candidate.unit.key for each in usual}
     if not left_out:
@@ -154,6 +154,7 @@ def _caption(screen: ScreenCandidate, sections: list[Shown]) -> str:
     first = sections[0].candidate
     showing = first.showing
     what = f"superseded, last seen {day(showing.seen.last)}" if first.is_superseded else "variant"
+    what = "partial snapshot" if showing.view.is_partial else what
     title = showing.view.title
     named = f' "{title}"' if title != screen.usual.view.title else ""
     cause = f", after {showing.cause}" if showing.cause else ""

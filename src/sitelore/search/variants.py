@@ -68,6 +68,7 @@ def _mark_superseded_sections(haystack: Haystack, candidates: Candidates) -> Non
         for candidate in screen.sections
         if candidate.varies and candidate.seen and candidate.seen.runs >= CONFIRMING_RUNS
         if candidate.showing.view.title == candidate.varies.showing.view.title
+        if not (candidate.showing.view.is_partial or candidate.varies.showing.view.is_partial)
     ]
     tallies = haystack.tallies({original.unit.key for _, original, _ in rivals})
     for candidate, original, seen in rivals:

@@ -165,7 +165,8 @@ class ShowStates(Exploration, frozen=True):
         return page_of_items([item for each in moments for item in self._items(each)], self.page)
 
     def _items(self, moment: Moment) -> list[Item]:
-        lines, extent = list(_content_then_frame(moment.sight.page.sections)), "complete page"
+        lines = list(_content_then_frame(moment.sight.page.sections))
+        extent = "part of the page" if moment.sight.page.is_partial else "complete page"
         if self.find:
             kept = {
                 index for each in stretches(lines, finder(self.find), _AROUND) for index in each
@@ -195,6 +196,8 @@ class DiffStates(Exploration, frozen=True):
                 else [f"new: {text_of(line)}"]
             )
         lines += (f"gone: {text_of(line)}" for line in difference.vanished)
+        if lines and (before.sight.page.is_partial or after.sight.page.is_partial):
+            lines.insert(0, "one snapshot is partial, so a line may only have been left out of it")
         is_same = before.sight.lines == after.sight.lines
         return page_of_lines(
             "difference",
