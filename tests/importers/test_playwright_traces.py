@@ -140,6 +140,14 @@ def test_an_option_is_known_by_its_label_and_a_file_is_not_kept():
     assert "Private" not in exported(path)
 
 
+def test_controls_within_controls_do_not_multiply_their_names():
+    nested = "Pay"
+    for _ in range(100):
+        nested = ["DIV", {"role": "button"}, "Pay", nested]
+    (state, _) = read_one(trace(snapshot(["HTML", {}, nested]))).trajectory.states
+    assert len(state.text) < 50_000
+
+
 def test_what_cannot_be_read_is_refused_with_its_cause(monkeypatch):
     assert "record it with snapshots=True" in problem_with(trace())
     doubling = [snapshot(["P", {}, [[1, 0]], [[1, 0]]]) for _ in range(60)]

@@ -55,7 +55,7 @@ def is_partial(text: str) -> bool:
 
 def parse_tree(text: str) -> Tree:
     """Text in no known grammar becomes paragraphs."""
-    text = text.removeprefix(PARTIAL)
+    text = text.removeprefix(PARTIAL).replace("\xa0", " ")  # as copying from a web page leaves
     for grammar in _GRAMMARS:
         if grammar.recognises(text):
             tree: Tree = grammar.parse(text)

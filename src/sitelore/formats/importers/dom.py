@@ -6,6 +6,7 @@ A snapshot has no roles, names or computed styles, so these are worked out from 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count, groupby
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from sitelore.page.browser_use import role_of
 from sitelore.page.tree import FIELDS, TICK_FIELDS, tidy
 
 _MAX_DEPTH = 200
+_MAX_NAME = 300
 _NODE_SIZE = 40  # what an element costs, in characters
 
 _UNSEEN = {"HEAD", "SCRIPT", "STYLE", "NOSCRIPT", "TEMPLATE", "TITLE", "DATALIST"}
@@ -131,7 +133,7 @@ class Document:
         self._hidden: set[str] = set()  # selectors
         self._shown: set[Element] = set()  # the element acted on, and those around it
         self._ids = count(1)
-        self.text = axtree.render(_lines([self._page(root, _Within())], 0))
+        self.text = axtree.render(_lines(self._page(root, _Within())))
 
     def _page(self, root: Element, within: _Within) -> Item:
         titles: list[str] = []
@@ -195,15 +197,16 @@ class Document:
         if element.tag not in ("TEXTAREA", "SVG"):
             item.children = self._children(element, within)
         if element.tag == "SELECT":
-            options = (line for line in _lines(item.children, 0) if line.role == "option")
+            options = (option for child in item.children for option in (child, *child.children))
             item.value = ", ".join(o.name for o in options if "selected=True" in o.properties)
         elif role in FIELDS - TICK_FIELDS:
             is_password = element.get("type").lower() == "password"
             item.value = "••••••••" if is_password and _value(element) else _value(element)
         is_plain = all(not c.children and not c.id for c in item.children)
         if role in _NAMED_BY_TEXT and not item.name and (is_plain or item.id):
-            item.name = " ".join(line.name for line in _lines(item.children, 0) if line.name)
-            item.children = [child for child in item.children if child.id or child.children]
+            item.name = _said(item)[:_MAX_NAME]
+            if len(item.name) < _MAX_NAME:
+                item.children = [child for child in item.children if child.id or child.children]
         item.name = item.name or tidy(element.get("title") if item.id else "")
         if item.id and element in self._shown and self.target and not self.target.id:
             self.target = item  # a click on a caption is one on its control
@@ -229,7 +232,7 @@ class Document:
 
     def _text(self, element: Element) -> str:
         if element not in self._names:
-            self._names[element] = tidy("".join(_words(element, 0)))[:300]
+            self._names[element] = tidy("".join(_words(element, 0)))[:_MAX_NAME]
         return self._names[element]
 
     def _is_target(self, element: Element) -> bool:
@@ -297,6 +300,7 @@ def _words(element: Element, depth: int) -> Iterator[str]:
             yield from _words(child, depth + 1)
 
 
+@lru_cache(maxsize=64)
 def _hiding_selectors(css: str) -> set[str]:
     """Those of a sheet that hide their elements, unless another rule might show them again."""
     hiding: set[str] = set()
@@ -314,7 +318,13 @@ def _hiding_selectors(css: str) -> set[str]:
     return hiding - showing
 
 
-def _lines(items: list[Item], depth: int) -> Iterator[axtree.Node]:
-    for item in items:
+def _said(item: Item) -> str:
+    return " ".join(filter(None, (child.name or _said(child) for child in item.children)))
+
+
+def _lines(root: Item) -> Iterator[axtree.Node]:
+    pending = [(root, 0)]
+    while pending:
+        item, depth = pending.pop()
         yield axtree.Node(depth, item.id, item.role, item.name, item.value or None, item.properties)
-        yield from _lines(item.children, depth + 1)
+        pending += ((child, depth + 1) for child in reversed(item.children))
