@@ -1,15 +1,18 @@
 """Processes and threads share one store."""
 
-import gc
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
 
 from sitelore import Conflict, Memory
+from sitelore.models import text
 from sitelore.store.embedded.word_index import WordIndex
 from tests.commands import SITELORE, process, python, sitelore, stored_ids
 from tests.endpoint import Endpoint
@@ -91,21 +94,24 @@ def test_a_reader_sees_new_runs_while_a_writer_holds_the_lock_and_the_index_is_b
     assert fingerprint(store / "words") != behind
 
 
-def test_threads_that_meet_inside_the_analyser_do_not_clash(memory: Memory) -> None:
-    def ask(thread: int) -> str:
-        new_words = ("—".join(word_for((thread, n, m)) for m in range(20)) for n in range(20))
-        return str(memory.query(f"coupon {' '.join(new_words)}"))
+def test_no_two_threads_are_in_an_analyser_at_once(
+    memory: Memory, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    """Tantivy raises if they are, which takes a garbage collection at just the wrong moment."""
+    analyser, borrowed = text._analyser, threading.Lock()
 
-    def let_another_in(*_: object) -> None:
-        time.sleep(0.0001)
+    def analyze(language: str | None, words: str) -> list[str]:
+        assert borrowed.acquire(blocking=False), "Already borrowed"
+        time.sleep(0.001)
+        borrowed.release()
+        return analyser(language).analyze(words)
+
+    def ask(thread: int) -> str:
+        return str(memory.query(" ".join(["coupon", *(word_for((thread, n)) for n in range(50))])))
 
     memory.insert(run("a"))
-    thresholds = gc.get_threshold()
-    gc.callbacks.append(let_another_in)
-    gc.set_threshold(5, 10**6, 10**6)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            assert all("Coupon" in pack for pack in pool.map(ask, range(4)))
-    finally:
-        gc.callbacks.remove(let_another_in)
-        gc.set_threshold(*thresholds)
+    monkeypatch.setattr(
+        text, "_analyser", lambda language: SimpleNamespace(analyze=partial(analyze, language))
+    )
+    with ThreadPoolExecutor(4) as pool:
+        assert all("Coupon" in pack for pack in pool.map(ask, range(4)))

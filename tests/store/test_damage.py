@@ -146,6 +146,15 @@ def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -
     assert fingerprint(store) == before
 
 
+def test_a_read_only_store_indexes_its_words_only_once(store: Path) -> None:
+    code = (
+        "import sys, sitelore, sitelore.store.embedded.haystack as h\n"
+        "memory = sitelore.Memory(sys.argv[1]); memory.query('coupon')\n"
+        "del h.index_in_memory; print(memory.query('gift'))"
+    )
+    assert "Gift" in process(*make_read_only(store), SITELORE[0], "-c", code, store).out
+
+
 def test_a_read_only_store_with_an_older_atlas_answers_from_a_copy(
     store: Path, pack: str, tmp_path: Path
 ) -> None:

@@ -13,6 +13,7 @@ from sitelore.store.embedded.database import Database
 from tests.commands import SITELORE, process, sitelore, stored_ids
 from tests.endpoint import Endpoint
 from tests.runs import many_runs, pictured, png, run, word_for, write_lines
+from tests.serving import serving
 from tests.store.remains import everything_in, sql
 
 ID, WORD, HOST, TAG, EXTRA = SECRETS = [word_for(n) for n in range(5)]
@@ -155,3 +156,35 @@ def test_the_work_of_forgetting_without_erasing_does_not_grow_with_the_store(
 
     monkeypatch.setattr(Database, "_connect", counting)
     assert 0 < work(30) <= 1.1 * work(3)
+
+
+@pytest.fixture
+def noted(store):
+    """The ids of a note that two runs bear on, and of one that only `zoo` does."""
+    runs = [run("a"), run("b"), run("zoo", host="zoo.example")]
+    sitelore("add", write_lines("f.jsonl", runs))
+    sitelore("note", "https://unvisited.example/", "On no screen at all.")
+    texts = {"a:0": "Mind the coupon.", "zoo:0": "Feed the quagga."}
+    return [sitelore("note", *pair, "--json").json["id"] for pair in texts.items()]
+
+
+def test_forget_names_the_notes_that_it_strands_and_keeps_them(noted):
+    shared, own = noted
+    assert sitelore("forget", "a", "zoo", "--dry-run", "--json").json["notes"] == [own]
+    assert sitelore("forget", "--site=shop.example", "--dry-run", "--json").json["notes"] == [
+        shared
+    ]
+    assert sitelore("forget", "a").err == ""
+    assert f"sitelore note --remove {own}" in sitelore("forget", "zoo").err
+    assert len(sitelore("note", "--json").json) == 3
+
+
+def test_forget_erases_those_notes_on_request(store, noted):
+    assert sitelore("forget", "zoo", "--notes", "--dry-run").out.endswith("1 run and 1 note.\n")
+    sitelore("forget", "--notes", status=1)
+    assert b"quagga" in everything_in(store)
+    assert sitelore("forget", "a", "zoo", "--notes").out.endswith("Forgot 2 runs and 1 note.\n")
+    assert b"quagga" not in everything_in(store)
+    with serving(store) as url, Memory(url) as remote:
+        assert remote.forget("b", notes=True) == ["b"]
+    assert [note["text"] for note in sitelore("note", "--json").json] == ["On no screen at all."]

@@ -96,6 +96,8 @@ class _Tour:
         self.run("export", "--folder=exported")
         self.run("runbook", "runbook")
         self.run("copy", "store", "copied")
+        self.run("backup", "backed-up")
+        self.run("restore", "backed-up", "--store=restored")
         self.run("forget", "r3")
         self.run("demo")
 

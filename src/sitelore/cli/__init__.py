@@ -32,6 +32,8 @@ COMMANDS = {
     "forget": "store:forget",
     "export": "export:export",
     "copy": "export:copy",
+    "backup": "export:backup",
+    "restore": "export:restore",
     "reindex": "store:reindex",
     "check": "store:check",
     "bench": "bench:bench",

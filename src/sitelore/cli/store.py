@@ -183,18 +183,32 @@ def site(
 @click.option(
     "--no-erase", is_flag=True, help="Be quick: leave the bytes to the next forget or reindex."
 )
+@click.option(
+    "--notes", "with_notes", is_flag=True, help="Also the notes on screens that only they showed."
+)
 @options.filters
 @options.store
 @options.as_json
-def forget(where: Filter, dry_run: bool, no_erase: bool, store: str | None, as_json: bool) -> None:
+def forget(
+    where: Filter, dry_run: bool, no_erase: bool, with_notes: bool, store: str | None, as_json: bool
+) -> None:
     """Erase runs, and all that only they taught, down to their bytes on disk."""
     with options.opened(store) as service:
-        forgotten = service.forget(where, dry_run, not no_erase)
+        if with_notes:
+            forgotten, notes = service.forget_with_notes(where, dry_run, not no_erase)
+        else:
+            notes = service.notes_only_on(where)
+            forgotten = service.forget(where, dry_run, not no_erase)
     if as_json:
-        say_json({"ids": forgotten, "dry_run": dry_run})
-    else:
-        verb = "Would forget" if dry_run else "Forgot"
-        say("\n".join([*forgotten, f"{verb} {count(len(forgotten), 'run')}."]))
+        ids = {"notes": [note.id for note in notes]} if notes else {}
+        say_json({"ids": forgotten, "dry_run": dry_run, **ids})
+        return
+    for note in notes:
+        remedy = "" if with_notes else f" It stays until `sitelore note --remove {note.id}`."
+        warn(f"Note {note.id} is on {note.url or note.title}, which no other run showed.{remedy}")
+    verb = "Would forget" if dry_run else "Forgot"
+    also = f" and {count(len(notes), 'note')}" if with_notes else ""
+    say("\n".join([*forgotten, f"{verb} {count(len(forgotten), 'run')}{also}."]))
 
 
 @click.command

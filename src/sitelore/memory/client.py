@@ -226,7 +226,8 @@ class Client(Service):
         run = self._get(f"/runs/{escaped}", m.WholeRun)
         trajectory = replace(Trajectory.from_dict(run.trajectory), time=run.time, _added=run.time)
         paths = {state: self._screenshots.fetch(name) for state, name in run.screenshots.items()}
-        return Loaded(trajectory, {state: path for state, path in paths.items() if path})
+        lost = tuple(state for state, path in paths.items() if not path)
+        return Loaded(trajectory, {n: p for n, p in paths.items() if p}, lost_screenshots=lost)
 
     def label(self, where: Filter, change: Relabelling) -> list[str]:
         tags = None if change.tags is None else list(change.tags)
@@ -250,6 +251,10 @@ class Client(Service):
 
     def notes(self) -> list[Note]:
         return self._get("/notes", list[Note])
+
+    def notes_only_on(self, where: Filter) -> list[Note]:
+        # With no notes, even a server from before this route can be told to forget.
+        return self._post("/notes/only-on", m.Where.of(where), list[Note]) if self.notes() else []
 
     def put_note(self, note: Note) -> None:
         self._server.call("POST", "/notes", msgspec.to_builtins(note))

@@ -207,9 +207,7 @@ class Engine(Service):
         return ids
 
     def forget(self, where: Filter, dry_run: bool, erase: bool = True) -> list[str]:
-        if where == EVERYTHING:
-            raise InvalidInput("name the runs to forget, by id or by a filter")
-        ids = self.ids(where)
+        ids = self._to_forget(where)
         return ids if dry_run else self.backend.forget(where, erase)
 
     def sites(self) -> dict[str, str]:
@@ -224,6 +222,11 @@ class Engine(Service):
     def notes(self) -> list[Note]:
         with self.backend.read(EVERYTHING) as haystack:
             return haystack.notes()
+
+    def notes_only_on(self, where: Filter) -> list[Note]:
+        from sitelore.memory.upkeep import notes_only_on
+
+        return notes_only_on(self.backend, self._to_forget(where))
 
     def put_note(self, note: Note) -> None:
         self.backend.put_note(checked_note(note))
@@ -270,6 +273,11 @@ class Engine(Service):
 
     def close(self) -> None:
         self.backend.close()
+
+    def _to_forget(self, where: Filter) -> list[str]:
+        if where == EVERYTHING:
+            raise InvalidInput("name the runs to forget, by id or by a filter")
+        return self.ids(where)
 
     def _runs(self, where: Filter) -> list[Run]:
         with self.backend.read(where) as haystack:

@@ -152,14 +152,19 @@ class Memory:
         *,
         dry_run: bool = False,
         erase: bool = True,
+        notes: bool = False,
         **conditions: Unpack[Conditions],
     ) -> list[str]:
         """Erase the runs that match, down to their bytes on disk. Returns their ids.
 
         That takes time in proportion to the store. `erase=False` does not: the runs leave every
-        result, and their bytes go at the next `forget` or `sitelore reindex`.
+        result, and their bytes go at the next `forget` or `sitelore reindex`. `notes=True` also
+        removes people's notes on the screens that only these runs showed.
         """
-        return self._service.forget(Filter.of(ids, **conditions), dry_run, erase)
+        where = Filter.of(ids, **conditions)
+        if notes:
+            return self._service.forget_with_notes(where, dry_run, erase)[0]
+        return self._service.forget(where, dry_run, erase)
 
     def stats(self) -> dict[str, Any]:
         """Counts of what the store holds, as `sitelore stats --json` prints them."""

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
@@ -86,6 +86,7 @@ class Listed:
 class Loaded:
     trajectory: Trajectory  # as it was added, with its present labels
     screenshots: dict[int, Path]  # by state
+    lost_screenshots: tuple[int, ...] = field(default=(), kw_only=True)  # a server lacked these
 
     def pointing_to(self, screenshots: Mapping[int, str | Path]) -> Trajectory:
         """The trajectory with other paths for the screenshots of these states."""
@@ -237,6 +238,18 @@ class Service(Protocol):
         """Names each host's site; None brings back the default."""
 
     def notes(self) -> list[Note]: ...
+
+    def notes_only_on(self, where: Filter) -> list[Note]:
+        """The notes on screens that these runs showed, and no others did."""
+
+    def forget_with_notes(
+        self, where: Filter, dry_run: bool, erase: bool
+    ) -> tuple[list[str], list[Note]]:
+        """The notes go first: later nothing would tell them, and the erasure would miss them."""
+        notes = self.notes_only_on(where)
+        if notes and not dry_run:
+            self.remove_notes([note.id for note in notes])
+        return self.forget(where, dry_run, erase), notes
 
     def put_note(self, note: Note) -> None: ...
 

@@ -267,6 +267,11 @@ def _store(engine: Engine) -> APIRouter:
         """Removes notes, and returns the ids of those that there were."""
         return Json(engine.remove_notes([well_formed(each) for each in ids]))
 
+    @router.post("/notes/only-on", response_model=list[m.PageNote])
+    def notes_only_on(where: m.Where) -> Response:
+        """The notes on screens that only the runs that pass showed. Ask before forgetting those."""
+        return Json(engine.notes_only_on(where.filter))
+
     @router.post("/reindex", status_code=204)
     def reindex() -> None:
         """Rebuilds all that is derived from the runs."""

@@ -18,6 +18,15 @@ def scheme_of(location: str | os.PathLike[str]) -> str:
     return found[1].lower() if found else ""
 
 
+def folder_of(location: str) -> Path:
+    """For work on a store's own files."""
+    if not location or scheme_of(location):
+        raise InvalidInput(
+            "this works on a store's folder; name one, or for a cluster use `sitelore copy`"
+        )
+    return Path(location).expanduser().absolute()
+
+
 def open_backend(location: str | os.PathLike[str], create: bool) -> Backend:
     scheme = scheme_of(location)
     if not scheme:

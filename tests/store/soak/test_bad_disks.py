@@ -72,6 +72,10 @@ def test_rot_in_the_database_that_changes_a_run_is_named_by_check(store, runs, s
     exported = sitelore("export", "--store", copy, status=None)
     checked = sitelore("check", "--store", copy, status=None)
     assert checked.status or exported.lines == list(runs.values())
+    rescue = sitelore("copy", "--rescue", copy, "saved", status=None)
+    saved = sitelore("export", "--store", "saved", status=None).lines
+    assert {r["id"] for r in exported.lines if r in runs.values()} <= {r["id"] for r in saved}
+    assert rescue.status or len(saved) == len(runs)
 
 
 @pytest.mark.parametrize("seed", range(150))

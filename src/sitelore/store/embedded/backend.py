@@ -18,6 +18,7 @@ from sitelore.store.embedded import rows
 from sitelore.store.embedded.database import (
     FILE_NAME,
     IN_LIST,
+    RESTORE,
     as_list,
     column,
     scalar,
@@ -39,6 +40,7 @@ from sitelore.store.records import (
     require_same_model,
     verdict_on,
 )
+from sitelore.store.screenshots import ScreenshotFolder
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,7 @@ _READERS_SECONDS = 60  # how long a scrub waits for reads that began before it
 
 
 def find_faults(parts: Parts) -> list[str]:
-    with parts.database.locked(), parts.database.reading() as db:
+    with parts.database.still(), parts.database.reading() as db:
         if faults := _faults_of_the_file(db):
             return faults
         faults = _faults_of_the_rows(db)
@@ -85,7 +87,7 @@ def _faults_of_the_file(db: sqlite3.Connection) -> list[str]:
     if (verdict := column(db, "PRAGMA integrity_check(3)")) == ["ok"]:
         return []
     details = " ".join("; ".join(verdict).split())
-    return [f"{FILE_NAME} is damaged ({details}); restore a copy, or export what is left"]
+    return [f"{FILE_NAME} is damaged ({details}); {RESTORE}"]
 
 
 def _faults_of_the_rows(db: sqlite3.Connection) -> list[str]:
@@ -107,8 +109,10 @@ def _unreadable_units(db: sqlite3.Connection) -> int:
 class EmbeddedBackend:
     """Implements `Backend`."""
 
-    def __init__(self, folder: Path, create: bool) -> None:
-        self._parts = Parts(folder.expanduser().absolute(), create)
+    def __init__(
+        self, folder: Path, create: bool, screenshots: ScreenshotFolder | None = None
+    ) -> None:
+        self._parts = Parts(folder.expanduser().absolute(), create, screenshots)
         self._database = self._parts.database
         self._stand_in: TemporaryDirectory[str] | None = None
         # Whatever stops this must not stop the store from opening; `check` reports it.
@@ -212,7 +216,7 @@ class EmbeddedBackend:
         )
         self._stand_in = TemporaryDirectory(prefix="sitelore-", ignore_cleanup_errors=True)
         with closing(original):
-            original.copy_to(folder := Path(self._stand_in.name))
+            original.copy_to((folder := Path(self._stand_in.name)) / FILE_NAME)
         self._parts = Parts(folder, False, self._parts.screenshots)
         self._database = self._parts.database
         yield
@@ -308,7 +312,7 @@ class EmbeddedBackend:
                     self._scrub(patience=1)
 
     def _finish_scrub(self) -> None:
-        with self._database.locked():
+        with self._database.still():
             if self._needs_scrub():
                 self._scrub(_READERS_SECONDS)
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +72,7 @@ CREATE TABLE look_vector (
 
 FILE_NAME = "sitelore.db"
 IN_LIST = "IN (SELECT value FROM json_each(?))"  # takes `as_list`, and has no limit of length
+RESTORE = "restore a backup, or save what is left with `sitelore copy --rescue`"
 
 _PATIENCE_SECONDS = 600
 _PRAGMAS = ("secure_delete = ON", "temp_store = MEMORY", "cache_size = -65536")
@@ -175,6 +176,10 @@ class Database:
         with self._explained(), self._lock.acquire(poll_interval=0.005):
             yield
 
+    def still(self) -> AbstractContextManager[None]:
+        """Keeps writers out. A read-only store has none."""
+        return nullcontext() if self.is_read_only or self.original else self.locked()
+
     @contextmanager
     def locked_if_free(self) -> Iterator[bool]:
         try:
@@ -195,9 +200,9 @@ class Database:
             db.execute("VACUUM")
             return not scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def copy_to(self, folder: Path) -> None:
+    def copy_to(self, file: Path) -> None:
         """As it stands at one moment, whatever is written meanwhile."""
-        with self.connection() as db, closing(sqlite3.connect(folder / FILE_NAME)) as copy:
+        with self.connection() as db, closing(sqlite3.connect(file)) as copy:
             db.backup(copy)
 
     def close(self) -> None:
@@ -300,9 +305,7 @@ class Database:
                 "check that it is a folder that you can write, on a disk with free space"
             ) from error
         except sqlite3.DatabaseError as error:
-            raise Damaged(
-                f"{self._file} is damaged ({error}); restore a copy, or add the runs to a new store"
-            ) from error
+            raise Damaged(f"{self._file} is damaged ({error}); {RESTORE}") from error
 
 
 def as_list(values: Iterable[Any]) -> str:

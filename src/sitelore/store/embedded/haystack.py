@@ -171,6 +171,7 @@ class Parts:
         self.meanings = VectorIndex("text_vector")
         self.looks = VectorIndex("look_vector")
         self.turns = threading.Semaphore(_SEARCHES_AT_ONCE)
+        self._in_memory: tuple[object, Snapshot] | None = None
 
     def word_snapshots(self, db: sqlite3.Connection, is_damaged: bool = False) -> list[Snapshot]:
         """Indexes that together cover every unit of the reader's transaction.
@@ -186,6 +187,11 @@ class Parts:
                     with self.database.reading() as latest:
                         (self.words.rebuild if is_damaged else self.words.catch_up)(latest)
                     snapshot = self.words.snapshot()
+        if snapshot is None and self.database.is_read_only:  # tantivy cannot open an index there
+            version = word_index.stamps(db), needed
+            if not (self._in_memory and self._in_memory[0] == version):
+                self._in_memory = version, index_in_memory(db, 0)
+            return [self._in_memory[1]]
         if snapshot is None:
             return [index_in_memory(db, 0)]
         if snapshot.through < needed:
@@ -245,8 +251,13 @@ class EmbeddedHaystack:
         return list(self._load(numbers).values())
 
     def every(self, kind: str) -> Iterator[Unit]:
-        rows = self._db.execute("SELECT number, body FROM unit WHERE kind = ?", (kind,))
-        return (decode_unit(body) for number, body in rows if self._selection.has_unit(number))
+        sql, members = "SELECT body FROM unit WHERE kind = ?", self._selection.units
+        if members is None:
+            rows = self._db.execute(sql, (kind,))
+        else:
+            numbers = as_list(np.flatnonzero(members).tolist())
+            rows = self._db.execute(f"{sql} AND number {IN_LIST}", (kind, numbers))
+        return (decode_unit(body) for (body,) in rows)
 
     def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         return tally(self._db, self._selection, keys)

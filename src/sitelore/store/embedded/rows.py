@@ -65,12 +65,12 @@ def find_run(db: sqlite3.Connection, trajectory_id: str) -> tuple[int, Run] | No
     return row and (row[0], decode_run(row[1]))
 
 
-def add_run(db: sqlite3.Connection, entry: Entry) -> None:
+def add_run(db: sqlite3.Connection, entry: Entry, wanted_number: int | None = None) -> None:
     run = entry.run
     number = scalar(
         db,
-        "INSERT INTO run (id, time, tags, hosts) VALUES (?, ?, '[]', ?) RETURNING number",
-        *(run.id, milliseconds(run.time), json.dumps(run.hosts)),
+        "INSERT INTO run VALUES (?, ?, ?, NULL, NULL, '[]', ?) RETURNING number",
+        *(wanted_number, run.id, milliseconds(run.time), json.dumps(run.hosts)),
     )
     summary = msgspec.json.encode(run)
     db.execute("INSERT INTO run_record VALUES (?, ?, ?)", (number, summary, entry.body))

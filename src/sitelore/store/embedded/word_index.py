@@ -9,6 +9,7 @@ stamp in the database, and an index is trusted only if it bears one of the last 
 
 import json
 import math
+import os
 import shutil
 import sqlite3
 import threading
@@ -120,15 +121,17 @@ class WordIndex:
         """Whether each file matches its checksum. A missing or older index is yet to be built."""
         if not (self._root / _CURRENT).exists():
             return True
-        if self.snapshot() is None:
-            with suppress(IndexDamaged), damage_reported():
-                return self._folder().is_dir() and not (self._folder() / _STAMP).exists()
-            return False
-        # A writer that was stopped leaves half-written files, of segments that are not listed.
-        folder = self._folder()
-        listed = json.loads((folder / "meta.json").read_bytes())["segments"]
-        stems = (uuid.UUID(segment["segment_id"]).hex for segment in listed)
-        return all(_is_intact(path) for stem in stems for path in folder.glob(f"{stem}.*"))
+        with suppress(IndexDamaged, LookupError, TypeError), damage_reported():
+            folder = self._folder()
+            if folder.is_dir() and not (folder / _STAMP).exists():
+                return True
+            if os.access(folder, os.W_OK) and not self.snapshot():  # opening takes a lock file
+                return False
+            # A writer that was stopped leaves half-written files, of segments that are not listed.
+            listed = json.loads((folder / "meta.json").read_bytes())["segments"]
+            stems = (uuid.UUID(segment["segment_id"]).hex for segment in listed)
+            return all(_is_intact(path) for stem in stems for path in folder.glob(f"{stem}.*"))
+        return False
 
     def _folder(self) -> Path:
         return self._root / uuid.UUID((self._root / _CURRENT).read_text()).hex
