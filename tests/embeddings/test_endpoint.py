@@ -1,6 +1,7 @@
 """Dense search through an OpenAI-compatible endpoint, and the rule of one model a store."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -69,9 +70,10 @@ def test_there_is_no_default_endpoint() -> None:
     ],
 )
 def test_a_failing_endpoint_is_reported_once_and_words_still_work(
-    endpoint: Endpoint, store: Path, caplog: pytest.LogCaptureFixture, status: int, reply: bytes
+    endpoint: Endpoint, store: Path, caplog, monkeypatch, status: int, reply: bytes
 ) -> None:
     endpoint.status, endpoint.reply = status, reply
+    monkeypatch.setattr("sitelore.memory.vectors._FIRST_PAUSE", 300)
     with Memory(store, embedder=MODEL) as memory:
         memory.insert(run("a", "Coupon"))
         memory.insert(run("b", "Gift"))
@@ -177,3 +179,29 @@ def test_a_question_is_tried_twice(endpoint: Endpoint) -> None:
     add("a", "Coupon", "--embedder", MODEL)
     endpoint.statuses = [503]
     assert sitelore("query", "voucher", "--json").json["warnings"] == []
+
+
+def test_the_pause_after_a_failure_grows_from_seconds(endpoint, store, monkeypatch):
+    add("a", "Coupon", "--embedder", MODEL)
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr("sitelore.memory.vectors.time", clock)
+    endpoint.statuses, by_words = [503] * 4, []
+    with Memory(store) as memory:
+        for now in (100, 101, 103, 106, 108):  # noqa: B007 (the clock reads it)
+            by_words.append(bool(memory.query("voucher").warnings))
+    assert by_words == [True, True, True, True, False]
+
+
+def test_reindex_drops_no_vector_that_it_cannot_replace(endpoint, monkeypatch):
+    monkeypatch.setattr("sitelore.memory.vectors._BATCH", 2)
+    add("a", "Coupon", "--embedder", MODEL)
+    before = stats("embedder", "vectors", "vectors_waiting")
+    endpoint.statuses, endpoint.status = [200, 200], 402  # the credit runs out after one batch
+    assert "answered 402" in sitelore("reindex", "--embedder", "openai:other", status=1).err
+    assert stats("embedder", "vectors", "vectors_waiting") == before
+
+    add("b", "Gift")
+    assert "no vector yet" in sitelore("reindex", status=1).err
+    endpoint.status, endpoint.most_texts, endpoint.requests = 200, 1, []
+    sitelore("reindex", "--embedder", "openai:other")
+    assert stats("embedder", "vectors_waiting") == ("openai:other", 0)

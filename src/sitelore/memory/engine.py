@@ -252,8 +252,7 @@ class Engine(Service):
     def reindex(self, track: Track = iter, progress: Progress = unwatched) -> None:
         self.vectors.try_out()
         self.rederive(track)
-        self.vectors.switch()
-        self.vectors.catch_up(progress)
+        self.vectors.renew(progress)
 
     def rederive(self, track: Track = iter) -> None:
         from sitelore.memory.upkeep import reindex

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from sitelore.errors import InvalidInput, ModelUnavailable
@@ -16,7 +16,7 @@ from sitelore.store.backend import Backend, Upkeep
 log = logging.getLogger(__name__)
 
 _BATCH = 256  # each batch is saved, so a kill loses little
-_RETRY_SECONDS = 300
+_FIRST_PAUSE, _LONGEST_PAUSE = 2, 300  # seconds; it doubles while a model keeps failing
 # Embedded with every batch, so that the store can tell when a name comes to mean another model.
 _PROBE = "Save the form, then open the list of orders."
 
@@ -28,7 +28,7 @@ class Vectors:
         self._backend = backend
         self._requested = _canonical(requested)
         self._models: dict[str, Embedder] = {}
-        self._failed_at: dict[str, float] = {}
+        self._failed: dict[str, tuple[float, float]] = {}  # when, and the pause after that
         self._mutex = threading.Lock()
 
     def adopt(self) -> None:
@@ -42,15 +42,46 @@ class Vectors:
     def try_out(self) -> None:
         """Raises ModelUnavailable unless the requested embedder works."""
         if self._requested and self._requested != NO_EMBEDDER:
-            try:
-                self._model(self._requested, insist=True).embed([_PROBE])
-            except ModelUnavailable as error:
-                raise ModelUnavailable(f"cannot use {self._requested}: {error}") from error
+            self._insist(self._requested, [])
 
-    def switch(self) -> None:
-        """Makes the requested embedder the store's, and drops the vectors made until now."""
-        if self._requested:
-            self._backend.choose_embedder(self._requested, drop_vectors=True)
+    def renew(self, progress: Callable[[int, int], None]) -> None:
+        """Makes the requested embedder the store's. No vector goes until all have a successor.
+
+        Raises ModelUnavailable if any text is left without one.
+        """
+        if name := self._requested:
+            made = [] if name == NO_EMBEDDER else list(self._make_all(name, progress))
+            self._backend.choose_embedder(name, drop_vectors=True)
+            for vectors, probe in made:
+                self._backend.put_vectors(name, vectors, probe)
+        self._failed.clear()
+        self.catch_up(progress)
+        with self._backend.read(EVERYTHING) as store:
+            if self._name_for(store) in self._failed:
+                raise ModelUnavailable(
+                    f"{self.waiting(store)} texts have no vector yet; repeat the command once the "
+                    "embedder works"
+                )
+
+    def _make_all(
+        self, name: str, progress: Callable[[int, int], None]
+    ) -> Iterator[tuple[dict[str, bytes], bytes]]:
+        with self._backend.read(EVERYTHING) as store:
+            units = (unit for kind in store.counts() for unit in store.every(kind))
+            gists = list(dict.fromkeys(gist for unit in units for gist in unit.gists))
+        for start in range(0, len(gists), _BATCH):
+            batch = gists[start : start + _BATCH]
+            probe, *rest = map(quantise, self._insist(name, batch))
+            yield dict(zip(batch, rest, strict=True)), probe
+            progress(len(batch), len(gists) - start - len(batch))
+
+    def _insist(self, name: str, gists: Sequence[str]) -> Vector:
+        try:
+            return self._model(name, insist=True).embed([_PROBE, *gists])
+        except ModelUnavailable as error:
+            raise ModelUnavailable(
+                f"cannot use {name}, so no vector was changed: {error}"
+            ) from error
 
     def catch_up(self, progress: Callable[[int, int], None] = lambda done, left: None) -> None:
         while True:
@@ -87,7 +118,7 @@ class Vectors:
         return None if vectors is None else vectors[0]
 
     def warnings(self, store: Upkeep) -> tuple[str, ...]:
-        if self._name_for(store) in self._failed_at:
+        if self._name_for(store) in self._failed:
             return ("The embedding model is unavailable: this search was by words only.",)
         if self.waiting(store):  # no number: it would count texts outside the filter
             return ("Vectors lag: some texts were searched by words only.",)
@@ -111,22 +142,23 @@ class Vectors:
             return self._models[name]
 
     def _embed(self, name: str, texts: Sequence[str], insist: bool) -> Vector | None:
-        failed_at = self._failed_at.get(name)
-        if failed_at and time.monotonic() - failed_at < _RETRY_SECONDS:
+        failed_at, pause = self._failed.get(name, (0, 0))
+        if time.monotonic() - failed_at < pause:
             return None
         try:
             vectors = self._model(name, insist).embed(texts)
         except ModelUnavailable as error:
             with self._mutex:
-                if name not in self._failed_at:
+                if name not in self._failed:
                     log.warning(
                         "Cannot use the embedder %s: %s. Search goes on by words alone, "
                         "which `sitelore reindex --embedder none` chooses for good.",
                         *(name, error),
                     )
-                self._failed_at[name] = time.monotonic()
+                pause = min(max(2 * pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+                self._failed[name] = time.monotonic(), pause
             return None
-        self._failed_at.pop(name, None)
+        self._failed.pop(name, None)
         return vectors
 
 
