@@ -9,10 +9,22 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from sitelore import ModelUnavailable
+from sitelore.bench.memories.native import Native
 from sitelore.bench.official.adapter import PORT
-from sitelore.bench.official.harness import bridge
-from tests.bench.layout import MEDIUM, QUESTIONS, WORDS, bench_run, read, results, write_data
+from sitelore.bench.official.bridge import bridge
+from tests.bench.layout import (
+    MEDIUM,
+    QUESTIONS,
+    WORDS,
+    bench_run,
+    question,
+    read,
+    results,
+    write_data,
+)
 from tests.chat_server import ChatServer, Say
 from tests.commands import Outcome, sitelore
 
@@ -39,7 +51,8 @@ def test_per_question_instances_share_one_store_and_give_our_own_packs() -> None
         assert result["memory_context"] == ours[key]["memory_context"]
         assert {run for run in WORDS if WORDS[run] in json.dumps(result)} == set(MEDIUM[key])
     arguments = read("run_args.json", "fast_web_medium")
-    assert (arguments["method"], arguments["tier"]) == ("fast", "medium")
+    assert (arguments["method"], arguments["tier"]) == ("sitelore", "medium")
+    assert arguments["sitelore"]["mode"] == "fast"
     assert arguments["sitelore"]["harness"] == "official"
 
 
@@ -66,7 +79,7 @@ def test_two_budgets_go_on_to_a_package_and_a_report() -> None:
     files = ("--description=data/questions.jsonl", "--code=checkout/evaluation/harness.py")
     packaged = sitelore("bench", "package", "out", "--name=entry", *files, "--json")
     scores = {each["name"]: each["overall_full_set"] for each in packaged.json["operating_points"]}
-    assert (packaged.json["method"], scores) == ("fast", {"roomy": 1, "tight": 0})
+    assert (packaged.json["method"], scores) == ("sitelore", {"roomy": 1, "tight": 0})
     assert "tight_web_small: these settings are not the paper's" in packaged.err
     assert "roomy" not in packaged.err
     with tarfile.open("entry.tar.gz") as archive:
@@ -79,8 +92,9 @@ def test_two_budgets_go_on_to_a_package_and_a_report() -> None:
 
 @pytest.mark.falls_back
 def test_a_methods_failure_is_noted_and_does_not_end_the_run(models: ChatServer) -> None:
+    models.script("OK", "OK")
     models.default = Say(status=404)
-    official("--method=guided", "--limit=1")
+    assert "1 of 1 queries failed or fell back" in official("--method=guided", "--limit=1").err
     (result,) = results("guided_web_small").values()
     assert "404" in result["memory_post_query_metadata"]["failure"]
     assert result["memory_context"]
@@ -100,11 +114,14 @@ def test_packed_trajectories_are_unpacked_for_it(data: Path) -> None:
         (["--python=no-such-python"], "there is no program"),
         (["--method=oracle-slices"], "cannot go through the harness"),
         (["--tier=medium", "--workers=2"], "only for a shared haystack"),
-        (["--", "--no-such-flag"], "the harness ended with status 2"),
+        (["--", "--no-such-flag"], "unrecognized arguments: --no-such-flag"),
+        (["--model-option=judge.reasoning_effort=xhigh"], "invalid choice"),
+        (["--", "--evaluator-base-url=http://127.0.0.1/v1"], "pass --judge-url"),
     ],
 )
-def test_what_cannot_work_is_explained(flags: list[str], said: str) -> None:
+def test_what_cannot_work_is_explained(flags: list[str], said: str, models: ChatServer) -> None:
     assert said in official(*flags, status=1).err
+    assert not (models.requests or Path("out").exists())
 
 
 def test_a_folder_that_is_no_checkout_is_refused(checkout: Path) -> None:
@@ -114,8 +131,95 @@ def test_a_folder_that_is_no_checkout_is_refused(checkout: Path) -> None:
 
 def test_the_bridge_answers_nobody_without_the_token() -> None:
     with (
-        bridge(lambda ids, asked: pytest.fail("it was asked")) as variables,
+        bridge(lambda query: pytest.fail("it was asked")) as variables,
         socket.create_connection(("127.0.0.1", int(variables[PORT]))) as connection,
     ):
         connection.sendall(b"guess\n")
         assert connection.recv(1) == b""
+
+
+@pytest.mark.parametrize(
+    ("module", "source", "said"),
+    [
+        ("memory_modules/memory.py", "import agents_not_here", "No module named 'agents_not_here'"),
+        ("transformers.py", "class AutoProcessor: pass", "from_pretrained"),
+    ],
+)
+def test_the_harness_is_tried_before_any_work(checkout, models, module, source, said):
+    (checkout / module).write_text(source)
+    assert said in official(status=1).err
+    assert not (models.requests or Path("out").exists())
+
+
+@pytest.mark.parametrize(
+    ("replies", "said"),
+    [
+        ([Say(status=401)], "SITELORE_JUDGE_KEY"),
+        (["OK", Say("image input is not supported", status=500)], "each refusal as 0"),
+    ],
+)
+def test_the_judge_and_the_reader_are_tried_before_any_work(models, replies, said):
+    models.script(*replies, replies[-1])
+    assert said in official(status=1).err
+    assert not Path("out").exists()
+
+
+class Asks(list):
+    """The questions that reached the memory. Those that hold a word of `failing` fail."""
+
+    failing = ()
+
+
+@pytest.fixture
+def asks(monkeypatch):
+    def ask(self, engine, where, asked):
+        seen.append(asked.text)
+        if any(word in asked.text for word in seen.failing):
+            raise ModelUnavailable("the agent is unreachable")
+        return real(self, engine, where, asked)
+
+    seen, real = Asks(), Native._ask
+    monkeypatch.setattr(Native, "_ask", ask)
+    monkeypatch.setattr("sitelore.bench.official.bridge._PAUSES", (0, 0))
+    return seen
+
+
+def test_a_query_that_keeps_failing_gives_no_items_and_the_run_goes_on(asks):
+    asks.failing = ["(premise)"]
+    official()
+    assert len(asks) == 2 + 3
+    assert [bool(each["memory_context"]) for each in results().values()] == [True, False, True]
+    assert "unreachable" in results()["premise"]["memory_post_query_metadata"]["failure"]
+
+
+def test_failures_in_a_row_stop_the_run_and_a_repeat_pays_for_nothing_twice(asks, monkeypatch):
+    ids = ["good0", "good1", *(f"bad{number}" for number in range(7))]
+    haystacks = {key: ["w0"] for key in ids}
+    write_data(questions=[question(key, "w0") for key in ids], small=haystacks, medium=haystacks)
+    asks.failing = ["(bad"]
+    assert "5 queries have failed" in official(status=1).err
+    assert "budget 8000 (now 500)" in official("--budget=500", status=1).err
+    asks.clear()
+    asks.failing = []
+    monkeypatch.setenv("READER_IS_DOWN", "1")
+    assert "Repeat the command" in official(status=1).err
+    monkeypatch.delenv("READER_IS_DOWN")
+    official()
+    official()
+    assert len(asks) == 7
+    paid = [entry["memory_query_duration_seconds"] for entry in read("queries.jsonl")]
+    assert [each["memory_query_duration_seconds"] for each in results().values()] == paid
+    total = read("aggregated_metrics.json")["memory_query"]["total_seconds"]
+    assert total == pytest.approx(sum(paid))
+
+
+def test_webp_reaches_the_harness_as_png(data):
+    for path in data.glob("screenshots/*/0.png"):
+        Image.open(path).save(path, "WEBP")
+    Image.open(data / "q.png").save(data / "q.webp")
+    asked = [each | {"image": each["image"] and "q.webp"} for each in QUESTIONS]
+    (data / "questions.jsonl").write_text("\n".join(map(json.dumps, asked)))
+    official("--screenshots=1")
+    result = results()["gotcha"]
+    shown = [item["value"] for item in result["memory_context"] if item["type"] == "image"]
+    assert [Image.open(path).format for path in (*shown, result["question_image"])] == ["PNG"] * 2

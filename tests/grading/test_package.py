@@ -163,3 +163,29 @@ def test_an_archive_is_replaced_only_by_force() -> None:
     assert packed()["SYSTEM_DESCRIPTION.md"] == b"About."
     package("runs", "--force")
     assert packed()["SYSTEM_DESCRIPTION.md"] == b"Newer."
+
+
+def write_modes(failures: int = 0) -> None:
+    """As 0.1.0 recorded them, each under its own method."""
+    noted = {"usage": {}, "details": {}, "warnings": [], "failure": "it answered 404"}
+    fallen = [each | {"memory_post_query_metadata": noted} for each in WEB_ROWS[:failures]]
+    for mode in ("fast", "guided", "deep"):
+        recorded = DATA | {"method": mode, "sitelore": OFFICIAL | {"name": mode}}
+        write_run(f"ours/{mode}_web_small", fallen + WEB_ROWS[failures:], **recorded)
+        write_run(f"ours/{mode}_enterprise_small", rows("+" * 20, "e"), **recorded)
+
+
+@pytest.mark.parametrize(("flags", "method"), [([], "sitelore"), (["--method=mine"], "mine")])
+def test_fast_guided_and_deep_are_points_of_one_method(flags: list[str], method: str) -> None:
+    write_modes()
+    overview = package("ours", "--json", *flags).json
+    assert (overview["method"], len(overview["operating_points"])) == (method, 3)
+    arguments = json.loads(packed()["operating_points/deep/web/run_args.json"])
+    assert (arguments["method"], arguments["sitelore"]["mode"]) == (method, "deep")
+
+
+@pytest.mark.parametrize(("failures", "status"), [(3, 0), (4, 1)])
+def test_fallbacks_are_counted_and_many_are_refused(failures: int, status: int) -> None:
+    write_modes(failures)
+    said = package("ours", status=status).err
+    assert f"{failures} of 30 queries failed or fell back (it answered 404)" in said

@@ -31,6 +31,9 @@ WHEREABOUTS = "whereabouts.json"
 DOMAINS = ("web", "enterprise")
 OFFICIAL_QUESTIONS = 451
 OFFICIAL_READER, OFFICIAL_JUDGE = "qwen3.5-9b", "gpt-5.2"
+# The operating points of a submission must share a method's name.
+FAMILY, MODES = "sitelore", ("fast", "guided", "deep")
+MOST_FAILED = 0.1  # the share of its queries that may fail, if a run is to stand for its method
 
 _READER, _JUDGE = PRESETS["paper"]["reader"], PRESETS["paper"]["judge"]
 PAPER_ARGUMENTS = {
@@ -176,6 +179,12 @@ class StoredRun:
         return self.arguments.tier or self.conventional.get("tier", "unknown")
 
     @property
+    def failures(self) -> list[str]:
+        """Of the queries whose pack is a plainer method's, or empty."""
+        ours = self.results if self.arguments.sitelore else ()
+        return [cause for each in ours if (cause := each.memory_details.get("failure"))]
+
+    @property
     def is_oracle(self) -> bool:
         return bool(self.arguments.sitelore and self.arguments.sitelore.oracle)
 
@@ -240,6 +249,12 @@ def other_settings(run: StoredRun) -> list[str]:
     """The leaderboard checks none of these, and the bare harness leaves out the sampling."""
     names = [k for k, v in PAPER_ARGUMENTS.items() if getattr(run.arguments, k) != v]
     return [f"these settings are not the paper's: {', '.join(names)}"] if names else []
+
+
+def failed_queries(run: StoredRun) -> list[str]:
+    if not (causes := run.failures):
+        return []
+    return [f"{len(causes)} of {len(run.results)} queries failed or fell back ({causes[0]})"]
 
 
 def _with_details(result: Result) -> Result:

@@ -15,13 +15,17 @@ from sitelore.bench import files
 from sitelore.bench.folder import (
     ARGUMENTS,
     DOMAINS,
+    FAMILY,
     INPUTS,
     METRICS,
+    MODES,
+    MOST_FAILED,
     OFFICIAL_QUESTIONS,
     RESULTS,
     OperatingPoint,
     StoredRun,
     departures,
+    failed_queries,
     find_runs,
 )
 from sitelore.bench.metrics import (
@@ -74,7 +78,9 @@ def faults(points: Sequence[OperatingPoint], method: str | None) -> Iterator[str
 
 
 def method_of(run: StoredRun) -> str:
-    return run.arguments.method or run.name
+    """Version 0.1.0 recorded a mode as the method."""
+    recorded = run.arguments.method
+    return FAMILY if run.arguments.sitelore and recorded in MODES else recorded or run.name
 
 
 def _point_faults(point: OperatingPoint) -> Iterator[str]:
@@ -108,8 +114,8 @@ def _identity_faults(run: StoredRun, method: str | None) -> Iterator[str]:
     if found := departures(run):
         yield f"{', and '.join(found)}; make the run with `sitelore bench official`"
     recorded = run.arguments.method
-    # A folder that sitelore wrote is called after the run's name, and not after its method.
-    named = method or (None if run.arguments.sitelore else run.conventional.get("name"))
+    # What sitelore wrote it may rename, and its folder is called after the run, not the method.
+    named = None if run.arguments.sitelore else method or run.conventional.get("name")
     if recorded and named and recorded != named:
         yield f"it records the method {recorded}, not {named}; pass --method {recorded}"
     if not (method or recorded or run.conventional):
@@ -132,6 +138,8 @@ def _record_faults(run: StoredRun) -> Iterator[str]:
         yield "its haystacks are not those of its questions; run it again"
     if ungraded := sum(each.score is None for each in run.results):
         yield f"it is partial: {ungraded} of its questions lack a verdict; finish the run"
+    if len(run.failures) > MOST_FAILED * len(run.results):
+        yield f"{failed_queries(run)[0]}; mend that, and run it again under another --name"
 
 
 def type_counts(run: StoredRun) -> Counter[str]:
@@ -233,7 +241,17 @@ class Submission:
             for run in point.runs:
                 for path in filter(Path.is_file, packaged_paths(run)):
                     name = path.relative_to(run.path).as_posix()
-                    yield f"{POINTS}/{point.name}/{run.domain}/{name}", path
+                    content = self._arguments(run) if name == ARGUMENTS else path
+                    yield f"{POINTS}/{point.name}/{run.domain}/{name}", content
+
+    def _arguments(self, run: StoredRun) -> Path | dict[str, Any]:
+        """The official check wants the submission's method in every run that records one."""
+        path, method = run.path / ARGUMENTS, self._heading()["method"]
+        if not run.arguments.sitelore or run.arguments.method in (None, method):
+            return path
+        written = files.read_json(path, dict[str, Any])
+        written["sitelore"]["mode"] = run.arguments.sitelore.mode or run.arguments.method
+        return written | {"method": method}
 
     def _heading(self) -> dict[str, str]:
         return {

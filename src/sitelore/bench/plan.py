@@ -236,6 +236,11 @@ def resumed(folder: RunFolder, wanted: Arguments, question_ids: Collection[str])
     )
 
 
+def require_same_memory(folder: RunFolder, earlier: Arguments, wanted: Arguments) -> None:
+    if changes := list(_changes(_memory, earlier, wanted)):
+        raise Conflict(f"{folder.path} was run with {', '.join(changes[:4])}; {_REMEDY}")
+
+
 _Stage = Callable[[Arguments, Provenance], dict[str, Any]]
 
 

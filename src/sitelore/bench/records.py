@@ -179,6 +179,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
 
     name: str  # the folder's name begins with it
     harness: Literal["sitelore", "official"] = "sitelore"
+    mode: str | None = None  # the method, where the leaderboard knows several by one name
     options: dict[str, Any] = {}
     budget: int | None = None
     screenshots: int | None = None

@@ -3,9 +3,11 @@
     python adapter.py CHECKOUT [the harness's arguments]
 
 It runs in the harness's environment, so it needs nothing but the harness and the standard library.
-`sitelore bench official` has indexed every trajectory already, and answers the queries.
+`sitelore bench official` has indexed every trajectory already, and answers the queries. With
+SITELORE_TRIAL set, it stops once it knows that the harness can start.
 """
 
+import argparse
 import importlib
 import json
 import os
@@ -14,11 +16,12 @@ import socket
 import sys
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 MEMORY_TYPE = "sitelore"
 HARNESS = "evaluation/harness.py"
 PORT, TOKEN = "SITELORE_BRIDGE_PORT", "SITELORE_BRIDGE_TOKEN"
+TRIAL = "SITELORE_TRIAL"  # names the processor that the harness will load
 
 
 def ask(request: dict[str, Any]) -> Any:
@@ -60,12 +63,27 @@ def register() -> None:
     interface.register_memory(SiteloreMemory)
 
 
+def stop_after_flags(harness: Path, processor: str) -> None:
+    """By then its imports have been tried. It would load the processor only for the first pack."""
+    parse = argparse.ArgumentParser.parse_args
+
+    def parse_and_stop(*arguments: Any, **named: Any) -> NoReturn:
+        parse(*arguments, **named)
+        if any(b"AutoProcessor" in path.read_bytes() for path in harness.parent.glob("*.py")):
+            importlib.import_module("transformers").AutoProcessor.from_pretrained(processor)
+        sys.exit()
+
+    argparse.ArgumentParser.parse_args = parse_and_stop  # type: ignore[method-assign]
+
+
 def main() -> None:
     checkout = Path(sys.argv[1])
     harness = checkout / HARNESS
     sys.path[:1] = [str(checkout), str(harness.parent)]  # in place of this file's folder
     sys.argv[:2] = [str(harness)]
     register()
+    if processor := os.environ.get(TRIAL):
+        stop_after_flags(harness, processor)
     runpy.run_path(str(harness), run_name="__main__")
 
 

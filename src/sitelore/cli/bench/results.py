@@ -21,6 +21,7 @@ from sitelore.bench.folder import (
     RESULTS,
     WHEREABOUTS,
     RunFolder,
+    failed_queries,
     find_runs,
     other_settings,
     read_journal,
@@ -225,7 +226,7 @@ def package(
     if (count := len(submission.points[0].results)) != OFFICIAL_QUESTIONS:
         warn(f"The data has {count} questions; the leaderboard's has {OFFICIAL_QUESTIONS}.")
     for run in (run for point in submission.points for run in point.runs):
-        for difference in other_settings(run):
+        for difference in (*other_settings(run), *failed_queries(run)):
             warn(f"{run.path}: {difference}.")
     if as_json:
         say_json(overview)

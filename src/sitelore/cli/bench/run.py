@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from sitelore.bench import run as running
+from sitelore.bench.folder import StoredRun, failed_queries
 from sitelore.bench.judges import Prompts
 from sitelore.bench.official.harness import Harness
 from sitelore.bench.official.instruction import instructed
@@ -17,7 +18,7 @@ from sitelore.bench.run import Forecast, forecast
 from sitelore.cli import options
 from sitelore.cli.bench.plan import data_argument, planned, prompts_option
 from sitelore.cli.bench.results import say_runs
-from sitelore.cli.output import progress_bar, say, say_json, table
+from sitelore.cli.output import progress_bar, say, say_json, table, warn
 from sitelore.evidence import Usage
 from sitelore.pack.markdown import count
 
@@ -99,12 +100,13 @@ def official(
 ) -> None:
     """Run one of our methods on DATA through CHECKOUT, your copy of the official harness.
 
-    Its prompts and its truncation are the leaderboard's. It cannot resume.
+    Its prompts and its truncation are the leaderboard's. Repeat the command to go on.
     """
     plans = [instructed(plan, checkout) for plan in plans]
     harness = Harness(checkout, python or sys.executable, extra_arguments)
-    for plan in plans:
-        harness.check(plan)
+    harness.check(plans)
     for plan in plans:
         harness.run(plan, progress_bar)
+        for failed in failed_queries(StoredRun.read(plan.folder)):
+            warn(f"{plan.folder.path}: {failed}.")
     say_runs([plan.folder for plan in plans], [], as_json)

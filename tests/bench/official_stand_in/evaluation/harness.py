@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from memory_modules.memory import TYPES
+from transformers import AutoProcessor
 
 REQUIRED = """domain questions-path haystack-path trajectories-path memory-config-path output-dir
 model"""
-OPTIONAL = """base-url api-key-env evaluator-model evaluator-base-url evaluator-api-key-env
-reasoning-effort evaluator-reasoning-effort"""
+OPTIONAL = """base-url api-key-env evaluator-model evaluator-base-url evaluator-api-key-env"""
 INTEGERS = """max-completion-tokens memory-context-max-tokens prompt-build-max-workers top-k
 shuffle-questions-seed reader-max-concurrent-requests evaluator-max-completion-tokens"""
 FLOATS = "timeout-seconds temperature top-p evaluator-timeout-seconds"
@@ -25,9 +25,13 @@ parser = argparse.ArgumentParser(allow_abbrev=False)
 for names, kind in ((REQUIRED, str), (OPTIONAL, str), (INTEGERS, int), (FLOATS, float)):
     for name in names.split():
         parser.add_argument(f"--{name}", type=kind, required=names is REQUIRED)
+for name in ("--reasoning-effort", "--evaluator-reasoning-effort"):
+    parser.add_argument(name, choices=["low", "medium", "high"])
 parser.set_defaults(reader_enable_thinking=True, timeout_seconds=43_200.0)
 arguments = parser.parse_args()
 assert os.environ[arguments.api_key_env] == os.environ.get("EXPECTED_KEY", "none")
+assert not [name for name in os.environ if name.startswith("OPENAI_")]
+AutoProcessor.from_pretrained("Qwen/Qwen3.5-9B")
 
 questions = json.loads(Path(arguments.questions_path).read_text())
 haystacks = json.loads(Path(arguments.haystack_path).read_text())
@@ -106,6 +110,7 @@ assert is_shared or arguments.prompt_build_max_workers == 1
 shared = is_shared and filled(haystacks[questions[0]["id"]])
 with ThreadPoolExecutor(arguments.prompt_build_max_workers) as pool:
     records = list(pool.map(record, range(len(questions)), questions))
+assert not os.environ.get("READER_IS_DOWN")
 out = Path(arguments.output_dir)
 (out / "run_args.json").write_text(json.dumps(vars(arguments)))
 (out / "per_question.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
