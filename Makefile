@@ -6,7 +6,7 @@ BIN := .venv/bin
 SYNC := $(UV) sync --locked --inexact --quiet
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-heavy parts faults fuzz lint bench recall dev
+.PHONY: demo test test-heavy test-versions parts faults fuzz lint bench recall dev
 
 demo: $(UV)
 	$(SYNC) --no-dev
@@ -18,6 +18,10 @@ test: dev
 # With a real browser, model server, coding agent, site and cluster, which `parts` installs.
 test-heavy: parts
 	UV=$(abspath $(UV)) $(PYTEST) -m heavy $(ARGS)
+
+# The lowest versions that we allow, the newest Python, and the packages that users have beside us.
+test-versions: $(UV)
+	UV=$(abspath $(UV)) sh .ci/versions.sh
 
 parts: dev
 	for part in .ci/parts/*.sh; do sh $$part || exit 1; done

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sitelore import Memory
 from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.store.opensearch.connection import Address
-from tests.commands import python, sitelore
+from tests.commands import process, python, sitelore
 from tests.contract.nodes import Node, free_ports
 from tests.contract.proxy import Fault, Proxy, refusing, running_proxy
 from tests.runs import run
@@ -149,3 +149,17 @@ def test_a_store_works_over_mutual_tls(node: Node, name: str) -> None:
         assert "Coupon" in sitelore("query", "order form", "--store", url).out
     login = "Basic " + base64.b64encode(f"ana:{PASSWORD}".encode()).decode()
     assert {request.authorization for request in proxy.requests} == {login}
+
+
+def test_a_ca_made_by_plain_openssl_is_trusted_on_every_python() -> None:
+    """It has no keyUsage, which Python 3.13 began to ask for."""
+    new = ("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes")
+    process(*new, "-subj", "/CN=ca", "-keyout", "ca.key", "-out", "ca.pem")
+    signed = ("-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
+    process(*new, "-subj", "/CN=node", "-keyout", "node.key", "-out", "node.pem", *signed)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("node.pem", "node.key")
+    with running_proxy("", tls) as proxy:
+        proxy.spoil("/", refusing(401))
+        assert "TLS" not in refusal(f"opensearch+https://{proxy.address}/store?ca=ca.pem")
+    assert proxy.requests

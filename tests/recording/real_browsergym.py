@@ -7,13 +7,14 @@ import sys
 from contextlib import suppress
 from tempfile import TemporaryDirectory
 
+from browsergym.core import _get_global_playwright
 from browsergym.core.env import BrowserEnv
 from browsergym.core.task import AbstractBrowserTask
 from playwright.sync_api import BrowserType
 
 from sitelore import Memory
 from sitelore.page.read import read_page
-from sitelore.recording import record_env
+from sitelore.recording import record, record_env
 from tests.recording.shop import QUIET_BROWSER, Shop, running_shop
 from tests.recording.steps import steps_of
 
@@ -63,6 +64,15 @@ def check(shop: Shop, memory: Memory) -> None:
     assert all(state.screenshot for state in ada.states)
 
 
+def check_page(shop: Shop, memory: Memory) -> None:
+    """The `record` extra allows the Playwright that BrowserGym pins."""
+    page = _get_global_playwright().chromium.launch().new_page()
+    page.goto(f"{shop.url}/orders/new")
+    with record(page, memory, goal="Order for Di", id="di"):
+        page.get_by_label("Customer").fill("Di")
+    assert steps_of(memory.get("di")) == ['fill textbox "Customer" with "Di"']
+
+
 if __name__ == "__main__":
     use_own_chromium()
     with (
@@ -71,3 +81,4 @@ if __name__ == "__main__":
         running_shop() as shop,
     ):
         check(shop, memory)
+        check_page(shop, memory)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.commands import process
+from tests.runs import run, write_lines
 
 pytestmark = pytest.mark.heavy
 
@@ -18,3 +19,5 @@ def test_the_real_framework_is_recorded_and_advised(framework, chromium, tmp_pat
     monkeypatch.setenv("BROWSER_USE_CONFIG_DIR", str(tmp_path))
     script = f"tests.recording.real_{framework.replace('-', '_')}"
     process(python, "-m", script, chromium, cwd=ROOT)
+    process(python, "-m", "sitelore", "add", write_lines("runs.jsonl", [run("a", "Coupon")]))
+    assert "Coupon" in process(python, "-m", "sitelore", "query", "voucher").out  # by meaning

@@ -19,6 +19,7 @@ from sitelore.bench.dataset import REVISION
 from sitelore.bench.work import Watch, unseen
 from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.methods.method import Progress, unwatched
+from sitelore.models.onnx import hub_status
 
 ARCHIVES = "trajectory_screenshots"
 
@@ -225,7 +226,8 @@ class Snapshot:
 
     def _chunks(self, remote: RemoteFile, start: int) -> Iterator[tuple[int, bytes]]:
         with using_hub(self.repository):
-            from huggingface_hub import get_session, get_token, hf_hub_url, hf_raise_for_status
+            import httpx2  # the hub's own session is of another library in each of its versions
+            from huggingface_hub import get_token, hf_hub_url
 
             url = hf_hub_url(
                 self.repository,
@@ -237,10 +239,10 @@ class Snapshot:
             headers = {"Accept-Encoding": "identity"}
             headers |= {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
             headers |= {"Range": f"bytes={start}-"} if start else {}
-            with get_session().stream(
+            with httpx2.stream(
                 "GET", url, headers=headers, follow_redirects=True, timeout=_PATIENCE_SECONDS
             ) as response:
-                hf_raise_for_status(response)
+                response.raise_for_status()
                 offset = start if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
                 for chunk in response.iter_bytes():
                     yield offset, chunk
@@ -257,15 +259,8 @@ def fetch_model_files(repository: str, folder: Path, required: str, *optional: s
             try:
                 hf_hub_download(repository, name, local_dir=folder)
             except EntryNotFoundError as error:
-                if name == required or _status(error) != HTTPStatus.NOT_FOUND:
+                if name == required or hub_status(error) != HTTPStatus.NOT_FOUND:
                     raise
-
-
-def _status(error: BaseException | None) -> int | None:
-    """The client wraps the answers of a mirror in errors of its own."""
-    while error and not hasattr(error, "response"):
-        error = error.__cause__
-    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 def _endpoint() -> str | None:
@@ -284,7 +279,7 @@ def using_hub(repository: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the client lets its HTTP library's errors through
-        status = _status(error)
+        status = hub_status(error)
         if status in (401, 403, 404):
             remedy = "check the name and the revision, and set HF_TOKEN if it is private"
             raise HubError(f"the hub answered {status} for {repository}; {remedy}") from None

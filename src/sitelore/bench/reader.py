@@ -20,7 +20,7 @@ from sitelore.cache import cache_folder
 from sitelore.errors import ModelUnavailable, SiteloreError
 from sitelore.models.images import image_size
 from sitelore.models.messages import Message, Part, system, user
-from sitelore.models.onnx import TOKENIZER
+from sitelore.models.onnx import TOKENIZER, read_tokenizer
 from sitelore.models.settings import Role
 from sitelore.models.text import image_tokens, text_tokens
 from sitelore.trajectory import well_formed
@@ -55,12 +55,9 @@ class Estimate:
 class ReaderTokenizer(Estimate):
     def __init__(self, name: str, folder: Path) -> None:
         from jinja2.sandbox import ImmutableSandboxedEnvironment
-        from tokenizers import Tokenizer
 
         self.name = name
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = read_tokenizer(folder)
         config, template = _optional(folder / _CONFIG), folder / _TEMPLATE
         source = template.read_text("utf-8") if template.is_file() else config.get("chat_template")
         if not isinstance(source, str):

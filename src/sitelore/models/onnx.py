@@ -1,5 +1,6 @@
 """A sentence-embedding model in ONNX form: its files, wherever they are, and its use."""
 
+import json
 import logging
 import os
 import re
@@ -21,6 +22,11 @@ log = logging.getLogger(__name__)
 TOKENIZER = "tokenizer.json"
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_POOLING = "1_Pooling/config.json"
+_POOLED_TOKEN = {"pooling_mode_cls_token": 0, "pooling_mode_lasttoken": -1}
+_SENTENCE = "sentence_embedding"
+_COMPANION = re.compile(rb"model\w*\.onnx[._]data(?:_\d+)?")
+_GRAPH_BYTES = 16 << 20  # a larger file holds its weights itself
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _RETRY_SECONDS = 3600
 
@@ -46,9 +52,24 @@ def weights_in(folder: Path) -> Path | None:
     return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
 
 
+def _companions(weights: Path) -> set[Path]:
+    """A graph may name files beside it that hold its weights."""
+    graph = weights.read_bytes() if weights.stat().st_size < _GRAPH_BYTES else b""
+    return {weights.with_name(name.decode()) for name in _COMPANION.findall(graph)}
+
+
+def hub_status(error: BaseException | None) -> int | None:
+    """The client wraps the answers of a mirror in errors of its own."""
+    while error and not hasattr(error, "response"):
+        error = error.__cause__
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
 def _is_complete(folder: Path) -> bool:
     try:
-        return (folder / TOKENIZER).is_file() and weights_in(folder) is not None
+        weights = weights_in(folder)
+        needed = [folder / TOKENIZER, *_companions(weights)] if weights else []
+        return bool(needed) and all(map(Path.is_file, needed))
     except OSError:
         return False
 
@@ -71,16 +92,25 @@ def _failure_remembered(mark: Path, insist: bool) -> Iterator[None]:
 def _download(repository: str, folder: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, on import
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    def fetch_if_there(name: str) -> bool:
+        try:
+            return bool(hf_hub_download(repository, name, local_dir=folder))
+        except Exception as error:
+            if hub_status(error) not in (403, 404):  # a mirror may give either
+                raise
+        return False
 
     log.info("Downloading the embedding model %s, once.", repository)
     try:
         with _silenced(logging.getLogger("huggingface_hub")):
             hf_hub_download(repository, TOKENIZER, local_dir=folder)
-            for weights in _WEIGHTS:
-                with suppress(RemoteEntryNotFoundError):
-                    hf_hub_download(repository, weights, local_dir=folder)
-                    return
+            fetch_if_there(_POOLING)
+            if weights := next(filter(fetch_if_there, _WEIGHTS), None):
+                for path in _companions(folder / weights):
+                    name = path.relative_to(folder).as_posix()
+                    hf_hub_download(repository, name, local_dir=folder)
+                return
     except Exception as error:  # the client lets its HTTP library's errors through
         raise ModelUnavailable(
             f"the download to {folder} failed; check the name, the network and that folder"
@@ -102,7 +132,11 @@ def read_tokenizer(folder: Path) -> Any:
     """It neither pads nor truncates."""
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER))
+    if not hasattr(tokenizer, "compile"):  # before 1.0, to which transformers holds it
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
     tokenizer.padding = tokenizer.truncation = None
     return tokenizer.compile()
 
@@ -133,7 +167,10 @@ class OnnxEmbedder:
                 str(weights_in(folder)), options, providers=["CPUExecutionProvider"]
             )
             self._inputs = [feed.name for feed in self._session.get_inputs()]
-            self._embed_one("")  # a model of another kind loads, and fails only here
+            outputs = [output.name for output in self._session.get_outputs()]
+            self._output = _SENTENCE if _SENTENCE in outputs else outputs[0]
+            self._token = _pooled_token(folder / _POOLING)
+            self._embed_one("a")  # a model of another kind loads, and fails only here
         except Exception as error:  # neither library has an error class of its own
             raise ModelUnavailable(
                 f"{folder} holds no working text embedding model; replace its files"
@@ -155,6 +192,14 @@ class OnnxEmbedder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        hidden = self._session.run(None, {name: feeds[name] for name in self._inputs})[0]
-        pooled: Vector = hidden[0].mean(axis=0) if hidden.ndim == 3 else hidden[0]
+        hidden = self._session.run([self._output], {n: feeds[n] for n in self._inputs})[0][0]
+        if hidden.ndim == 2:
+            hidden = hidden.mean(axis=0) if self._token is None else hidden[self._token]
+        pooled: Vector = hidden
         return pooled
+
+
+def _pooled_token(config: Path) -> int | None:
+    """The position of the token that stands for the text; None for the mean of all."""
+    modes = json.loads(config.read_bytes()) if config.is_file() else {}
+    return next((position for mode, position in _POOLED_TOKEN.items() if modes.get(mode)), None)

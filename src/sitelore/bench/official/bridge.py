@@ -46,7 +46,7 @@ class Query(Struct):
 
 
 class Queries:
-    """Threads may share it. A failed query is passed on and not kept, so a repeat tries it again."""
+    """Threads may share it. A failed query is not kept, so a repeat tries it again."""
 
     def __init__(self, answer: Callable[[Ids, Asked], Context], run: Path, questions: int) -> None:
         self.stopped_by: str | None = None
