@@ -38,7 +38,7 @@ _URL_FLAGS = {"reader": "--base-url", "judge": "--evaluator-base-url"}
 _HEADERS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 _STANDARD_ERROR = 2
 _LAST_WORDS = 3  # lines
-_GREETING = {"max_tokens": 16, "timeout": 120, "retries": 1}
+_GREETING: dict[str, Any] = {"max_tokens": 16, "timeout": 120, "retries": 1}
 
 
 class HarnessFailed(SiteloreError):
@@ -190,7 +190,7 @@ def _is_same(earlier: Arguments, wanted: Arguments) -> bool:
     """In what shapes a result. A server may have moved since."""
     free = ("started_at_utc", "base_url", "evaluator_base_url")
     wanted = structs.replace(wanted, **{name: getattr(earlier, name) for name in free})
-    return files.to_json(earlier) == files.to_json(wanted)
+    return earlier == files.parse(files.to_json(wanted).encode(), Arguments, PLANNED)
 
 
 def _try_models(plans: Sequence[Plan]) -> None:
