@@ -12,6 +12,8 @@ DEFAULT_BUDGET = 8000
 
 DEFAULT_ADVICE_BUDGET = 1000
 
+ITEM_END = "\n\n"
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -72,10 +74,13 @@ class Pack:
         return "\n\n".join([*preface(self.warnings), *map(str, self.items)]) if self.items else ""
 
     def to_context(self) -> list[dict[str, str]]:
-        """The items as LongMemEval-V2's reader takes them; an image's value is its path."""
+        """The items as LongMemEval-V2's reader takes them; an image's value is its path.
+
+        A chat template may join texts with nothing, so each ends in a blank line.
+        """
         context = []
         for item in self.items:
-            context.append({"type": "text", "value": item.text})
+            context.append({"type": "text", "value": item.text + ITEM_END})
             if item.screenshot:
                 context.append({"type": "image", "value": str(item.screenshot)})
         return context

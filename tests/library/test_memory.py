@@ -54,7 +54,9 @@ def test_every_item_cites_a_stored_state_in_its_text(memory: Memory) -> None:
     for item in pack.items:
         assert str(item.citations[0]) in item.text
         assert all(c.state < len(memory.get(c.trajectory).states) for c in item.citations)
-    assert pack.to_context() == [{"type": "text", "value": item.text} for item in pack.items]
+    assert pack.to_context() == [
+        {"type": "text", "value": f"{item.text}\n\n"} for item in pack.items
+    ]
 
 
 def test_a_duplicate_changes_nothing(memory: Memory) -> None:

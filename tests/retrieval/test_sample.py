@@ -55,6 +55,9 @@ def test_a_pack_stays_within_its_budget_images_included(sample, question, budget
             with Image.open(entry["value"]) as image:
                 images += image_tokens(*image.size)
     assert text_tokens(str(pack)) + images == pack.tokens <= budget
+    joined = "".join(entry["value"] for entry in pack.to_context() if entry["type"] == "text")
+    assert text_tokens(joined) + images <= budget
+    assert "```#" not in joined
 
 
 def test_every_item_cites_a_state_that_exists(sample):

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from sitelore.atlas.facts import ATLAS_VERSION, Change, Part, Pitfall, Route
 from sitelore.atlas.sitemap import site_map
 from sitelore.errors import InvalidInput
-from sitelore.evidence import Item, Pack, Usage, preface
+from sitelore.evidence import ITEM_END, Item, Pack, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
 from sitelore.limits import check_lines
 from sitelore.memory.service import (
@@ -37,6 +37,7 @@ from sitelore.memory.service import (
 from sitelore.memory.vectors import Vectors
 from sitelore.methods.method import FAST, Built, Choice, Method, Progress, Request, unwatched
 from sitelore.models.images import read_screenshot
+from sitelore.models.text import text_tokens
 from sitelore.pack.build import pack_tokens
 from sitelore.search.lookup import MAX_HITS, Result, look_up
 from sitelore.sites import site_of
@@ -80,6 +81,7 @@ def answer(
     require_count("the budget", budget, least=1)
     require_count("the number of screenshots", screenshots, least=0)
     picture = None if image is None else read_screenshot(image)
+    budget -= text_tokens(ITEM_END)  # as context, the last item has one too
     room = min(budget, _MAX_BUDGET) - _tokens(vectors.warnings(haystack), [])
     embed = partial(vectors.embed_question, haystack)
     found = method.query(haystack, Request(question, picture, max(room, 1), screenshots, embed))
