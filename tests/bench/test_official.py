@@ -172,11 +172,12 @@ class Asks(list):
 
 @pytest.fixture
 def asks(monkeypatch):
-    def ask(self, engine, where, asked):
+    def ask(*arguments):
+        asked = arguments[-1]
         seen.append(asked.text)
         if any(word in asked.text for word in seen.failing):
             raise ModelUnavailable("the agent is unreachable")
-        return real(self, engine, where, asked)
+        return real(*arguments)
 
     seen, real = Asks(), Native._ask
     monkeypatch.setattr(Native, "_ask", ask)

@@ -38,7 +38,7 @@ _URL_FLAGS = {"reader": "--base-url", "judge": "--evaluator-base-url"}
 _HEADERS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 _STANDARD_ERROR = 2
 _LAST_WORDS = 3  # lines
-_GREETING: dict[str, Any] = {"max_tokens": 16, "timeout": 120, "retries": 1}
+_GREETING: dict[str, Any] = {"timeout": 120, "retries": 1}
 
 
 class HarnessFailed(SiteloreError):
@@ -203,13 +203,13 @@ def _try_models(plans: Sequence[Plan]) -> None:
     roles = ["controller"] * ("controller" in traits.method_models)
     for role in roles + ["judge"] * any(map(plans[0].grader.calls_judge, questions)):
         # Some servers refuse to think within so few tokens.
-        models.chat(role).complete([user(*parts)], **_GREETING | {"max_tokens": 1024})
+        models.chat(role).complete([user(*parts)], max_tokens=1024, **_GREETING)
     has_screenshots = traits.screenshots and plans[0].dataset.has_screenshots
     if has_screenshots or any(each.question_image for each in questions):
         Image.new("RGB", (64, 64)).save(image := io.BytesIO(), "PNG")
         parts.append(image.getvalue())
     try:
-        models.chat("reader").complete([user(*parts)], **_GREETING)
+        models.chat("reader").complete([user(*parts)], max_tokens=16, **_GREETING)
     except RequestRefused as refusal:
         raise ModelUnavailable(f"{refusal}. The harness would score each refusal as 0") from None
 
