@@ -38,7 +38,7 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         if move.action.only_speaks or move.action.role == MISSING_ELEMENT:
             continue
         if pitfall := _failure(move) or _silent_trap(move):
-            family = _family(pitfall)
+            family = key_of("pitfall", pitfall.place.topic, *trap_of(pitfall))
             if family not in found or found[family][0].sequel > pitfall.sequel:
                 found[family] = pitfall, move
     for family, (pitfall, move) in found.items():
@@ -54,11 +54,11 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         yield unit, move
 
 
-def _family(pitfall: Pitfall) -> int:
+def trap_of(pitfall: Pitfall) -> tuple[str, ...]:
+    """What the pitfalls on a screen share if they are one, whatever the run then did."""
     said = () if pitfall.trouble is Trouble.LEFTOVER else pitfall.messages
     action = "" if pitfall.trouble is Trouble.PAGED else str(pitfall.actions[-1].in_general())
-    topic, trouble = pitfall.place.topic, pitfall.trouble.name
-    return key_of("pitfall", topic, action, trouble, *map(without_numbers, said))
+    return action, pitfall.trouble.name, *map(without_numbers, said)
 
 
 def _failure(move: Move) -> Pitfall | None:

@@ -185,6 +185,8 @@ class SitePages:
     def _screen(self, portrait: Portrait) -> str:
         site, screen, history = self._site, portrait.screen, portrait.history
         changed = f" It changed on {day(history.changed_at)}." if history.changed_at else ""
+        if history.dissent:
+            changed += f" It may have changed: {cited(history.dissent)} differs."
         untold = f"Not shown: {count(portrait.untold, 'more form')} of its sections."
         return page(
             f"# {plain(screen.name)}",

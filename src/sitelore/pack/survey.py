@@ -20,8 +20,8 @@ from sitelore.atlas.facts import (
     Workflow,
     from_unit,
 )
-from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import template
+from sitelore.atlas.pitfalls import trap_of
 from sitelore.atlas.sitemap import Screen, SiteMap, site_map, total
 from sitelore.atlas.variants import superseded_stories
 from sitelore.page.address import without_numbers
@@ -113,10 +113,9 @@ def _family(unit: Unit, fact: Change | Pitfall | Workflow, where: tuple[Where, .
     """One action between the same screens is one story, whichever records they showed."""
     if isinstance(fact, Workflow):
         return unit.family
-    action = without_numbers(str(fact.actions[-1].in_general()))
-    if isinstance(fact, Change):
-        return where, action
-    return where, action, fact.trouble, tuple(map(gist, fact.messages[:1]))
+    if isinstance(fact, Pitfall):
+        return where, trap_of(fact)
+    return where, without_numbers(str(fact.actions[-1].in_general()))
 
 
 def _merged(forms: list[Finding[S]]) -> Finding[S]:
