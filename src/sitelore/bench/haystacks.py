@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from heapq import heapify, heappop, heappush
 from itertools import accumulate, islice
 from operator import or_
 from pathlib import Path
@@ -196,16 +197,23 @@ def _fillers(present: Sequence[Candidate], costs: Mapping[Candidate, float]) -> 
     """Each is the cheapest of whichever outcome there is less of. Runs with none come in last."""
     tasks = Counter(run.task for run in present)
     outcomes = Counter(run.outcome for run in present)
-    queues: dict[Outcome | None, dict[Task, list[Candidate]]] = {}  # each with its cheapest last
+    alike = defaultdict[tuple[Outcome | None, Task], list[Candidate]](list)  # the cheapest last
     for run in sorted(costs, key=costs.__getitem__, reverse=True):
-        queues.setdefault(run.outcome, {}).setdefault(run.task, []).append(run)
-    while left := [outcome for outcome in _OUTCOMES if queues.get(outcome)]:
-        by_task = queues[min(left, key=lambda outcome: (outcome is None, outcomes[outcome]))]
-        _, task = min((tasks[task] + costs[runs[-1]], task) for task, runs in by_task.items())
-        run = by_task[task].pop() if by_task[task][1:] else by_task.pop(task)[0]
-        tasks[task] += 1
-        outcomes[run.outcome] += 1
-        yield run.id
+        alike[run.outcome, run.task].append(run)
+    heaps = {kind: [(0.0, task) for of, task in alike if of == kind] for kind in _OUTCOMES}
+    for heap in heaps.values():
+        heapify(heap)
+    while left := [outcome for outcome in _OUTCOMES if heaps[outcome]]:
+        outcome = min(left, key=lambda outcome: (outcome is None, outcomes[outcome]))
+        known, task = heappop(heaps[outcome])
+        runs = alike[outcome, task]
+        cost = tasks[task] + costs[runs[-1]]
+        if cost == known:  # costs only rise, so one that is up to date is the least
+            tasks[task] += 1
+            outcomes[outcome] += 1
+            yield runs.pop().id
+        if runs:
+            heappush(heaps[outcome], (cost, task))
 
 
 def core(
