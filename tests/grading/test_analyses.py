@@ -161,3 +161,10 @@ def test_a_run_is_marked_where_it_beats_all_its_baselines():
     assert "c a small accuracy +100.0 (<0.001) ! +100.0 (<0.001) ! +100.0 (<0.001) +100.0" in table
     assert "c b small accuracy +40.0 (<0.001) ! +100.0 (<0.001) ! +0.0 (1.000) +0.0" in table
     assert "b a small" not in table
+
+
+def test_a_handful_of_questions_earns_no_mark():
+    write_run("runs/a_web_small", rows("--"))
+    write_run("runs/b_web_small", rows("++"))
+    table = shown("runs")
+    assert "+100.0 (<0.001)" in table and "(<0.001) !" not in table

@@ -22,6 +22,7 @@ NOTHING = "-"
 _TITLES = {"procedure": "Workflow", "rule": "Rule-scored"}
 _USES = dict(zip(TOOL_USES, ("Setup", "Guided", "Raw", "Visual", "Output or other"), strict=True))
 _SIGNIFICANT = 0.05
+_FEWEST_WINS = 5  # four in a row come by chance one time in 16, whatever a bootstrap says
 
 
 @dataclass(frozen=True)
@@ -247,7 +248,7 @@ def _bootstrap(figures: Figures) -> Table:
         (each.name, each.tier, each.measure, group)
         for each, differences in compared
         for group in groups
-        if group not in differences or differences[group].bootstrap_p >= _SIGNIFICANT
+        if group not in differences or not _is_ahead(differences[group])
     }
 
     def cell(each: Comparison, group: str, gap: Difference | None) -> str:
@@ -263,10 +264,15 @@ def _bootstrap(figures: Figures) -> Table:
     ]
     note = (
         "The difference in points, with its one-sided p; each ability has its false-premise twins. "
-        f"! marks a run that beats all its baselines at p < {_SIGNIFICANT}."
+        f"! marks a run that beats all its baselines at p < {_SIGNIFICANT}, by at least "
+        f"{_FEWEST_WINS} questions won."
     )
     header = ["Run", "Against", "Tier", "Measure", *map(title, groups)]
     return Table("Paired bootstrap", note, header, rows)
+
+
+def _is_ahead(gap: Difference) -> bool:
+    return gap.bootstrap_p < _SIGNIFICANT and gap.won >= _FEWEST_WINS
 
 
 def _p(value: float) -> str:
