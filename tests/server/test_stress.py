@@ -1,6 +1,7 @@
 """A server that is given too much, or whose store is taken away, says so and loses nothing."""
 
 import json
+import math
 import shutil
 import signal
 import socket
@@ -51,11 +52,11 @@ def test_a_body_that_nests_too_deep_is_refused_by_name(web):
     assert (reply.status_code, "over 100 levels" in reply.json()["error"]) == (400, True)
 
 
-def test_a_number_that_json_lacks_is_served_as_null(web):
-    record = json.dumps(run("a", x=float("nan"), y=[float("inf"), 1.5], z="NaN"))
+def test_a_number_that_json_lacks_is_served_as_json(web):
+    record = json.dumps(run("a", x=math.nan, y=[-math.inf, 1.5], z='"NaN\\'))
     assert web.post("/api/v1/runs", content=record).is_success
     served = json.loads(web.get("/api/v1/runs/a").text, parse_constant=pytest.fail)["trajectory"]
-    assert (served["x"], served["y"], served["z"]) == (None, [None, 1.5], "NaN")
+    assert (served["x"], served["y"], served["z"]) == (None, [-math.inf, 1.5], '"NaN\\')
 
 
 def test_an_upload_cut_off_by_a_stop_is_told_so_without_a_traceback():

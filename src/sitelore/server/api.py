@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from functools import partial
 from http import HTTPStatus
@@ -51,6 +52,9 @@ _FAULTS = {  # pydantic's words for these speak of Python
     "unexpected_keyword_argument": "there is no such field",
 }
 
+_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|NaN|Infinity')  # strings match, to be passed over
+_AS_JSON = {"NaN": "null", "Infinity": "1e999"}
+
 _REFUSED: dict[int | str, dict[str, Any]] = {"4XX": {"model": m.Refusal, "description": "Refused"}}
 
 
@@ -88,7 +92,7 @@ class Json(Response):
         try:
             return write(content, allow_nan=False).encode()
         except ValueError:  # Python reads NaN and Infinity into a run, but they are not JSON
-            return write(json.loads(write(content), parse_constant=lambda _: None)).encode()
+            return _CONSTANT.sub(lambda m: _AS_JSON.get(m[0], m[0]), write(content)).encode()
 
 
 def _plain(value: object) -> object:
