@@ -224,3 +224,21 @@ def test_webp_reaches_the_harness_as_png(data):
     result = results()["gotcha"]
     shown = [item["value"] for item in result["memory_context"] if item["type"] == "image"]
     assert [Image.open(path).format for path in (*shown, result["question_image"])] == ["PNG"] * 2
+
+
+def test_fast_guided_and_deep_go_on_to_one_archive(models):
+    def controller(request):
+        is_plan = "The known screens" in request.text
+        return (
+            {"screens": [], "searches": []} if is_plan else {"verdict": "not found", "claims": []}
+        )
+
+    models.default = controller
+    write_data(questions=[*QUESTIONS[:3], QUESTIONS[3] | {"question_type": "dynamic-environment"}])
+    for mode in ("fast", "guided", "deep"):
+        flags = ("--out=out", "--preset=paper", f"--method={mode}")
+        sitelore("bench", "official", "checkout", "data", *flags)
+    files = ("--description=data/questions.jsonl", "--code=checkout/evaluation/harness.py")
+    overview = sitelore("bench", "package", "out", "--name=entry", *files, "--json").json
+    assert overview["method"] == "sitelore"
+    assert {each["name"] for each in overview["operating_points"]} == {"fast", "guided", "deep"}
