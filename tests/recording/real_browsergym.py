@@ -68,7 +68,7 @@ def check_page(shop: Shop, memory: Memory) -> None:
     """The `record` extra allows the Playwright that BrowserGym pins."""
     page = _get_global_playwright().chromium.launch().new_page()
     page.goto(f"{shop.url}/orders/new")
-    with record(page, memory, goal="Order for Di", id="di"):
+    with record(page, "Order for Di", memory, id="di"):
         page.get_by_label("Customer").fill("Di")
     assert steps_of(memory.get("di")) == ['fill textbox "Customer" with "Di"']
 

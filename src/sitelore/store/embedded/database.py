@@ -237,7 +237,7 @@ class Database:
         is_still = self.is_read_only and not Path(f"{self._file}-wal").exists()
         db = sqlite3.connect(
             f"{self._file.as_uri()}?{'immutable=1' if is_still else 'mode=rw'}",
-            patience,
+            timeout=patience,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
