@@ -1,169 +1,269 @@
-"""How often advice names the element that a run acted on next, and how often it is given wrongly.
+"""How often advice names the element that a successful run acted on next.
 
-    python -m benchmarks.advice [CORPUS] [--misses]
+    python -m benchmarks.advice CORPUS [--source TEXT] [--rewordings FILE] [--store DIR] [--fit]
 
-Each run is left out of the haystack in turn. Two runs did the same task if their goals are equal
-once quotations, numbers and any "with … {…}" list are taken out. That rule is not the one by which
-`advise` matches goals.
+The runs are dealt into fifths by a hash of their ids. The first fifth is left out of the haystack
+and scored. `--fit` writes the weights of guesses from the next two, each left out in turn.
 """
 
 import argparse
+import json
 import random
 import re
 import statistics
 import time
-from collections import Counter
-from collections.abc import Collection
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.corpus import Corpus
 from sitelore import State, Trajectory
-from sitelore.atlas.detours import straight_path
-from sitelore.atlas.moves import Move, read_moves, settle
-from sitelore.atlas.screens import see
+from sitelore.atlas.facts import Workflow
 from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice
-from sitelore.filters import Filter
+from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
-from sitelore.page.address import path_pattern
+from sitelore.methods import advice
+from sitelore.methods.advice.guess import Vote, count, votes
+from sitelore.methods.advice.look import Look
+from sitelore.methods.advice.scripts import repertoire
+from sitelore.models.embedding import load_embedder
+from sitelore.models.settings import DEFAULT_EMBEDDER
+from sitelore.models.vectors import quantise
+from sitelore.sites import host_of, site_of
 
-T = TypeVar("T")
-
-_PAIRS = 1000  # of a goal and a page, for each of the two measures that pair them
-_VALUES = re.compile(r"""\s*with \w+ \{.*\}|"[^"]*"|\d+""", re.DOTALL)
-
-
-def task_of(run: Trajectory) -> str:
-    return _VALUES.sub("", run.goal).casefold()
-
-
-def _some(choices: list[T], run: Trajectory, most: int) -> list[T]:
-    return random.Random(run.id).sample(choices, min(len(choices), max(most, 1)))
-
-
-def moves_of(run: Trajectory) -> list[tuple[State, Move, bool]]:
-    """Each action on a named element, its page, and whether it was on the run's straight path."""
-    sights = [see(state.url, state.text) for state in run.states]
-    pages = {id(sight): state for sight, state in zip(sights, run.states, strict=True)}
-    moves = read_moves(run.states, sights, settle(run.states, sights))
-    straight = set(map(id, straight_path(moves)))
-    return [(pages[id(m.before)], m, id(m) in straight) for m in moves if m.action.name]
+_FIFTHS = 5
+_THIN = 12  # a young store has one run in so many
+_TARGET = re.compile(r"""^\s*(?:click|fill|select_option)\(\s*(?:bid=)?['"](\w+)['"]""", re.M)
+_WEIGHTS = Path(advice.__file__).with_name("weights.json")
 
 
-class Measure:
-    def __init__(self, engine: Engine, runs: Collection[Trajectory]) -> None:
-        self._engine = engine
-        self.runs = runs
-        self.successes = [r for r in runs if r.outcome == "success" and len(r.states) > 1]
-        self.hits: Counter[str] = Counter()
-        self.cases: Counter[str] = Counter()
-        self.misses: list[str] = []
-        self.costs: list[tuple[float, int]] = []
+@dataclass(frozen=True)
+class Case:
+    run: Trajectory
+    page: State
+    name: str  # of the element that the run acted on next
 
-    def next_elements(self) -> None:
-        repeats = Counter(map(task_of, self.successes))
-        for run in (run for run in self.successes if repeats[task_of(run)] > 1):
-            for page, move, is_straight in moves_of(run):
-                advice = self._advise(run.goal, page, without={run.id})
-                names = [step.name for step in advice.steps]
-                here = [step.name for step in advice.steps if step.element]
-                name = move.action.name
-                self._note("a route is given", bool(names))
-                self._note("the advice names the next element", f'"{name}"' in advice.text)
-                self._note("  in its route", name in names)
-                self._note("  in its route, as on this page", name in here)
-                self._note("  as its very first step", [name] == names[:1])
-                self._note("it says that the task is done, yet the run goes on", advice.done)
-                if is_straight:
-                    self._note("the route names it, failed steps and detours aside", name in names)
-                if name not in names:
-                    self.misses.append(f"{run.id}:{move.state} {move}: {advice.reason or names}")
+    @property
+    def app(self) -> str:
+        return host_of(self.run.states[0].url)
 
-    def unknown_tasks(self) -> None:
-        """Every goal on its own pages, with all runs of its task left out."""
-        for run in self.runs:
-            same = {other.id for other in self.runs if task_of(other) == task_of(run)}
-            taken = {move.action.name for _, move, _ in moves_of(run)}
-            for page in run.states[:3]:
-                advice = self._advise(run.goal, page, same)
-                self._note("advice for a task that is left out", bool(advice))
-                strays = any(step.name not in taken for step in advice.steps[:1])
-                self._note_wrong("  whose first step the run never took", strays, run, page, advice)
 
-    def foreign_tasks(self) -> None:
-        """Every other task's goal, on the pages where a known route passes."""
-        hosts = list({task_of(run): run for run in self.successes}.values())
-        tasks = {task_of(run): run for run in self.runs}
-        for run in tasks.values():
-            same = {other.id for other in self.runs if task_of(other) == task_of(run)}
-            for host in _some(
-                [host for host in hosts if host.id not in same], run, _PAIRS // len(tasks)
-            ):
-                advice = self._advise(run.goal, page := host.states[0], same)
-                what = "advice for it on another task's first page"
-                self._note_wrong(what, bool(advice), run, page, advice)
+def plain(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"\\u[0-9a-f]{4}", " ", name).casefold()))[:60]
 
-    def unknown_screens(self) -> None:
-        """Each known task, on screens whose path none of its runs passed."""
-        screens = {path_pattern(state.url): state for run in self.runs for state in run.states}
-        tasks = {task_of(run): run for run in self.successes}
-        for task, run in tasks.items():
-            own = (s for other in self.runs if task_of(other) == task for s in other.states)
-            paths = {path_pattern(state.url) for state in own}
-            elsewhere = [page for path, page in screens.items() if path not in paths]
-            for page in _some(elsewhere, run, _PAIRS // len(tasks)):
-                advice = self._advise(run.goal, page, set())
-                is_given = bool(advice.steps or advice.done)
-                self._note_wrong("a route from a screen off the task", is_given, run, page, advice)
 
-    def _note_wrong(
-        self, what: str, is_so: bool, run: Trajectory, page: State, advice: Advice
-    ) -> None:
-        self._note(what, is_so)
-        if is_so:
-            told = advice.text.splitlines()[3:6]
-            self.misses.append(f"{what.strip()}: {run.goal[:90]!r} on {page.url[-50:]}: {told}")
+def cases_of(run: Trajectory) -> Iterator[Case]:
+    for state, following in zip(run.states, run.states[1:], strict=False):
+        if run.outcome == "success" and (target := _TARGET.search(following.action or "")):
+            line = rf"""\[{target[1]}\] \w+ (['"])(.*?)\1(?:[, ]|$)"""
+            if (found := re.search(line, state.text, re.M)) and plain(found[2]):
+                yield Case(run, State(state.text, state.url), plain(found[2]))
 
-    def _note(self, what: str, is_so: bool) -> None:
-        self.cases[what] += 1
-        self.hits[what] += is_so
 
-    def _advise(self, goal: str, page: State, without: set[str]) -> Advice:
-        where = Filter.of(run.id for run in self.runs if run.id not in without)
-        started = time.perf_counter()
-        seen = State(page.text, page.url)
-        advice = self._engine.advise(goal, seen, DEFAULT_ADVICE_BUDGET, where)
-        if advice.steps:
-            self.costs.append((time.perf_counter() - started, advice.tokens))
-        return advice
+def dealt(run: Trajectory, ways: int = _FIFTHS) -> int:
+    return zlib.crc32(run.id.encode()) % ways
+
+
+def foreign_goal(case: Case, runs: Sequence[Trajectory]) -> str | None:
+    """That of a run that never came to the case's host."""
+    host = host_of(case.page.url)
+    others = random.Random(case.run.id).sample(runs, min(len(runs), 50))
+    return next((r.goal for r in others if all(host_of(s.url) != host for s in r.states)), None)
+
+
+def embed_goals(engine: Engine) -> None:
+    """Advice needs no other vectors, and the rest would take minutes."""
+    with engine.backend.read(EVERYTHING) as haystack:
+        gists = sorted({gist for unit in haystack.every(Workflow.kind()) for gist in unit.gists})
+    vectors = map(quantise, load_embedder(DEFAULT_EMBEDDER).embed(gists))
+    engine.backend.choose_embedder(DEFAULT_EMBEDDER, drop_vectors=True)
+    engine.backend.put_vectors(DEFAULT_EMBEDDER, dict(zip(gists, vectors, strict=True)))
+
+
+def measure(engine: Engine, runs: Sequence[Trajectory], rewordings: dict[str, str]) -> None:
+    where = Filter.of(run.id for run in runs if dealt(run))
+    cases = [case for run in runs if not dealt(run) for case in cases_of(run)]
+
+    def advised(title: str, goals: Iterable[str | None]) -> list[tuple[Advice, bool]]:
+        found = [
+            (
+                each := engine.advise(goal, case.page, DEFAULT_ADVICE_BUDGET, where),
+                _is_right(each, case),
+            )
+            for case, goal in zip(cases, goals, strict=True)
+            if goal
+        ]
+        _report(title, found)
+        return found
+
+    results = advised("as recorded", (case.run.goal for case in cases))
+    for basis in ("route", "guess"):
+        _report(f"  by a {basis}", [each for each in results if each[0].basis == basis])
+    for low in (0, 0.3, 0.5, 0.7, 0.9):
+        band = [
+            r
+            for r in results
+            if r[0].steps and low <= r[0].confidence < (low + 0.2 if low else 0.3)
+        ]
+        if band:
+            _report(f"  confidence {statistics.mean(r[0].confidence for r in band):.0%}", band)
+    advised("reworded", (rewordings.get(case.run.goal) for case in cases))
+    advised("another application's goal", (foreign_goal(case, runs) for case in cases))
+
+    seconds = defaultdict(list)
+    for case in cases[:: 1 + len(cases) // 40]:
+        for name, ask in (
+            ("advise", partial(engine.advise, case.run.goal, case.page, DEFAULT_ADVICE_BUDGET)),
+            ("query", partial(engine.query, case.run.goal, None, None, None)),
+        ):
+            started = time.process_time()
+            ask(where)
+            seconds[name].append(time.process_time() - started)
+    for name, taken in seconds.items():
+        print(f"{name} takes a median of {statistics.median(taken) * 1000:.0f} ms")
+
+
+def _is_right(given: Advice, case: Case) -> bool:
+    return [plain(step.name) for step in given.steps[:1]] == [case.name]
+
+
+def _report(title: str, results: Sequence[tuple[Advice, bool]]) -> None:
+    if results:
+        given, right = sum(bool(a.steps) for a, _ in results), sum(ok for _, ok in results)
+        print(
+            f"{title:28} {len(results):4} cases: given {given / len(results):.1%}, "
+            f"right {right / len(results):.1%}, right when given {right / max(given, 1):.1%}",
+            flush=True,
+        )
+
+
+@dataclass(frozen=True)
+class Poll:
+    """The votes on one case. `name` is empty where no advice should be given."""
+
+    setting: str
+    app: str
+    name: str
+    votes: list[Vote]
+
+    @property
+    def winners(self) -> list[bool]:
+        right = [bool(vote.step and plain(vote.step.name) == self.name) for vote in self.votes]
+        return right if any(right) and self.name else [not vote.step for vote in self.votes]
+
+
+def polls(engine: Engine, runs: Sequence[Trajectory]) -> Iterator[Poll]:
+    """With the case's own goal, with another application's, and in a young store."""
+    for fifth in (1, 2):
+        stored = [run for run in runs if dealt(run) not in (0, fifth)]
+        cases = [case for run in runs if dealt(run) == fifth for case in cases_of(run)]
+        young = Filter.of(run.id for run in stored if dealt(run, _THIN) == 0)
+        with (
+            engine.backend.read(Filter.of(run.id for run in stored)) as full,
+            engine.backend.read(young) as thin,
+        ):
+            meaning = cache(partial(engine.vectors.embed_question, full))
+            for case in cases:
+                look, site = Look(case.page), site_of(host_of(case.page.url), {})
+                other = [
+                    ("young", thin, case.run.goal, case.name),
+                    ("foreign", full, foreign_goal(case, runs), ""),
+                    ("foreign, young", thin, foreign_goal(case, runs), ""),
+                ][dealt(case.run, 3)]
+                for setting, haystack, goal, name in ("own", full, case.run.goal, case.name), other:
+                    known = repertoire(haystack)
+                    sites, _ = advice.surroundings(known.map, site, look)
+                    intent = advice.intent_of(haystack, meaning, goal or "", sites)
+                    found = advice.route_for(intent, known, site, sites, look, ())
+                    first = found.steps[0] if found and found.steps else None
+                    if intent.neighbours:
+                        cast = [Vote(v.features, v.step) for v in votes(intent, look, (), first)]
+                        yield Poll(setting, case.app, name, cast)
+
+
+def fitted(examples: Sequence[Poll], model: str) -> dict[str, float]:
+    """Newton's method on the likelihood that a right vote wins, with a small ridge."""
+    names = sorted({name for poll in examples for vote in poll.votes for name in vote.features})
+    names = [name for name in names if model == "meaning" or "meaning" not in name]
+    rows = [vote.features for poll in examples for vote in poll.votes]
+    table = np.array([[row.get(name, 0) for name in names] for row in rows], float)
+    winners = np.concatenate([poll.winners for poll in examples])
+    sizes = [len(poll.votes) for poll in examples]
+    starts = np.cumsum([0, *sizes[:-1]])
+
+    def shares(odds: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(odds / np.repeat(np.add.reduceat(odds, starts), sizes))
+
+    weights = np.zeros(len(names))
+    for _ in range(20):
+        odds = np.exp(table @ weights)
+        chances = shares(odds)
+        weighted = table * chances[:, None]
+        means = np.add.reduceat(weighted, starts)
+        curvature = table.T @ weighted - means.T @ means + 2 * np.eye(len(names))
+        slope = table.T @ (shares(odds * winners) - chances) - 0.3 * weights
+        step = np.linalg.solve(curvature, slope)
+        weights += step / max(1, np.abs(step).max() / 1.5)  # a longer one may overshoot
+    return dict(zip(names, weights.round(2).tolist(), strict=True))
+
+
+def fit(examples: Sequence[Poll], corpus: str) -> None:
+    """Also scores each application with weights that were fitted on the others."""
+    models = {}
+    for model in ("meaning", "words"):
+        models[model] = fitted(examples, model)
+        tally: dict[str, Counter[str]] = defaultdict(Counter)
+        for app in sorted({poll.app for poll in examples}):
+            weights = fitted([poll for poll in examples if poll.app != app], model)
+            for poll in (poll for poll in examples if poll.app == app):
+                given = [g for g in count(poll.votes, weights)[:1] if g.chance >= advice.FLOOR]
+                right = sum(plain(guess.step.name) == poll.name for guess in given)
+                stated = sum(guess.chance for guess in given)
+                tally[poll.setting].update(cases=1, given=len(given), right=right, stated=stated)
+        for setting, sums in tally.items():
+            shares = ", ".join(f"{k} {n / sums['cases']:.1%}" for k, n in list(sums.items())[1:])
+            print(f"by {model}, application left out, {setting}: {sums['cases']} cases, {shares}")
+    record = {"fitted on": corpus, "by": "python -m benchmarks.advice --fit", **models}
+    _WEIGHTS.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path, default=Path("benchmarks/trackers"))
-    parser.add_argument("--misses", action="store_true", help="list each miss and wrong advice")
+    parser.add_argument("--source", default="", help="only the runs whose `source` has this text")
+    parser.add_argument("--rewordings", type=Path, help="a JSON object of goals by goal")
+    parser.add_argument("--store", help="keep the store here, and use it if it is there")
+    parser.add_argument("--embedder", choices=["none"], help="match goals by words alone")
+    parser.add_argument("--fit", action="store_true")
     args = parser.parse_args()
     corpus = Corpus(args.corpus)
-    with (
-        TemporaryDirectory() as store,
-        closing(Engine(store, create=True, embedder="none")) as engine,
-    ):
-        engine.add(corpus.sources(), screenshots=False)
-        measure = Measure(engine, [run for run in corpus.trajectories.values() if run.goal])
-        measure.next_elements()
-        measure.unknown_tasks()
-        measure.foreign_tasks()
-        measure.unknown_screens()
-    if args.misses:
-        print("\n".join(measure.misses))
-    for what, cases in measure.cases.items():
-        print(f"{what:52} {measure.hits[what]:4} of {cases:4}  {measure.hits[what] / cases:6.1%}")
-    if measure.costs:
-        seconds, tokens = zip(*measure.costs, strict=True)
-        print(f"a route takes a median of {statistics.median(seconds) * 1000:.0f} ms", end="")
-        print(f" and {statistics.median(tokens):.0f} tokens; at most {max(tokens)} tokens")
+    sources = [
+        s for s in corpus.sources() if args.source in s.trajectory.to_dict().get("source", "")
+    ]
+    runs = [source.trajectory for source in sources]
+    with TemporaryDirectory() as scratch:
+        store = args.store or scratch
+        if not args.store or not Path(store).exists():
+            with closing(Engine(store, create=True, embedder="none")) as engine:
+                engine.add(sources, screenshots=False)
+                embed_goals(engine)
+        with closing(Engine(store, create=False, embedder=args.embedder)) as engine:
+            if args.fit:
+                fit(list(polls(engine, runs)), f"{corpus.name} {args.source}".strip())
+            else:
+                measure(
+                    engine,
+                    runs,
+                    json.loads(args.rewordings.read_bytes()) if args.rewordings else {},
+                )
 
 
 if __name__ == "__main__":

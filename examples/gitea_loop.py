@@ -23,18 +23,22 @@ USER = "maintainer"
 REPOSITORIES = ("orders-api", "web-client", "help-pages")
 GOAL = 'Open the issue "{}" in {} with the label {}.'
 NEW_GOAL = GOAL.format("Search ignores accents", "help-pages", "question")
-MAX_STEPS = 12
+MAX_STEPS = 24
 
 
-def follow_advice(page: Page, goal: str, memory: Memory) -> Iterator[Advice]:
-    """The agent. It takes the first step of each advice, until it is told that it is done."""
-    with record(page, goal, memory, outcome="failure") as run:
+def follow_advice(page: Page, goal: str, memory: Memory, remember: bool = True) -> Iterator[Advice]:
+    """The agent. It takes the first step of each route, until it is told that it is done."""
+    taken = []
+    store = memory if remember else None
+    with record(page, goal, store, outcome="failure", screenshots=remember) as run:
         for _ in range(MAX_STEPS):
-            yield (advice := memory.advise(goal, run.observe()))
+            yield (advice := memory.advise(goal, run.observe(), actions=taken))
             # A field that the goal gives no value for is left as it is.
             step = next((step for step in advice.steps if not step.example), None)
-            if step is None:
+            # It cannot judge a guess, nor see to what a route leaves out.
+            if step is None or advice.basis != "route" or advice.unmet:
                 break
+            taken.append(step)
             element = run.locator(step.element)
             if step.verb == "fill":
                 element.fill(step.value)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, field
 from operator import add
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -133,6 +133,14 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Alternative:
+    """Another step that could come next, and the chance that it does."""
+
+    step: Step
+    confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Trap:
     """An action that went wrong on this screen, and what the run did about it."""
 
@@ -155,9 +163,11 @@ class Remark:
 class Advice:
     """Prints as Markdown, which `text` holds. It is false if there is nothing to say.
 
-    `steps` lead from the given page to the end of the task, and `citations` name the runs that
-    took them. `done` is set, with no steps, on the page where those runs ended. `unmet` holds the
-    parts of the goal that the steps do not see to. `reason` says why there is no route, if so.
+    If `basis` is "route", `steps` lead from the given page to the end of the task, and `unmet`
+    holds the parts of the goal that they do not see to. `done` is set, with no steps, where the
+    route ends. If it is "guess", there is one step. `confidence` is the chance that a successful
+    run would act next on the first step's element. `citations` name the runs that took the steps,
+    and `borrowed_from` their site, if it is another. `reason` says why there is no step, if so.
     """
 
     steps: tuple[Step, ...] = ()
@@ -169,6 +179,10 @@ class Advice:
     reason: str = ""
     text: str = ""
     tokens: int = 0
+    basis: Literal["route", "guess", ""] = ""
+    confidence: float = 0.0
+    alternatives: tuple[Alternative, ...] = ()
+    borrowed_from: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.text)

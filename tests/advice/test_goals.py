@@ -1,16 +1,13 @@
+"""Which goals get a route, and with what values. Every wording here is model-written."""
+
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sitelore.atlas.facts import Place, Recipe, Stop
+from sitelore import Memory
 from sitelore.atlas.goals import find_blanks, template
-from sitelore.methods.advice.fit import Goal
 from sitelore.page.actions import Action
-
-
-def known(goal, *actions, titles=()):
-    stops = tuple(Stop(Place("/", "", ""), "", (), action) for action in actions)
-    return Recipe(goal, tuple(find_blanks(goal, actions, titles)), stops, ())
+from tests.advice.tracker import page, run
 
 
 def typed(field, value):
@@ -21,82 +18,150 @@ def link(name):
     return Action("click", "link", name)
 
 
-LOG = known(
-    "Log 1.5 hours of development on issue #1.",
-    typed("Hours *", "1.5"),
-    Action("select", "combobox", "Activity", "Development"),
+@pytest.mark.parametrize(
+    ("goal", "actions", "addresses", "expected"),
+    [
+        (
+            "Log 1.5 hours of development on issue #1.",
+            [typed("Hours *", "1.5"), Action("select", "combobox", "Activity", "Development")],
+            [],
+            "Log {hours} hours of {activity} on issue #{number}.",
+        ),
+        ("Add 2.5 to Mobile App", [typed("Name", "2.5")], ["Mobile App"], "Add {name} to {name_2}"),
+        ('Close the issue "Leaky tap"', [link("Leaky tap")], [], 'Close the issue "{name}"'),
+        ("Open the settings", [link("Settings")], ["/settings"], "Open the settings"),
+        ("Star deploy", [link("deploy")], ["/shop/deploy"], "Star {name}"),
+        ("Star shop/orders-api", [link("orders-api")], [], "Star shop/{name}"),
+        ("Mount /srv/data.", [typed("Path", "/srv/data")], [], "Mount {path}."),
+        ('Send {"a": [1, 2]}', [typed("Body", '{"a": [1, 2]}')], [], "Send {body}"),
+        ("创建名为数据仓库的项目", [typed("名称", "数据仓库")], [], "创建名为{名称}的项目"),
+    ],
 )
-PROJECT = known("Create a project called Data Warehouse.", typed("Name", "Data Warehouse"))
-VERSION = known("Add version 2.5 to Mobile App", typed("Name", "2.5"), titles=["Mobile App - Home"])
-CLOSE = known('Close the issue "Leaky tap"', link("Leaky tap"))
-SETTINGS = known("Open the settings", link("Settings"))
-TWO_TASKS = known('Create the issue "A" and close it', typed("Title", "A"))
-SETTING = known('In Sales, rename the board "A"', link("Sales"))
-ERRAND = known('Go to the list, delete "A"', Action("click", "button", "Delete"))
-OWNED = known("Star shop/orders-api for Sales's sake", *map(link, ("orders-api", "Sales")))
-CHINESE = known("创建名为数据仓库的项目", typed("名称", "数据仓库"))
+def test_values_become_placeholders(goal, actions, addresses, expected):
+    assert template(goal, find_blanks(goal, actions, addresses)) == expected
+
+
+def desk(*values):
+    fields = (f"[{10 + n}] textbox 'Field {n}' value={(*values, '', '')[n]!r}" for n in range(2))
+    return page("/desk", "Desk", *fields, "[3] button 'Go'", "[4] link 'Tags'")
+
+
+def task(goal, *values):
+    """A run that types the values and sends the form."""
+    fills = [(f"fill('{10 + n}', {v!r})", desk(*values[: n + 1])) for n, v in enumerate(values)]
+    return run("", goal, desk(), *fills, ("click('3')", page("/done", "Done")))
+
+
+KNOWN = {
+    "log": ("Log 1.5 hours on issue #1.", "1.5", "1"),
+    "project": ("Create a project called Data Warehouse.", "Data Warehouse"),
+    "version": ("Add version 2.5 to Mobile App", "2.5", "Mobile App"),
+    "close": ('Close the issue "Leaky tap"', "Leaky tap"),
+    "pin": ('Pin the issue "Leaky tap"', "Leaky tap"),
+    "comment": ('Comment "Seen it." on the issue "Leaky tap"', "Seen it.", "Leaky tap"),
+    "open": ('Open the issue "Leaky tap", labelled bug', "Leaky tap", "bug"),
+    "label": ("Add the label urgent", "urgent"),
+    "both": ('Create the issue "A" and close it', "A"),
+    "errand": ('Go to the list, delete "A"', "A"),
+    "mount": (
+        "Mount /srv/data from https://a.example/x?y=1.",
+        "/srv/data",
+        "https://a.example/x?y=1",
+    ),
+    "json": ('Create the variable limits with the value {"a": 1}', "limits", '{"a": 1}'),
+    "move": ("Move the card from Inbox to Done", "Inbox", "Done"),
+    "chinese": ("创建名为数据仓库的项目", "数据仓库"),
+    "bare": ('"Leaky tap"', "Leaky tap"),
+}
+
+
+@pytest.fixture(scope="module")
+def known(tmp_path_factory):
+    with Memory(tmp_path_factory.mktemp("goals"), embedder="none") as memory:
+        for name, (goal, *values) in KNOWN.items():
+            memory.insert(task(goal, *values) | {"id": name})
+        yield memory
 
 
 @pytest.mark.parametrize(
-    ("recipe", "expected"),
+    ("name", "goal", "values"),
     [
-        (LOG, "Log {hours} hours of {activity} on issue #{number}."),
-        (VERSION, "Add version {name} to {name_2}"),
-        (CLOSE, 'Close the issue "{name}"'),
-        (SETTINGS, "Open the settings"),
-        (OWNED, "Star shop/{name} for {name_2}'s sake"),
-        (CHINESE, "创建名为{名称}的项目"),
+        ("log", "log 2 hours on issue #30", ["2", "30"]),
+        ("log", "On ticket #30, please record 2 hours", ["2", "30"]),
+        ("project", "Please add a new project named Billing", ["Billing"]),
+        ("project", "I need a project called data lake", ["data lake"]),
+        ("project", "Create a project called The Lab.", ["The Lab"]),
+        ("project", "Create a project 'R&D, and more'", ["R&D, and more"]),
+        ("version", "Add version v3 to Storefront", ["v3", "Storefront"]),
+        ("close", "Close issue “Don’t reopen it”", ["Don’t reopen it"]),
+        ("close", 'Mark the "Dripping" ticket as closed', ["Dripping"]),
+        ("comment", 'On the issue "Dripping", leave the remark "Me too."', ["Me too.", "Dripping"]),
+        ("open", 'File a ticket titled "Dripping" and tag it as idea', ["Dripping", "idea"]),
+        ("open", 'Open the issue "Dripping"', ["Dripping"]),
+        (
+            "mount",
+            "From http://b.example/, mount ~/my.files/",
+            ["~/my.files/", "http://b.example/"],
+        ),
+        (
+            "json",
+            'Add a variable named quota with the value {"b": [1, "x, y"]}.',
+            ["quota", '{"b": [1, "x, y"]}'],
+        ),
+        ("move", "Move the card to Inbox from Later", ["Later", "Inbox"]),
+        ("chinese", "创建名为账单的项目", ["账单"]),
     ],
 )
-def test_values_become_placeholders(recipe, expected):
-    assert template(recipe.goal, recipe.blanks) == expected
+def test_the_same_task_in_other_words(known, name, goal, values):
+    advice = known.advise(goal, desk())
+    assert (advice.basis, advice.unmet, advice.citations[0].trajectory) == ("route", (), name)
+    assert [step.value for step in advice.steps[:-1]] == values
 
 
 @pytest.mark.parametrize(
-    ("recipe", "goal", "values"),
+    ("name", "goal"),
     [
-        (LOG, "log 2 hours of design on issue #30", ["2", "design", "30"]),
-        (PROJECT, "Please add a new project named Billing", ["Billing"]),
-        (PROJECT, "Create a project called The Lab.", ["The Lab"]),
-        (PROJECT, "Create a project 'R&D, and more'", ["R&D, and more"]),
-        (VERSION, "Add version v3 to Storefront", ["v3", "Storefront"]),
-        (CLOSE, "Close issue “Don’t reopen it”", ["Don’t reopen it"]),
-        (CHINESE, "创建名为账单的项目", ["账单"]),
+        ("close", 'Close the milestone "Leaky tap"'),
+        ("close", 'Close the issue "Leaky tap", unless it is assigned'),
+        ("close", 'Close the issues that block "Leaky tap"'),
+        ("close", "Close the issue tracker"),
+        ("close", 'Is the issue "Leaky tap" closed?'),
+        ("close", 'Who closed the issue "Leaky tap"?'),
+        ("close", 'Show the closed issue "Leaky tap"'),
+        ("comment", 'Edit the comment "Seen it." on the issue "Leaky tap"'),
+        ("open", 'Show the issue "Leaky tap"'),
+        ("open", 'Add the label bug to the issue "Leaky tap"'),
+        ("label", "Add the tag urgent"),  # the site has tags of its own
+        ("project", "Create a project template"),
+        ("log", "Log all hours on issue #1."),
+        ("errand", "Go to the list"),
+        ("both", 'Create the issue "B"'),
+        ("bare", '"Anything"'),
     ],
 )
-def test_the_same_task_with_other_values(recipe, goal, values):
-    fit = Goal(goal).fit(recipe)
-    assert (list(fit.values.values()), fit.unmet) == (values, ())
+def test_another_task_gets_no_route(known, name, goal):
+    assert known.advise(goal, desk(), ids=name).basis != "route"
 
 
 @pytest.mark.parametrize(
-    ("recipe", "goal"),
+    ("name", "goal"),
     [
-        (CLOSE, 'Reopen the issue "Leaky tap"'),
-        (CLOSE, 'Close the milestone "Leaky tap"'),
-        (CLOSE, 'Do not close the issue "Leaky tap"'),
-        (CLOSE, 'Close the issue "Leaky tap", unless it is assigned'),
-        (CLOSE, 'Close the issues that block "Leaky tap"'),
-        (CLOSE, "Close the issue tracker"),
-        (PROJECT, "Create a project template"),
-        (PROJECT, "Delete the project called Data Warehouse"),
-        (LOG, "Log all hours of development on issue #1."),
-        (SETTINGS, "Open the wiki"),
-        (SETTING, 'In Sales, archive the board "A"'),
-        (SETTING, "In Sales"),
-        (ERRAND, 'Go to the list, rename "A"'),
-        (ERRAND, "Go to the list"),
-        (TWO_TASKS, 'Create the issue "B"'),
-        (known('"Leaky tap"'), '"Anything"'),
+        ("close", 'Reopen the issue "Leaky tap"'),
+        ("close", 'Do not close the issue "Leaky tap"'),
+        ("pin", 'Unpin the issue "Leaky tap"'),
+        ("project", "Delete the project called Data Warehouse"),
+        ("errand", 'Go to the list, rename "A"'),
     ],
 )
-def test_another_task(recipe, goal):
-    assert Goal(goal).fit(recipe) is None
+@pytest.mark.parametrize("filled", [False, True])
+def test_the_opposite_task_gets_not_even_a_guess(known, name, goal, filled):
+    advice = known.advise(goal, desk(*KNOWN[name][1:] * filled), ids=name)
+    assert (advice.steps, advice.alternatives) == ((), ())
 
 
-@given(st.text(st.sampled_from("ab 1\"'“”,.{}#é数\n") | st.characters(codec="utf-8")), st.text())
-def test_any_goal_keeps_its_own_values(goal, value):
-    recipe = known(f"Find {goal}", typed("Search", value))
-    fit = Goal(recipe.goal).fit(recipe)
-    assert fit is not None
-    assert not fit.unmet
+@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.text(st.sampled_from("ab 1\"'“”,.{}[/#é数\n") | st.characters(codec="utf-8")))
+def test_any_goal_is_answered(known, text):
+    for goal in (f"{text}.", f"Close the issue {text}"):
+        advice = known.advise(goal, desk())
+        assert bool(advice.steps or advice.done) != bool(advice.reason)

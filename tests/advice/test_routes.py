@@ -78,6 +78,10 @@ def test_with_no_goal_a_screen_gives_its_pitfalls_and_no_route(taught):
     assert not taught.advise("", tickets())
 
 
+def test_a_screen_gives_its_pitfalls_whatever_the_goal(taught):
+    assert taught.advise("Water the plants", form()).pitfalls
+
+
 def test_a_task_that_always_failed_has_pitfalls_but_no_route(memory):
     memory.insert(creation("a", "Printer jams", "High", hasty=True, outcome="failure"))
     advice = memory.advise(GOAL, form())
@@ -91,18 +95,21 @@ def test_a_task_that_always_failed_has_pitfalls_but_no_route(memory):
         ('Delete the ticket "Printer jams".', form(), "no run had a goal"),
         (GOAL, page("/settings", "Settings", "[3] button 'Create'"), "no known route"),
         (GOAL, page("/tickets", "Tickets", "[3] link 'Sign in'"), "no known route"),
-        (GOAL, replace(form(), url="https://other.example/tickets/new"), "not on other.example"),
+        (GOAL, State("RootWebArea 'Shop'", "https://other.example/"), "not on other.example"),
         (GOAL, State(), "no known route"),
     ],
 )
-def test_an_unknown_task_or_screen_gets_nothing(taught, task, state, reason):
+def test_an_unknown_task_or_screen_gets_no_step(taught, task, state, reason):
     advice = taught.advise(task, state)
-    assert (bool(advice), str(advice), advice.steps, advice.done) == (False, "", (), False)
+    assert (advice.steps, advice.done, advice.basis) == ((), False, "")
+    assert bool(advice) == bool(advice.pitfalls)
     assert reason in advice.reason
 
 
 def test_an_option_that_the_list_lacks_is_not_advised(taught):
-    assert not taught.advise(goal("Desk wobbles", "Blocker"), form()).steps
+    advice = taught.advise(goal("Desk wobbles", "Blocker"), form())
+    assert advice.basis != "route"
+    assert "Priority" not in [step.name for step in advice.steps]
 
 
 def test_a_page_with_no_url_or_in_another_grammar_is_known(taught):

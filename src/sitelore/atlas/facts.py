@@ -210,8 +210,8 @@ class Pitfall(Fact, frozen=True):
         return (self.place,)
 
 
-class Route(Fact, frozen=True):
-    """The steps of a workflow without their values, which is what runs of one task share."""
+class Skill(Fact, frozen=True):
+    """Steps up to a commit, without their values, so that runs share it. So is a whole workflow."""
 
     steps: tuple[tuple[Place, Action], ...]
 
@@ -221,17 +221,6 @@ class Visit(Struct, frozen=True, array_like=True, gc=False):
 
     title: str
     moves: tuple[Actions, ...]
-
-
-class Workflow(Fact, frozen=True):
-    goal: str
-    steps: tuple[Visit, ...]
-    more_steps: int  # moves that were left out of a very long run
-    end: str  # the last page's title, or else its path
-    reply: Actions  # what the agent then said
-    places: tuple[Place, ...]
-    route: int
-    refusal: tuple[str, ...] = ()  # of the last form that it sent, whatever its outcome says
 
 
 class Stretch(Fact, frozen=True):
@@ -257,6 +246,17 @@ class Blank(Struct, frozen=True, array_like=True, gc=False):
     start: int
     end: int
     name: str
+    options: tuple[str, ...] = ()  # what the page offered beside it
+
+
+class Glimpse(Struct, frozen=True, array_like=True, gc=False):
+    """Enough of a page to tell how like another it is, in hashes."""
+
+    marks: bytes  # a MinHash of all that it shows
+    controls: int
+    filled: int  # a bit for each field that is
+    query: int  # and for each parameter of the URL
+    focus: int
 
 
 class Stop(Struct, frozen=True, array_like=True, gc=False):
@@ -265,25 +265,47 @@ class Stop(Struct, frozen=True, array_like=True, gc=False):
     place: Place
     title: str
     marks: tuple[str, ...]  # what tells it from the other stops on its screen
+    glimpse: Glimpse
+    # The blanks in its address: each with a segment of the path, or from -1 a part of the title.
+    shows: tuple[tuple[int, int], ...] = ()
     action: Action | None = None
     nth: int = 0  # among the elements with the same role and name
     typed: int | None = None  # the blank that gave the action its value
     named: int | None = None  # the blank that is in the element's name
     ticks: bool | None = None  # the state in which it left a checkbox
-
-
-class Recipe(Fact, frozen=True):
-    """A workflow as data. Its unit is anchored at the workflow's."""
-
-    goal: str
-    blanks: tuple[Blank, ...]
-    stops: tuple[Stop, ...]
-    proof: tuple[int, ...]  # the blanks whose values the last page showed
-    refusals: tuple[tuple[Place, Place], ...] = ()  # where a refused form came back, and its own
+    is_everywhere: bool = False  # for the first: its element is on every page
+    leaves: bool = False
+    commits: bool = False
 
     @property
-    def values(self) -> list[str]:
-        return [self.goal[blank.start : blank.end] for blank in self.blanks]
+    def uses(self) -> tuple[int, ...]:
+        return tuple(blank for blank in (self.typed, self.named) if blank is not None)
+
+
+class Leg(Struct, frozen=True, array_like=True, gc=False):
+    """One run's use of a skill. It starts where the leg before it ends."""
+
+    skill: int
+    end: int  # a stop
+    asked_until: int  # where the goal's words for it end; 0 if it only serves the next leg
+    proof: tuple[int, ...]  # the blanks whose values its last page showed
+
+
+class Workflow(Fact, frozen=True):
+    goal: str
+    steps: tuple[Visit, ...]
+    more_steps: int  # moves that were left out of a very long run
+    end: str  # the last page's title, or else its path
+    reply: Actions  # what the agent then said
+    places: tuple[Place, ...]
+    route: int  # the key of all its steps as one skill
+    refusal: tuple[str, ...] = ()  # of the last form that it sent, whatever its outcome says
+    # To be followed. A run that has no goal, was refused or is very long has none of these.
+    blanks: tuple[Blank, ...] = ()
+    stops: tuple[Stop, ...] = ()
+    detours: tuple[Stop, ...] = ()  # steps off the route that did something
+    legs: tuple[Leg, ...] = ()
+    refusals: tuple[tuple[Place, Place], ...] = ()  # where a refused form came back, and its own
 
 
 # The kinds whose units hold observed words, which a search may quote.

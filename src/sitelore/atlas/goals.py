@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from sitelore.atlas.facts import Blank
 from sitelore.page.actions import Action
@@ -13,6 +14,7 @@ _letter_at = re.compile(LETTER).match
 
 FILLER = {"a", "an", "the", "please", "new", "called", "named", "titled"}
 
+_JOINTS = {"and", "then", ".", ";", "!", "?", "。"}
 _MAX_BLANKS = 60
 _MAX_NAME = 40
 _ENTRIES = ("fill", "select", "type")
@@ -70,6 +72,7 @@ class Token:
     def __init__(self, match: re.Match[str]) -> None:
         group = match.lastgroup or 0
         self.text = match[group]
+        self.folded = self.text.casefold()
         self.start, self.end = match.span(group)
         self.outer = match.span()
         self.is_mark = group == "mark"
@@ -78,6 +81,19 @@ class Token:
 
 def tokens(goal: str) -> list[Token]:
     return [Token(match) for match in _TOKEN.finditer(goal)]
+
+
+def errands(goal: str) -> list[tuple[int, int]]:
+    """Where each thing that a goal asks for may start and end: at "and", "then" and full stops."""
+    starts: list[int] = []
+    is_open = False
+    for word in tokens(goal):
+        if not word.is_quoted and word.folded in _JOINTS:
+            is_open = False
+        elif not is_open and not word.is_mark:
+            starts.append(word.outer[0] if starts else 0)
+            is_open = True
+    return list(pairwise([*starts, len(goal)]))
 
 
 def is_name(text: str) -> bool:
@@ -139,6 +155,7 @@ def _candidates(
     quoted = [word for word in words if word.is_quoted]
     for action in sorted(dict.fromkeys(entries), key=lambda action: -len(action.value)):
         spans = [(word.start, word.end) for word in quoted if _enters(action, word.text)]
+        spans += _literally(goal, words, action.value)
         for start, end in [*spans, *_unquoted(goal, words, action.value.lstrip("#"))][:1]:
             yield start, end, placeholder_for(action)
     fields = {action.name.rstrip(" *:").casefold() for action in entries}
@@ -147,20 +164,36 @@ def _candidates(
             yield word.start, word.end, "name"
     for action in actions:
         if action.verb not in _ENTRIES and action.name and action.role != "button":
-            yield from _clicked(goal, words, action)
+            yield from _clicked(goal, words, action, addresses)
     yield from _names(goal, words, addresses)
 
 
-def _clicked(goal: str, words: Sequence[Token], action: Action) -> Iterator[tuple[int, int, str]]:
+def _clicked(
+    goal: str, words: Sequence[Token], action: Action, addresses: str
+) -> Iterator[tuple[int, int, str]]:
     """A link counts only if the goal has it as a name. A choice may run on into its description."""
     if action.role not in _CHOICES:
         spans = _unquoted(goal, words, action.name)
-        yield from ((start, end, "name") for start, end in spans if is_name(goal[start:end]))
+        named = (span for span in spans if is_name(goal[slice(*span)]) or _opens(action, addresses))
+        yield from ((start, end, "name") for start, end in named)
         return
     parts = action.name.split()
     for opening in (" ".join(parts[:length]) for length in range(len(parts), 0, -1)):
         if opening.casefold() not in FILLER:
             yield from ((*span, "choice") for span in _unquoted(goal, words, opening))
+
+
+def _opens(action: Action, addresses: str) -> bool:
+    """A site writes its own links with a capital. One without is a record's, like /shop/deploy."""
+    return action.name[0].islower() and has_phrase(addresses, action.name)
+
+
+def _literally(goal: str, words: Sequence[Token], value: str) -> Iterator[tuple[int, int]]:
+    """A path, a URL, JSON or a colour, which does not start and end as a word does."""
+    if not re.fullmatch(r"#\d{,5}|\w.*[\w.!?]|\w", value, re.DOTALL):
+        quotes = [range(word.start, word.end) for word in words if word.is_quoted]
+        spans = Phrases(value).spans(goal)
+        yield from (span for span in spans if not any(span[0] in quote for quote in quotes))
 
 
 def _names(goal: str, words: Sequence[Token], addresses: str) -> Iterator[tuple[int, int, str]]:

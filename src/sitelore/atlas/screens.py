@@ -32,6 +32,7 @@ class Sight:
     title: str
     parts: list[Unit]
     view: Unit
+    url: str
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -94,7 +95,7 @@ def see(url: str, text: str, title: str = "") -> Sight:
     frame = tuple(position for position, part in enumerate(parts) if not part.anchor)
     keys = tuple(part.key for part in parts)
     view = to_unit(View(place, title, keys, frame, records, entries, page.is_partial))
-    return Sight(page, place, title, parts, view)
+    return Sight(page, place, title, parts, view, url)
 
 
 def fingerprint_of(sections: Iterable[Section]) -> Fingerprint:

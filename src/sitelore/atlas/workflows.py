@@ -1,31 +1,50 @@
 """A run's goal with its steps, less failures and detours: to be read, and to be followed."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice, pairwise
+from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from sitelore.atlas.detours import last_refusal, straight_path
-from sitelore.atlas.facts import Blank, Place, Recipe, Route, Stop, Visit, Workflow, to_unit
+from sitelore.atlas.facts import Blank, Glimpse, Leg, Place, Stop, Visit, Workflow, to_unit
 from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import Phrases, find_blanks, has_phrase, named_blank, typed_blank
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import Sight
+from sitelore.atlas.skills import cut, skill
 from sitelore.atlas.stories import step_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
 from sitelore.page.address import title_parts
 from sitelore.page.lines import Field, Kind, Line
 from sitelore.page.read import Page
-from sitelore.page.sections import Section
+from sitelore.page.sections import Section, Zone
 from sitelore.page.text import members, text_of
-from sitelore.page.tree import TICK_FIELDS, Node, text_within, tidy
+from sitelore.page.tree import (
+    FIELDS,
+    TEXT_FIELDS,
+    TICK_FIELDS,
+    Node,
+    option_name,
+    options_of,
+    text_within,
+    tidy,
+)
 from sitelore.store.records import Unit, key_of
 
 _MARKS_PER_STEP = 5  # of what appeared, and again of what vanished
 _MAX_MARK = 240
 _MAX_NAME = 80
 _FOCUS_WORDS = 8
+_SHORT = 2
+_OPTIONS = 40
+_MAX_DETOURS = 20
+_CONTROLS = FIELDS | {"link", "button", "tab", "menuitem", "option"}
+_HASHES = 64
 _CAPTIONS = ("label", "text")  # a click on one ticks its box
 _DIGIT = re.compile(r"\d")
 _FOCUSED = re.compile(
@@ -38,10 +57,13 @@ _MAX_GOAL = 4000
 _MAX_STEPS = 200
 
 
-def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move]) -> Recipe:
+def _followed(
+    goal: str, moves: Sequence[Move], path: Sequence[Move]
+) -> tuple[list[Blank], list[Stop], list[Sight]]:
     """`path` is the part of the run's moves that is worth repeating."""
     steps = [(move, action) for move in path for action in move.actions if _can_follow(action)]
     sights = [*(move.before for move, _ in steps), path[-1].after]
+    texts = [*(move.texts[0] for move, _ in steps), path[-1].texts[1]]
     addresses = (f"{sight.title} {sight.place.path}" for sight in sights)
     blanks = find_blanks(goal, [_as_meant(move, action) for move, action in steps], addresses)
     values = [goal[blank.start : blank.end] for blank in blanks]
@@ -54,14 +76,80 @@ def recipe(goal: str, moves: Sequence[Move], path: Sequence[Move]) -> Recipe:
             marks[index] += (before,)
             marks[index + 1] += (after,)
     stops = [
-        _stop(goal, blanks, move, action, place, seen)
-        for (move, action), place, seen in zip(steps, places, marks, strict=False)
+        Stop(place, sight.title, seen, glimpse(sight, focus_marks(text)))
+        for place, sight, seen, text in zip(places, sights, marks, texts, strict=True)
     ]
-    end = sights[-1]
-    stops.append(Stop(end.place, end.title, marks[-1]))
-    shown = "\n".join([end.title, *marks_of(end.page)])
-    proof = tuple(number for number, value in enumerate(values) if has_phrase(shown, value))
-    return Recipe(goal, tuple(blanks), tuple(stops), proof, tuple(forms.items()))
+    for index, (move, action) in enumerate(steps):
+        stop = stops[index] = _acted_on(stops[index], goal, blanks, move, action)
+        for blank in stop.uses:
+            blanks[blank] = replace(blanks[blank], options=_options(move, action))
+    if steps:
+        stops[0] = replace(stops[0], is_everywhere=_is_everywhere(steps[0][1], sights))
+    for index, sight in enumerate(sights):
+        entered = {stop.typed for stop in stops[index:]}  # so it is on this page by chance
+        shows = (pair for pair in _in_address(sight, values) if pair[0] not in entered)
+        stops[index] = replace(stops[index], shows=tuple(shows))
+    return blanks, stops, sights
+
+
+def _detours(
+    goal: str, blanks: Sequence[Blank], moves: Sequence[Move], path: Sequence[Move]
+) -> Iterator[Stop]:
+    """To answer a question, an agent must often look at one page and come back for the next."""
+    on_path = {id(move) for move in path}
+    for move in moves:
+        if id(move) not in on_path and move.action.name and move.has_effect and not move.complaints:
+            before = move.before
+            stop = Stop(before.place, before.title, (), glimpse(before, focus_marks(move.texts[0])))
+            yield _acted_on(stop, goal, blanks, move, move.action)
+
+
+def glimpse(sight: Sight, focus: Sequence[str]) -> Glimpse:
+    nodes = [node for node in sight.page.elements.values() if node.role in _CONTROLS]
+    hashes = sorted(map(_hash, marks_of(sight.page)), reverse=True)
+    least = {each % _HASHES: each // _HASHES % 255 + 1 for each in hashes}
+    return Glimpse(
+        marks=bytes(least.get(place, 0) for place in range(_HASHES)),
+        controls=_hash(" ".join(sorted({uncounted(node.name) for node in nodes}))),
+        filled=_bits(node.name for node in nodes if node.value and node.role in TEXT_FIELDS),
+        query=_bits(re.findall(r"[?&](\w+)=", sight.url)),
+        focus=_hash("".join(focus[-1:])),
+    )
+
+
+def _hash(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _bits(members: Iterable[str]) -> int:
+    return sum({1 << _hash(each) % 32 for each in members})
+
+
+def _in_address(sight: Sight, values: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """A small number in a title is a count, unless it has a sign."""
+    segments = unquote(sight.url.partition("//")[2].partition("?")[0]).split("/")[1:]
+    parts = title_parts(sight.title)
+    for blank, value in enumerate(values):
+        yield from ((blank, place) for place, segment in enumerate(segments) if segment == value)
+        name = value if len(value) > _SHORT else f"#{value}"
+        if has_phrase(sight.title, name):
+            within = (n - len(parts) for n, part in enumerate(parts) if has_phrase(part, name))
+            yield blank, next(within, -len(parts))
+
+
+def _options(move: Move, action: Action) -> tuple[str, ...]:
+    """What the run could have picked or clicked instead."""
+    nodes = [node for node in move.before.page.elements.values() if node.role == action.role]
+    at = next((n for n, node in enumerate(nodes) if name_of(node) == action.name), None)
+    if at is None or action.verb in ("fill", "type"):
+        return ()
+    if action.verb == "select":
+        return tuple(clip(option_name(each), _MAX_NAME) for each in options_of(nodes[at]))[
+            :_OPTIONS
+        ]
+    near = map(name_of, nodes[max(0, at - _OPTIONS // 2) : at + _OPTIONS // 2])
+    frame = move.before.fingerprint.frame
+    return tuple(name for name in dict.fromkeys(near) if name and name not in frame)
 
 
 def marks_of(page: Page) -> dict[str, None]:
@@ -81,8 +169,8 @@ def name_of(node: Node) -> str:
 
 
 def uncounted(name: str) -> str:
-    """Without a count at its end, which comes and goes: Issues 7."""
-    return name.rstrip("0123456789 ()") or name
+    """Without a count, which comes and goes: Issues 7, 3 Closed."""
+    return name.strip("0123456789 ()") or name
 
 
 def is_ticked(nodes: Iterable[Node], name: str) -> bool | None:
@@ -112,28 +200,35 @@ def _can_follow(action: Action) -> bool:
     return action.role != MISSING_ELEMENT and action.verb not in (UNREADABLE, "focus")
 
 
-def _stop(
-    goal: str,
-    blanks: Sequence[Blank],
-    move: Move,
-    action: Action,
-    place: Place,
-    marks: tuple[str, ...],
-) -> Stop:
+def _acted_on(stop: Stop, goal: str, blanks: Sequence[Blank], move: Move, action: Action) -> Stop:
     was = now = None
     if action.role in TICK_FIELDS or action.role in _CAPTIONS:
         pages = move.before.page, move.after.page
         was, now = (is_ticked(page.elements.values(), action.name) for page in pages)
-    return Stop(
-        place,
-        move.before.title,
-        marks,
-        action,
+    is_last = action is move.action
+    return replace(
+        stop,
+        action=action,
         nth=_position(move, action),
         typed=typed_blank(goal, blanks, action),
         named=named_blank(goal, blanks, _as_meant(move, action)),
         ticks=now if was is not None and was != now else None,
+        leaves=is_last and move.leaves,
+        commits=is_last and move.commits,
     )
+
+
+def _is_everywhere(action: Action, sights: Sequence[Sight]) -> bool:
+    """Whether the element is of the site's own menu: in the frame, or on all of several screens."""
+    name = action.name.casefold()
+    frame = (section for section in sights[0].page.sections if section.zone is Zone.FRAME)
+    if name and any(name in mark for each in frame for mark in _section_marks(each)):
+        return True
+    screens = {sight.place.path: sight.page.elements.values() for sight in sights}
+    found = (
+        any((n.role, n.name) == (action.role, action.name) for n in s) for s in screens.values()
+    )
+    return bool(name) and len(screens) > 1 and all(found)
 
 
 def _position(move: Move, action: Action) -> int:
@@ -193,14 +288,15 @@ def _has_other_number(mark: str, values: Phrases) -> bool:
 
 
 def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
-    """The workflow's unit, and its route's and its recipe's where it has steps."""
+    """The workflow's unit, and those of its skills."""
     goal = clip(tidy(goal), _MAX_GOAL)
     whole = straight_path(moves)
     path = whole[:_MAX_STEPS]
     if not goal and not path:
         return []
-    followed = recipe(goal, moves, path) if path else None
-    route = to_unit(_route(followed, path) if followed else Route(()))
+    blanks, stops, sights = _followed(goal, moves, path) if path else ([], [], [])
+    values = [goal[blank.start : blank.end] for blank in blanks]
+    route = skill(stops, values)
     last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])
     steps = tuple(
@@ -221,6 +317,22 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         route=route.key if path else 0,
         refusal=tuple(last_refusal(moves)),
     )
+    skills = [route] if path else []
+    if goal and stops[1:] and len(whole) == len(path) and not fact.refusal:
+        legs = []
+        for start, end, asked_until in cut(goal, blanks, stops):
+            skills.append(skill(stops[start : end + 1], values))
+            shown = "\n".join([sights[end].title, *marks_of(sights[end].page)])
+            proof = tuple(n for n, value in enumerate(values) if has_phrase(shown, value))
+            legs.append(Leg(skills[-1].key, end, asked_until, proof))
+        fact = replace(
+            fact,
+            blanks=tuple(blanks),
+            stops=tuple(stops),
+            detours=tuple(islice(_detours(goal, blanks, moves, path), _MAX_DETOURS)),
+            legs=tuple(legs),
+            refusals=tuple(_refused_forms(moves).items()),
+        )
     unit = to_unit(
         fact,
         family=route.key if path else key_of("goal", last.place.key, gist(goal, 40)),
@@ -228,23 +340,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         text="\n".join([goal, *step_lines(fact)]),
         gists=[gist(goal)],
     )
-    if not followed:
-        return [unit]
-    is_whole = goal and len(whole) == len(path) and not fact.refusal
-    return [unit, route, to_unit(followed, anchor=unit.key)] if is_whole else [unit, route]
-
-
-def _route(followed: Recipe, path: Sequence[Move]) -> Route:
-    """The steps with the goal's values left out, be they typed, clicked or in a title."""
-    values = Phrases(*followed.values)
-    steps = []
-    for move in path:
-        place, action = move.before.place, move.action.in_general()
-        if named_blank(followed.goal, followed.blanks, action) is not None:
-            action = Action(action.verb, action.role, "…", action.value)
-        title = "*" if place.is_record else values.replace(place.title)
-        steps.append((Place(values.replace(place.path), place.route, title), action))
-    return Route(tuple(steps))
+    return [unit, *skills]
 
 
 def _brand(sights: Sequence[Sight]) -> str:

@@ -159,6 +159,13 @@ def ask(
 @click.option("--url", metavar="URL", default="", help="The page's address.")
 @click.option("--at", metavar="ID:STATE", help="Take the page from a stored run.")
 @click.option(
+    "--after",
+    "actions",
+    metavar="ACTION",
+    multiple=True,
+    help="An action taken so far, such as 'click button \"Save\"'. Repeat it, in order.",
+)
+@click.option(
     "--budget",
     metavar="TOKENS",
     type=int,
@@ -174,6 +181,7 @@ def advise(
     page: BinaryIO | None,
     url: str,
     at: str | None,
+    actions: tuple[str, ...],
     budget: int,
     where: Filter,
     store: str | None,
@@ -187,7 +195,8 @@ def advise(
         raise InvalidInput("give the page either as a FILE, with - for standard input, or by --at")
     with options.opened(store) as service:
         seen = _read(page) if page else stored_state(service, at or "")
-        advice = service.advise(goal, State(seen.text, well_formed(url) or seen.url), budget, where)
+        seen = State(seen.text, well_formed(url) or seen.url)
+        advice = service.advise(goal, seen, budget, where, list(map(well_formed, actions)))
     if as_json:
         say_json(advice.to_dict())
         return

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +18,7 @@ import msgspec
 
 from sitelore.cache import cache_folder
 from sitelore.errors import Conflict, InvalidInput, NotFound, SiteloreError, StoreError
-from sitelore.evidence import Advice, Item, Pack
+from sitelore.evidence import Advice, Item, Pack, Step
 from sitelore.filters import Filter
 from sitelore.formats.sources import Problem, Source, portable_record, without_inline_screenshots
 from sitelore.memory import wire as m
@@ -199,8 +199,12 @@ class Client(Service):
         )
         return self._post("/query", asked, m.EvidencePack).to_pack(self._screenshots.fetch)
 
-    def advise(self, goal: str, page: State, budget: int, where: Filter) -> Advice:
-        asked = m.Situation.of(where, goal=goal, page=page.text, url=page.url, budget=budget)
+    def advise(
+        self, goal: str, page: State, budget: int, where: Filter, actions: Sequence[Step | str] = ()
+    ) -> Advice:
+        asked = m.Situation.of(
+            where, goal=goal, page=page.text, url=page.url, budget=budget, actions=list(actions)
+        )
         return self._post("/advise", asked, Advice)
 
     def explore(self, tool: str, arguments: Mapping[str, Any], where: Filter) -> list[Item]:

@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sitelore.atlas.facts import ATLAS_VERSION, Change, Part, Pitfall, Route
+from sitelore.atlas.facts import ATLAS_VERSION, Change, Part, Pitfall, Workflow, from_unit
 from sitelore.atlas.sitemap import site_map
 from sitelore.errors import InvalidInput
-from sitelore.evidence import ITEM_END, Item, Pack, Usage, preface
+from sitelore.evidence import ITEM_END, Item, Pack, Step, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
 from sitelore.limits import check_lines
 from sitelore.memory.service import (
@@ -58,7 +58,6 @@ log = logging.getLogger(__name__)
 _COUNTED = {
     "sections": Part.kind(),
     "changes": Change.kind(),
-    "workflows": Route.kind(),
     "pitfalls": Pitfall.kind(),
     "screenshots": "screenshots",
     "vectors": "vectors",
@@ -164,14 +163,18 @@ class Engine(Service):
         with self.backend.read(where) as haystack:
             return answer(haystack, self.vectors, method, question, image, budget, screenshots)
 
-    def advise(self, goal: str, page: State, budget: int, where: Filter) -> "Advice":
+    def advise(
+        self, goal: str, page: State, budget: int, where: Filter, actions: Sequence[Step | str] = ()
+    ) -> "Advice":
         from sitelore.methods.advice import advise
 
         require_count("the budget", budget, least=1)
         (page,) = checked_run(Trajectory("page", [page])).states
         check_lines(page.text)
         with self.backend.read(where) as haystack:
-            return advise(haystack, checked(goal, "goal", may_be_blank=goal == ""), page, budget)
+            embed = partial(self.vectors.embed_question, haystack)
+            goal = checked(goal, "goal", may_be_blank=goal == "")
+            return advise(haystack, embed, goal, page, actions, budget)
 
     def explore(self, tool: str, arguments: Mapping[str, Any], where: Filter) -> list[Item]:
         from sitelore.methods.tools import run_tool
@@ -239,6 +242,7 @@ class Engine(Service):
     def stats(self) -> dict[str, Any]:
         with self.backend.read(EVERYTHING) as haystack:
             runs, counts, sitemap = listing(haystack), haystack.counts(), site_map(haystack)
+            routes = {from_unit(unit, Workflow).route for unit in haystack.every(Workflow.kind())}
             return {
                 "trajectories": len(runs),
                 "states": sum(run.states for run in runs),
@@ -246,6 +250,7 @@ class Engine(Service):
                 "sites": dict(Counter(site for run in runs for site in run.sites).most_common()),
                 "screens": sum(len(sitemap.screens(site)) for site in sitemap.sites),
                 **{name: counts.get(key, 0) for name, key in _COUNTED.items()},
+                "workflows": len(routes - {0}),
                 "vectors_waiting": self.vectors.waiting(haystack),
                 "embedder": haystack.embedder(),
                 "bytes": counts["bytes"],

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias, Unpack
 
-from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Pack
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Pack, Step
 from sitelore.filters import EVERYTHING, Conditions, Filter, Ids
 from sitelore.memory.answer import Answer
 from sitelore.memory.engine import Engine
@@ -116,17 +116,20 @@ class Memory:
         page: str | State,
         *,
         url: str = "",
+        actions: Iterable[Step | str] = (),
         budget: int = DEFAULT_ADVICE_BUDGET,
         ids: Ids | None = None,
         **conditions: Unpack[Conditions],
     ) -> Advice:
         """The best known route from a page to a goal, and the pitfalls on it.
 
-        `page` is the page's accessibility tree, and `url` its address.
+        `page` is the page's accessibility tree, and `url` its address. `actions` are those taken
+        so far for this goal: steps of earlier advice, or text such as `click button "Save"`.
         """
         state = page if isinstance(page, State) else State(text=page)
         state = State(text=state.text, url=url or state.url)
-        advice = self._service.advise(goal, state, budget, Filter.of(ids, **conditions))
+        taken = [actions] if isinstance(actions, str | Step) else list(actions)
+        advice = self._service.advise(goal, state, budget, Filter.of(ids, **conditions), taken)
         if not advice:
             self._warn_if_empty()
         return advice

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from sitelore.errors import Conflict, InvalidInput, NotFound
-from sitelore.evidence import Item, Pack
+from sitelore.evidence import Item, Pack, Step
 from sitelore.filters import Filter, read_outcome
 from sitelore.limits import MAX_QUESTION_CHARS
 from sitelore.methods.method import FAST, Choice, Progress, unwatched
@@ -198,7 +198,9 @@ class Service(Protocol):
     ) -> Pack:
         """With no `budget` or number of `screenshots`, the method's own."""
 
-    def advise(self, goal: str, page: State, budget: int, where: Filter) -> "Advice": ...
+    def advise(
+        self, goal: str, page: State, budget: int, where: Filter, actions: Sequence[Step | str] = ()
+    ) -> "Advice": ...
 
     def explore(self, tool: str, arguments: Mapping[str, Any], where: Filter) -> list[Item]:
         """Runs one of the read-only tools."""

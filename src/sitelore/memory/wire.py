@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from sitelore.errors import Conflict, InvalidInput, ModelUnavailable, NotFound, StoreError
-from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Citation, Item, Pack, Usage, preface
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Citation, Item, Pack, Step, Usage, preface
 from sitelore.filters import Filter
 from sitelore.memory.service import Listed
 from sitelore.methods.method import DEFAULT_METHOD
@@ -85,12 +85,13 @@ class Query(Where):
 
 @dataclass(frozen=True, kw_only=True)
 class Situation(Where):
-    """An agent's goal, and the text and address of the page that it is on."""
+    """An agent's goal, the text and address of the page that it is on, and its actions so far."""
 
     goal: str
     page: str
     url: str = ""
     budget: int = DEFAULT_ADVICE_BUDGET
+    actions: list[Step | str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

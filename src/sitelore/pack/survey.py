@@ -15,7 +15,6 @@ from sitelore.atlas.facts import (
     Fingerprint,
     Pitfall,
     Place,
-    Recipe,
     View,
     Workflow,
     from_unit,
@@ -72,16 +71,10 @@ def findings(haystack: Haystack, sitemap: SiteMap, site: str, kind: type[S]) -> 
     return sorted(merged, key=lambda f: (-f.seen.runs, -f.seen.successes, f.unit.text, f.unit.key))
 
 
-def goal_patterns(
-    haystack: Haystack, workflows: Iterable[Finding[Workflow]]
-) -> dict[Finding[Workflow], str]:
+def goal_patterns(workflows: Iterable[Finding[Workflow]]) -> dict[Finding[Workflow], str]:
     """For those that served several goals, the goal with placeholders for its values."""
-    varied = {w.unit.key: w for w in workflows if len({fact.goal for fact, _ in w.forms}) > 1}
-    patterns = {}
-    for unit in sorted(haystack.anchored(Recipe.kind(), varied, ALL), key=lambda unit: unit.key):
-        recipe = from_unit(unit, Recipe)
-        patterns[varied[unit.anchor]] = template(recipe.goal, recipe.blanks)
-    return patterns
+    varied = (w for w in workflows if len({fact.goal for fact, _ in w.forms}) > 1)
+    return {w: template(w.fact.goal, w.fact.blanks) for w in varied if w.fact.stops}
 
 
 def _whereabouts(
@@ -219,7 +212,7 @@ def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
         effects=[change for change in changes if len(set(change.whereabouts)) == 1],
         workflows=workflows,
         pitfalls=pitfalls,
-        patterns=goal_patterns(haystack, workflows),
+        patterns=goal_patterns(workflows),
     )
 
 

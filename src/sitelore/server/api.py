@@ -158,7 +158,7 @@ def _asking(engine: Engine, models: Models) -> APIRouter:
     def advise(asked: m.Situation) -> Response:
         """The best known route from a page to a goal, and the pitfalls on it."""
         page = State(text=asked.page, url=asked.url)
-        return Json(engine.advise(asked.goal, page, asked.budget, asked.filter))
+        return Json(engine.advise(asked.goal, page, asked.budget, asked.filter, asked.actions))
 
     @router.post("/search", response_model=list[Result])
     def search(asked: m.Search) -> Response:

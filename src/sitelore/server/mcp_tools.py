@@ -218,16 +218,20 @@ class Query(Errand, frozen=True):
 
 class Advise(Errand, frozen=True):
     """Get the best known route from the present page to a goal, and the pitfalls on it. It is
-    quick, so call it at any step. An unknown page or task gets no advice."""
+    quick, so call it at any step. For a task that is only like known ones, it gives the likeliest
+    next step."""
 
     goal: str
     page: Snapshot
     url: Address = ""
     budget: Budget = DEFAULT_ADVICE_BUDGET
+    actions: Annotated[
+        list[str], Meta(description='Those taken so far, in order, such as: click button "Save"')
+    ] = []
 
     def run(self, desk: Desk) -> list[Item]:
         page = State(text=self.page, url=self.url)
-        advice = desk.service.advise(self.goal, page, self.budget, desk.where)
+        advice = desk.service.advise(self.goal, page, self.budget, desk.where, self.actions)
         if not advice:
             return [notice(f"No advice: {advice.reason}")]
         return [Item(kind="advice", text=str(advice), citations=tuple(advice.citations))]

@@ -1,49 +1,208 @@
-"""Advice for an agent in mid-task, with no model: its route on, and what to watch for."""
+"""Advice for an agent in mid-task, with no model: its way on, and what to watch for."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import groupby
-from textwrap import indent
+from functools import cache, lru_cache, partial
 
 from sitelore.atlas.facts import Pitfall, Place, Sequel, Trouble, from_unit
-from sitelore.atlas.goals import template
-from sitelore.atlas.sitemap import site_map
+from sitelore.atlas.gists import gist
+from sitelore.atlas.sitemap import SiteMap
 from sitelore.atlas.stories import remedy_lines, trouble_lines
-from sitelore.evidence import Advice, Step, Trap
-from sitelore.methods.advice.fit import Goal
-from sitelore.methods.advice.follow import (
-    Choice,
-    Look,
-    Precedent,
-    choose,
-    find_precedents,
-    likeness_of,
-    screen_name,
-)
-from sitelore.models.text import text_tokens
-from sitelore.pack.markdown import cite, count, day, item_text
-from sitelore.pack.notes import note_text, notes_on, remark
-from sitelore.page.actions import Action, clip, told
-from sitelore.page.tree import tidy
+from sitelore.evidence import Advice, Alternative, Step, Trap
+from sitelore.methods.advice.fit import Embed
+from sitelore.methods.advice.follow import Route, route
+from sitelore.methods.advice.guess import Guess, ballot, count, votes, weights
+from sitelore.methods.advice.intent import Intent
+from sitelore.methods.advice.look import Look, steps_taken
+from sitelore.methods.advice.scripts import Precedent, Repertoire, repertoire
+from sitelore.methods.advice.text import guess_text, route_text, write
+from sitelore.pack.markdown import cite
+from sitelore.pack.notes import notes_on, remark
+from sitelore.page.actions import told
 from sitelore.sites import host_of, site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 from sitelore.trajectory import State
 
-_READ = 100  # for each screen
+FLOOR = 0.3  # a guess that is less likely than this is not given
 
-_GOAL_CHARS = 200
-_VALUE_CHARS = 200
-_MAX_TRAPS = 8
-_FIRST_STEPS = 8
-_FIRST_TRAPS = 2
+_OUTVOTED = 3  # times as likely
+_ALTERNATIVES = 3
+_LEAST_ALTERNATIVE = 0.05
+_READ = 100  # pitfalls, for each place
+_PLACES = 12
+_REMEMBERED = 256  # goals
+
+
+def advise(
+    haystack: Haystack,
+    embed: Embed,
+    goal: str,
+    page: State,
+    actions: Sequence[Step | str],
+    budget: int,
+) -> Advice:
+    """A route if the goal asks for known tasks, else a guess; pitfalls and notes in any case."""
+    look, known = Look(page), repertoire(haystack)
+    taken = steps_taken(actions, look)
+    declared = haystack.declared_sites()
+    site = site_of(host, declared) if (host := host_of(look.url)) else None
+    sites, places = surroundings(known.map, site, look)
+    intent = intent_of(haystack, embed, goal, sites)
+    found = route_for(intent, known, site, sites, look, taken)
+    first = found.steps[0] if found and found.steps else None
+    weight = weights()["meaning" if intent.has_meaning else "words"]
+    guesses = count(votes(intent, look, taken, first), weight) if intent.neighbours else []
+    if found and not taken and _is_outvoted(found, guesses):
+        found = None
+
+    if found:
+        advice = _along(found, guesses, site)
+    elif guesses and guesses[0].chance >= FLOOR:
+        advice = _guessed(guesses, site)
+    else:
+        advice = Advice(reason=_reason(intent, known, site, taken))
+    notes = notes_on(haystack.notes(), look.place, site, declared)
+    advice = replace(
+        advice,
+        pitfalls=tuple(traps_on(haystack, look, places, sites, advice.steps)),
+        notes=tuple(map(remark, reversed(notes))),
+    )
+    if found:
+        return write(advice, partial(route_text, advice, found, _runs_on(haystack, found)), budget)
+    like = guesses[0].run.workflow.goal if guesses and guesses[0].run else ""
+    return write(advice, lambda _: guess_text(advice, like), budget)
+
+
+def surroundings(
+    known: SiteMap, site: str | None, look: Look
+) -> tuple[frozenset[str] | None, list[Place]]:
+    """The sites whose runs count on this page, or None for all, and the places of its screen."""
+    if site is None:
+        return None, [look.place]
+    screen = known.locate(site, look.place, look.sight.fingerprint)
+    app = screen.app if screen else known.app_of(site) if site in known.sites else None
+    places = dict.fromkeys([look.place, *(screen.places[:_PLACES] if screen else ())])
+    return frozenset([site, *(app.sites if app else ())]), list(places)
+
+
+def intent_of(haystack: Haystack, embed: Embed, goal: str, sites: frozenset[str] | None) -> Intent:
+    """An agent asks with one goal at every step, so the answer is kept."""
+    known = repertoire(haystack)
+    vector = embed(gist(goal)) if goal and known.runs else None
+    gists = {run.gist for run in known.on(sites)}
+    meanings = {} if vector is None else haystack.similarities(gists, vector)
+    intents, key = _intents(known), (goal, sites, len(meanings))
+    if (intent := intents.get(key)) is None:
+        intent = Intent(goal, known, sites, meanings, cache(embed) if meanings else None)
+        if len(intents) >= _REMEMBERED:
+            intents.clear()
+        intents[key] = intent
+    return intent
+
+
+@lru_cache(maxsize=4)
+def _intents(known: Repertoire) -> dict[object, Intent]:
+    return {}
+
+
+def route_for(
+    intent: Intent,
+    known: Repertoire,
+    site: str | None,
+    sites: Collection[str] | None,
+    look: Look,
+    taken: Sequence[Step],
+) -> Route | None:
+    """Each site is customised, so its own runs come before those of another."""
+    plan = intent.plan
+    own = tuple(
+        tuple(f for f in fits if f.script.run.seen.site == site) or fits for fits in plan.tasks
+    )
+    plans = dict.fromkeys((replace(plan, tasks=own), plan))
+    routes = (route(each, look, taken, known.ways(sites)) for each in plans)
+    return next(filter(None, routes), None)
+
+
+def _is_outvoted(found: Route, guesses: Sequence[Guess]) -> bool:
+    """A route is one run's way, and the page alone may not show how far along it the agent is."""
+    if not found.steps or not guesses or not guesses[0].run:
+        return False
+    if found.steps[0].verb in ("fill", "select") and found.steps[0].value:
+        return False  # the field does not hold what the goal asks for
+    chance = sum(guess.chance for guess in guesses if ballot(guess.step) == ballot(found.steps[0]))
+    return guesses[0].chance >= max(FLOOR, _OUTVOTED * chance)
+
+
+def _along(found: Route, guesses: Sequence[Guess], site: str | None) -> Advice:
+    steps = found.steps
+    first = ballot(steps[0]) if steps else None
+    scripts = (script for way in found.ways for script in (way.fit.script, way.through) if script)
+    runs = [script.run for script in scripts]
+    return Advice(
+        steps=steps,
+        done=not steps,
+        basis="route",
+        confidence=round(sum(guess.chance for guess in guesses if ballot(guess.step) == first), 2),
+        alternatives=_alternatives([g for g in guesses if steps and ballot(g.step) != first]),
+        unmet=found.unmet,
+        citations=tuple(dict.fromkeys(cite(run.seen) for run in runs)),
+        borrowed_from=_lender(runs, site),
+    )
+
+
+def _guessed(guesses: Sequence[Guess], site: str | None) -> Advice:
+    best, *others = guesses
+    runs = [best.run] if best.run else []
+    return Advice(
+        steps=(best.step,),
+        basis="guess",
+        confidence=round(best.chance, 2),
+        alternatives=_alternatives(others),
+        citations=tuple(cite(run.seen) for run in runs),
+        borrowed_from=_lender(runs, site),
+    )
+
+
+def _alternatives(guesses: Sequence[Guess]) -> tuple[Alternative, ...]:
+    likely = (guess for guess in guesses[:_ALTERNATIVES] if guess.chance >= _LEAST_ALTERNATIVE)
+    return tuple(Alternative(step=each.step, confidence=round(each.chance, 2)) for each in likely)
+
+
+def _lender(runs: Sequence[Precedent], site: str | None) -> str:
+    return next((run.seen.site for run in runs if site not in (None, run.seen.site)), "")
+
+
+def _runs_on(haystack: Haystack, found: Route) -> Tally:
+    """Those that did the first task, whatever values they had."""
+    script = found.ways[0].fit.script
+    totals = haystack.tallies([script.skill]).get(script.skill, [])
+    return next((each for each in totals if each.site == script.run.seen.site), script.run.seen)
+
+
+def _reason(intent: Intent, known: Repertoire, site: str | None, taken: Sequence[Step]) -> str:
+    tasks = intent.plan.tasks
+    if any(all(fit.script.run.only_failed for fit in fits) for fits in tasks):
+        return "every run with a goal like this one failed"
+    if tasks:
+        return "no known route for this task leads on from this page" + (
+            " without repeating a step" * bool(taken)
+        )
+    if not intent.neighbours and (
+        elsewhere := Intent(intent.goal.text, known, None, {}, None).plan.tasks
+    ):
+        return (
+            f"this task is known on {elsewhere[0][0].script.run.seen.site}, not on {site}; "
+            "if they are one site, say so with `sitelore site`"
+        )
+    return "no run had a goal like this one"
 
 
 def traps_on(
     haystack: Haystack,
     look: Look,
     places: Collection[Place],
-    sites: Collection[str],
+    sites: Collection[str] | None,
     steps: Sequence[Step],
 ) -> list[Trap]:
     """One for each action and trouble; first those on an element that the route uses."""
@@ -53,7 +212,7 @@ def traps_on(
         (from_unit(unit, Pitfall), unit.family, seen)
         for unit in units
         for seen in tallies.get(unit.key, [])
-        if seen.site in sites
+        if sites is None or seen.site in sites
     ]
     ahead = {step.name for step in steps if step.name}
 
@@ -80,149 +239,3 @@ def _applies(pitfall: Pitfall, look: Look) -> bool:
     if pitfall.place == look.place:
         return True
     return any(look.find(action.role, action.name) for action in pitfall.actions if action.name)
-
-
-def write(advice: Advice, choice: Choice | None, runs: Tally | None, budget: int) -> Advice:
-    """The data keeps what the text has room for, and every step if it has room for the first."""
-    limits = {"steps": len(advice.steps) or int(advice.done), "notes": len(advice.notes)}
-    limits["traps"] = min(len(advice.pitfalls), _MAX_TRAPS)
-    shown = dict.fromkeys(limits, 0)
-
-    def text(steps: int, notes: int, traps: int) -> str:
-        parts = [_route(advice, choice, runs, steps)] if choice and runs and steps else []
-        parts += (note_text(note) for note in advice.notes[:notes])
-        parts += [_pitfalls(advice.pitfalls[:traps])] if traps else []
-        return "\n\n".join(parts)
-
-    shares = [("steps", 1), ("notes", budget), ("steps", _FIRST_STEPS), ("traps", _FIRST_TRAPS)]
-    for part, most in (*shares, ("steps", budget), ("traps", budget)):
-        while shown[part] < min(most, limits[part]):
-            if text_tokens(text(**shown | {part: shown[part] + 1})) > budget:
-                break
-            shown[part] += 1
-    written = text(**shown)
-    if choice and not shown["steps"]:
-        advice = Advice(
-            pitfalls=advice.pitfalls, notes=advice.notes, reason="the budget is too small"
-        )
-    return replace(
-        advice,
-        pitfalls=advice.pitfalls[: shown["traps"]],
-        notes=advice.notes[: shown["notes"]],
-        text=written,
-        tokens=text_tokens(written),
-    )
-
-
-def _route(advice: Advice, choice: Choice, runs: Tally, most: int) -> str:
-    fit = choice.precedent.fit
-    recipe = fit.recipe
-    lines = [f"task: {clip(template(recipe.goal, recipe.blanks), _GOAL_CHARS)}"]
-    lines += _steps(advice.steps[:most])
-    if len(advice.steps) > most:
-        lines.append(f"[… {count(len(advice.steps) - most, 'more step')}]")
-    elif advice.steps:
-        lines.append(f'ends on "{screen_name(recipe.stops[-1], fit)}"')
-    else:
-        lines.append("no step is left: the route ends on this page")
-    if advice.unmet:
-        unmet = clip("; ".join(map(tidy, advice.unmet)), 2 * _GOAL_CHARS)
-        lines.append(f"not covered, so see to it yourself before you submit: {unmet}")
-    known = ((runs.successes, "succeeded"), (runs.failures, "failed"))
-    outcomes = ", ".join(f"{number} {word}" for number, word in known if number)
-    provenance = (
-        f"at {cite(choice.precedent.seen)}, {count(runs.runs, 'run')} "
-        f"({outcomes or 'outcome unknown'}), last seen {day(runs.last)}"
-    )
-    return item_text(f"Route from this screen ({runs.site})", provenance, lines)
-
-
-def _steps(steps: Sequence[Step]) -> Iterator[str]:
-    numbered = enumerate(steps, 1)
-    for visit, (screen, group) in enumerate(groupby(numbered, key=lambda pair: pair[1].screen)):
-        yield f'then on "{screen}":' if visit else "here:"
-        yield from (f"  {number}. {_step(step)}" for number, step in group)
-
-
-def _step(step: Step) -> str:
-    is_open = step.placeholder and step.example
-    value = f"{{{step.placeholder}}}" if is_open else clip(tidy(step.value), _VALUE_CHARS)
-    line = str(Action(step.verb, step.role, tidy(step.name), value))
-    if is_open:
-        line += f' (the goal does not say; that run typed "{step.example}")'
-    return f"{line} [{step.element}]" if step.element else line
-
-
-def _pitfalls(traps: Sequence[Trap]) -> str:
-    lines = []
-    for trap in traps:
-        lines += [
-            trap.action,
-            *(indent(text, "  ") for text in (trap.trouble, trap.remedy) if text),
-        ]
-    cited = dict.fromkeys(str(trap.citation) for trap in traps)
-    return item_text("Pitfalls on this screen", f"at {', '.join(cited)}", lines)
-
-
-def advise(haystack: Haystack, goal: str, page: State, budget: int) -> Advice:
-    """For a task that no run had, there are only people's notes. With no goal, pitfalls too."""
-    look = Look(page)
-    declared = haystack.declared_sites()
-    site = site_of(host, declared) if (host := host_of(look.url)) else None
-    notes = notes_on(haystack.notes(), look.place, site, declared)
-
-    anywhere = find_precedents(haystack, Goal(goal))
-    precedents = _on_site(haystack, anywhere, look, site)
-    choice = choose(precedents, look)
-    steps, unmet = (choice.way.steps, choice.way.unmet) if choice else ((), ())
-    places = {
-        stop.place
-        for each in precedents
-        for stop in each.fit.recipe.stops
-        if likeness_of(stop, each.fit, look)
-    }
-    sites = {site} if site else {each.seen.site for each in precedents}
-    is_apt = precedents or not goal
-    traps = traps_on(haystack, look, {look.place, *places}, sites, steps) if is_apt else []
-    advice = Advice(
-        steps=steps,
-        done=bool(choice) and not steps,
-        unmet=unmet,
-        pitfalls=tuple(traps),
-        notes=tuple(map(remark, reversed(notes))),
-        citations=(cite(choice.precedent.seen),) if choice else (),
-        reason="" if choice else _reason(anywhere, precedents, site),
-    )
-    return write(advice, choice, _runs_on_route(haystack, choice) if choice else None, budget)
-
-
-def _on_site(
-    haystack: Haystack, precedents: list[Precedent], look: Look, site: str | None
-) -> list[Precedent]:
-    """A run counts under the site where it began, so one from elsewhere may have come here too."""
-    own = [each for each in precedents if site in (None, each.seen.site)]
-    if own or not precedents:
-        return own
-    if site is None or not site_map(haystack).screens_at(site, look.place):
-        return []
-    return [each for each in precedents if look.place in (s.place for s in each.fit.recipe.stops)]
-
-
-def _runs_on_route(haystack: Haystack, choice: Choice) -> Tally:
-    """Whatever values they had."""
-    precedent = choice.precedent
-    totals = haystack.tallies([precedent.route]).get(precedent.route, [])
-    return next((total for total in totals if total.site == precedent.seen.site), precedent.seen)
-
-
-def _reason(anywhere: Sequence[Precedent], here: Sequence[Precedent], site: str | None) -> str:
-    if not anywhere:
-        return "no run had a goal like this one"
-    if not here:
-        return (
-            f"this task is known on {anywhere[0].seen.site}, not on {site}; "
-            "if they are one site, say so with `sitelore site`"
-        )
-    if all(each.only_failed for each in here):
-        return "every run with a goal like this one failed"
-    return "no known route for this task leads on from this page"

@@ -1,122 +1,25 @@
-"""Where on a known route a page is, the steps that are left, and which route serves it best."""
+"""Where on a known route a page is, and the steps that are left."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 
-from sitelore.atlas.facts import WORDED, Place, Recipe, Stop, Workflow, from_unit
+from sitelore.atlas.facts import Place, Stop
 from sitelore.atlas.goals import Phrases, has_phrase, placeholder_for
-from sitelore.atlas.screens import see
-from sitelore.atlas.workflows import focus_marks, is_ticked, marks_of, name_of, uncounted
 from sitelore.evidence import Step
 from sitelore.formats.redaction import MASK
-from sitelore.methods.advice.fit import Fit, Goal
-from sitelore.models.text import terms
+from sitelore.methods.advice.fit import Fit, Plan
+from sitelore.methods.advice.look import Element, Look, is_same, would_repeat
+from sitelore.methods.advice.scripts import Script
+from sitelore.methods.advice.values import slots_of
+from sitelore.methods.advice.wording import senses_in
 from sitelore.page.actions import clip
-from sitelore.page.read import parse_tree
-from sitelore.page.tree import FIELDS, Node, option_name, options_of, shown_value, tidy
-from sitelore.store.backend import Haystack
-from sitelore.store.records import Tally
-from sitelore.trajectory import State
-
-_OWN_URL = re.compile(r"\s*RootWebArea .*, url='([^'\n]+)'|(?s:.{0,200}?)- Page URL: (\S+)")
-_CLICKABLE = {"link", "button", "tab", "menuitem", "option"}
-_HIDDEN_TEXT = "•●*"
+from sitelore.page.tree import FIELDS, tidy
 
 _ENTRIES = ("fill", "select")
-_SHORT = 2
 _NAME_CHARS = 60  # a title may cut a long name short
-
-_HITS = 400
-_GOAL_TERMS = 60
-_RECIPES_PER_WORKFLOW = 3
-
-
-@dataclass(frozen=True)
-class Element:
-    id: str | None  # None in a snapshot that numbers nothing
-    node: Node
-    name: str
-
-    def holds(self, value: str) -> bool:
-        """Whether the field has this value; with none given, whether it has any."""
-        options = list(options_of(self.node))
-        picked = (option_name(option) for option in options if "selected" in option.states)
-        shown = shown_value(self.node, options) or next(picked, "")
-        if shown and not (value and shown.strip(_HIDDEN_TEXT)):
-            return True
-        return bool(value) and shown.casefold() == tidy(value).casefold()
-
-    def option(self, wanted: str) -> str | None:
-        """The option as the list spells it; None if it has no such option."""
-        names = [option_name(option) for option in options_of(self.node)]
-        fitting = filter(Phrases(wanted).occur_in, names)
-        return min(fitting, key=len, default=None) if names else wanted
-
-
-class Look:
-    def __init__(self, page: State) -> None:
-        own = _OWN_URL.match(page.text[:5000])
-        self.url = page.url or (own[1] or own[2] if own else "")
-        self._text = page.text
-        self._sight = see(self.url, page.text)
-        self.place = self._sight.place
-        self.title = self._sight.title
-
-    @cached_property
-    def marks(self) -> dict[str, None]:
-        return marks_of(self._sight.page) | dict.fromkeys(focus_marks(self._text))
-
-    def shows(self, value: str) -> bool:
-        return any(map(Phrases(tidy(value)).occur_in, (self.title, *self.marks)))
-
-    def is_ticked(self, name: str) -> bool | None:
-        return is_ticked((element.node for element in self._elements), name)
-
-    def find(self, role: str, name: str, nth: int = 0) -> Element | None:
-        """A count in a name may have changed, and a link may have become a button."""
-        alike = [each for each in self._elements if each.node.role == role]
-        found = [each for each in alike if uncounted(each.name) == uncounted(name)]
-        exact = [each for each in found if each.name == name]
-        if len(exact) == 1 and name != uncounted(name):  # the number may be no count: Page 2
-            return exact[0]
-        if not found and _plain(name):
-            kin = next((roles for roles in (_CLICKABLE, FIELDS) if role in roles), {role})
-            related = (each for each in self._elements if each.node.role in kin)
-            found = [each for each in related if _plain(each.name) == _plain(name)]
-        if len(found) == 1 and name:
-            return found[0]
-        return found[nth] if nth < len(found) else None
-
-    def find_naming(self, role: str, name: str, value: str) -> Element | None:
-        """The element with this name, or else the one that says least besides the value."""
-        says_it = Phrases(tidy(value)).occur_in
-        found = [each for each in self._elements if each.node.role == role and says_it(each.name)]
-
-        def rank(element: Element) -> tuple[bool, bool, int]:
-            opens_with_it = element.name.casefold().startswith(value.casefold())
-            return element.name != name, not opens_with_it, len(element.name)
-
-        return min(found, key=rank, default=None)
-
-    @cached_property
-    def _elements(self) -> list[Element]:
-        if numbered := self._sight.page.elements:
-            return [Element(key, node, name_of(node)) for key, node in numbered.items()]
-        return [Element(None, node, name_of(node)) for node in _walk(parse_tree(self._text).root)]
-
-
-def _plain(name: str) -> str:
-    return " ".join(re.findall(r"\w+", name)).casefold()
-
-
-def _walk(node: Node) -> Iterator[Node]:
-    for child in node.children:
-        yield child
-        yield from _walk(child)
+_WAYS_TRIED = 20
 
 
 class Likeness(IntEnum):
@@ -130,36 +33,210 @@ class Likeness(IntEnum):
 
 @dataclass(frozen=True)
 class Way:
-    """The rest of one route. It has no steps if the page is where the route ends."""
+    """The rest of one script. It has no steps if the page is where the script ends."""
 
+    fit: Fit
     steps: tuple[Step, ...]
-    unmet: tuple[str, ...]
     likeness: Likeness
+    through: Script | None = None  # the way of another run, which leads to the script's start
 
 
-def follow(fit: Fit, look: Look) -> Way | None:
-    """None if the page is not on the route, or lacks what the next step needs."""
-    stops = fit.recipe.stops
-    likeness = [likeness_of(stop, fit, look) for stop in stops]
-    # A page of the same kind is only taken for a stop if no stop is that very screen.
-    least = Likeness.ADAPTED if max(likeness) > Likeness.KIN else Likeness.KIN
-    here = [index for index, level in enumerate(likeness) if level >= least]
-    distances = {index: _distance(index, fit, look) for index in here}
-    nearest = [index for index in here if distances[index] == min(distances.values())]
-    for index in nearest:
-        steps = _steps_from(index, fit, look)
-        level = likeness[index]
-        if steps or (steps is not None and _has_ended(fit, look, level)):
-            return Way(tuple(steps), (*fit.unmet, *_unused_values(fit)), level)
+@dataclass(frozen=True)
+class Route:
+    """The rest of a plan: a way for each task that is left, or for the last if none is."""
+
+    ways: tuple[Way, ...]
+    unmet: tuple[str, ...]
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for way in self.ways for step in way.steps)
+
+
+def route(plan: Plan, look: Look, taken: Sequence[Step], ways: Iterable[Script]) -> Route | None:
+    """`ways` may lead onto a script from a page that is not on it."""
+    tasks = [[fit for fit in task if not fit.script.run.only_failed] for task in plan.tasks]
+    if not tasks or not all(tasks):
+        return None
+    knows_the_past = bool(taken)
+    for number, fits in enumerate(tasks):
+        later = tasks[number + 1 :]
+        ends = {fit: end for fit in fits if (end := _finished_at(fit, look, taken))}
+        if ends:
+            fit = min(ends, key=ends.__getitem__)
+            way, taken = Way(fit, (), Likeness.NONE), taken[ends[fit] :]
+        elif not knows_the_past and later and _seems_past(fits, later[0], look):
+            continue
+        elif found := _best(fits, look, taken, ways):
+            way = found
+        else:
+            return None
+        if way.steps or not later:
+            rest = [_whole(max(each, key=_standing)) for each in later]
+            fitted = [each.fit for each in (way, *rest)]
+            unmet = (clause for fit in fitted for clause in (*fit.unmet, *_unused_values(fit)))
+            return Route((way, *rest), (*unmet, *plan.unmet))
     return None
 
 
+def _best(
+    fits: Sequence[Fit], look: Look, taken: Sequence[Step], leads: Iterable[Script]
+) -> Way | None:
+    """Of the ways that cover the goal best, the one whose next move most runs made."""
+    ways = [way for fit in fits if (way := follow(fit, look, taken))]
+    ways = ways or [way for fit in fits if (way := _from_the_menu(fit, look))]
+    ways = ways or list(_joined(max(fits, key=_standing), look, taken, leads))
+    ways = [way for way in ways if not way.steps or not _is_circling(way, taken)]
+    votes: Counter[object] = Counter()
+    for way in ways:
+        votes[_way_out(way)] += way.fit.script.run.seen.runs
+
+    def merit(way: Way) -> tuple[object, ...]:
+        standing = _standing(way.fit)
+        return *standing[:2], way.likeness, votes[_way_out(way)], -len(way.steps), *standing[2:]
+
+    return max(ways, key=merit, default=None)
+
+
+def _standing(fit: Fit) -> tuple[bool, float, int, str]:
+    seen = fit.script.run.seen
+    return seen.successes > 0, -round(fit.cost or 0), seen.last, seen.trajectory
+
+
+def _way_out(way: Way) -> tuple[str, str] | None:
+    """The last step on this screen. Runs agree on that, though they fill a form in any order."""
+    here = [step for step in way.steps if step.screen == way.steps[0].screen]
+    return (here[-1].verb, here[-1].name) if here else None
+
+
+def _is_circling(way: Way, taken: Sequence[Step]) -> bool:
+    first = way.steps[0]
+    due = sum(is_same(first, step) for step in _whole(way.fit).steps)
+    if due > 1:
+        return sum(is_same(done, first) for done in taken) > due
+    return would_repeat(first, taken)
+
+
+def _whole(fit: Fit) -> Way:
+    return Way(fit, tuple(filter(None, _planned(fit))), Likeness.NONE)
+
+
+def follow(fit: Fit, look: Look, taken: Sequence[Step] = ()) -> Way | None:
+    """None if the page is not on the script, or lacks what the next step needs."""
+    likeness = [likeness_of(stop, fit, look) for stop in fit.script.stops]
+    # A page of the same kind is only taken for a stop if no stop is that very screen.
+    least = Likeness.ADAPTED if max(likeness) > Likeness.KIN else Likeness.KIN
+    here = [n for n, level in enumerate(likeness) if level >= least and n >= _earliest(fit)]
+    distances = {index: _distance(index, fit, look) for index in here}
+    nearest = [index for index in here if distances[index] == min(distances.values())]
+    reached = _reached(fit, taken)
+    if reached and is_about(fit.script.stops[reached], fit, look):
+        nearest = [reached, *(index for index in nearest if index != reached)]
+    for index in nearest:
+        steps = _steps_from(index, fit, look, taken)
+        level = likeness[index]
+        if steps or (steps is not None and level and _has_ended(fit, look, level)):
+            return Way(fit, tuple(steps), level)
+    return None
+
+
+def _from_the_menu(fit: Fit, look: Look) -> Way | None:
+    """A script that starts in the site's own menu starts on any page that has the menu."""
+    first = fit.script.stops[0]
+    if not first.is_everywhere or first.commits or first.shows or _earliest(fit):
+        return None
+    steps = _steps_from(0, fit, look, ())
+    return Way(fit, tuple(steps), Likeness.NONE) if steps else None
+
+
+def _joined(fit: Fit, look: Look, taken: Sequence[Step], leads: Iterable[Script]) -> Iterator[Way]:
+    """By another run's way to the script's first screen, for the same project or record."""
+    start, run = fit.script.stops[0], fit.script.run
+    wanted = {place: fit.values.get(blank) for blank, place in start.shows}
+    if _earliest(fit) or None in wanted.values():
+        return
+    arriving = (way for way in leads if run.is_one_screen(way.stops[-1].place, start.place))
+    for lead in sorted(arriving, key=lambda way: len(way.stops))[:_WAYS_TRIED]:
+        values = {b: value for b, place in lead.stops[-1].shows if (value := wanted.get(place))}
+        if lead.used <= values.keys() and set(values.values()) == set(wanted.values()):
+            leg = Fit(lead, values)
+            way = follow(leg, look, taken) or _from_the_menu(leg, look)
+            if way and way.steps:
+                yield Way(fit, (*way.steps, *_whole(fit).steps), way.likeness, lead)
+
+
+def _reached(fit: Fit, taken: Sequence[Step]) -> int:
+    """The stop after the last action, if that was a step of the script; else 0."""
+    planned, at, is_on_it = _planned(fit), 0, False
+    for done in taken:
+        same = [n for n, step in enumerate(planned) if step and is_same(done, step)]
+        if is_on_it := bool(same):
+            at = next((n for n in same if n >= at), same[-1]) + 1
+    at = next((n for n in range(at, len(planned)) if planned[n]), 0)
+    return at if is_on_it else 0
+
+
+def _finished_at(fit: Fit, look: Look, taken: Sequence[Step]) -> int:
+    """After how many of the actions the script had been done; 0 if it has not."""
+    planned = [
+        (stop, step) for stop, step in zip(fit.script.stops, _planned(fit), strict=False) if step
+    ]
+    if not taken or not planned or fit.script.destination:
+        return 0
+    entered = [s for stop, s in planned if set(stop.uses) - fit.script.settings]
+    commits = [step for stop, step in planned[:-1] if stop.commits] + [planned[-1][1]]
+    for count, done in enumerate(taken, 1):
+        entered = [step for step in entered if not is_same(done, step)]
+        if is_same(done, commits[0]) and (len(commits) > 1 or not entered):
+            commits.pop(0)
+        if not commits:
+            return 0 if _was_refused(fit, look, planned, count == len(taken)) else count
+    return 0
+
+
+def _was_refused(
+    fit: Fit, look: Look, planned: Sequence[tuple[Stop, Step]], is_just_sent: bool
+) -> bool:
+    """Whether the page is still as it was before the last step."""
+    (last, step), stops = planned[-1], fit.script.stops
+    if last.place != stops[-1].place and likeness_of(stops[-1], fit, look) > Likeness.KIN:
+        return False
+    if not _element(last, step, fit, look):
+        return False
+    typed = [(s, t) for s, t in planned if s.place == last.place and t.verb == "fill" and t.value]
+    if typed:
+        return all((e := _element(s, t, fit, look)) and e.holds(t.value) for s, t in typed)
+    end = len(stops) - 1
+    return is_just_sent and _distance(end - 1, fit, look) == 0 < _distance(end, fit, look)
+
+
+def _seems_past(fits: Sequence[Fit], following: Sequence[Fit], look: Look) -> bool:
+    """With no actions to go by: whether the page shows its result, or is only the next task's."""
+    ways = [way for fit in fits if (way := follow(fit, look))]
+    if ways:
+        return not all(way.steps for way in ways)
+    return any(follow(fit, look) for fit in following)
+
+
 def likeness_of(stop: Stop, fit: Fit, look: Look) -> Likeness:
-    """Where the goal names the stop's page, the page of another record is no match."""
-    if not all(has_phrase(look.title, name) for name in _names_in(stop.title, fit)):
+    if not is_about(stop, fit, look):
         return Likeness.NONE
-    refused = (again for again, form in fit.recipe.refusals if form == stop.place)
+    refused = (again for again, form in fit.script.run.workflow.refusals if form == stop.place)
     return max(_likeness(place, fit, look.place) for place in (stop.place, *refused))
+
+
+def is_about(stop: Stop, fit: Fit, look: Look) -> bool:
+    """Where the goal names the stop's page, the page of another record is no match."""
+    titled = {blank for blank, place in stop.shows if place < 0}
+    for blank in {blank for blank, _ in stop.shows} & fit.values.keys():
+        value = clip(tidy(fit.values[blank]), _NAME_CHARS).rstrip("…")
+        if blank in titled:
+            is_numbered = value.isdigit() and f"#{fit.script.run.values[blank]}" in stop.title
+            if not has_phrase(look.title, "#" * is_numbered + value):
+                return False
+        elif look.segments and value.casefold() not in look.segments:
+            return False
+    return True
 
 
 def screen_name(stop: Stop, fit: Fit) -> str:
@@ -167,29 +244,23 @@ def screen_name(stop: Stop, fit: Fit) -> str:
     return fit.adapt(stop.title if stop.title and not stop.place.is_record else stop.place.path)
 
 
-def _names_in(title: str, fit: Fit) -> Iterator[str]:
-    """The new values of the blanks that a known title shows. A small number is no name."""
-    recipe = fit.recipe
-    for number, old in enumerate(recipe.values):
-        is_name = len(old) > _SHORT or recipe.goal[: recipe.blanks[number].start].endswith("#")
-        if is_name and number in fit.values and has_phrase(title, old):
-            yield clip(tidy(fit.values[number]), _NAME_CHARS).rstrip("…")
-
-
 def _likeness(known: Place, fit: Fit, page: Place) -> Likeness:
     if known.title == page.title and page.path in (known.path, ""):
         return Likeness.SAME
+    if page.path and known.path.count("/") != page.path.count("/"):
+        return Likeness.NONE
     adapted = Place.at(fit.adapt(known.address), fit.adapt(known.title))
     same_path = page.path.casefold() in (known.path.casefold(), adapted.path.casefold(), "")
-    same_kind = known.path.count("/") == page.path.count("/") and known.topic == page.topic != ""
+    same_kind = bool(page.path) and known.topic == page.topic != ""
     if adapted.title.casefold() == page.title.casefold() and (same_path or same_kind):
         return Likeness.ADAPTED
-    return Likeness.KIN if page.path and (same_path or same_kind) else Likeness.NONE
+    is_kin = same_path or same_kind or fit.script.run.is_one_screen(known, page)
+    return Likeness.KIN if page.path and is_kin else Likeness.NONE
 
 
 def _distance(index: int, fit: Fit, look: Look) -> int:
     """In how many of the marks that tell the stops of its screen apart the page differs."""
-    stops = fit.recipe.stops
+    stops = fit.script.stops
     watched = {mark for stop in stops if stop.place == stops[index].place for mark in stop.marks}
     return sum(
         (fit.adapt(mark).casefold() in look.marks) != (mark in stops[index].marks)
@@ -197,64 +268,96 @@ def _distance(index: int, fit: Fit, look: Look) -> int:
     )
 
 
-def _steps_from(index: int, fit: Fit, look: Look) -> list[Step] | None:
+def _earliest(fit: Fit) -> int:
+    """The first stop that can be followed. Where the goal names no record, it means this one."""
+    unsaid = fit.script.settings - fit.values.keys()
+    stops = fit.script.stops
+    choosing = [index for index, stop in enumerate(stops) if unsaid.intersection(stop.uses)]
+    if not choosing:
+        return 0
+    return next((n for n in range(choosing[-1], len(stops)) if stops[n].leaves), choosing[-1]) + 1
+
+
+def _planned(fit: Fit) -> list[Step | None]:
+    """A step for each stop but the last. A detail that is left out takes its menu with it."""
+    stops, earliest = fit.script.stops, _earliest(fit)
+    steps = [step_at(stop, fit) if n >= earliest else None for n, stop in enumerate(stops[:-1])]
+    for index, stop in enumerate(stops[:-2]):
+        if index and stop.named is not None and stop.named not in fit.values:
+            opener, closer = steps[index - 1], steps[index + 1]
+            cues = slots_of(fit.script)[stop.named].cues
+            if opener and opener.verb == "click" and senses_in(opener.name) & cues:
+                steps[index - 1] = None
+            if closer and closer.verb == "click" and closer.role in FIELDS:
+                steps[index + 1] = None
+    return steps
+
+
+def _steps_from(index: int, fit: Fit, look: Look, taken: Sequence[Step]) -> list[Step] | None:
     """A form may be filled in any order, so each of its fields is checked on the page itself."""
-    stops = fit.recipe.stops
+    stops = fit.script.stops
     start = index
-    while start and stops[start - 1].place == stops[index].place:
+    while start and stops[start - 1].place == stops[index].place and not stops[start - 1].commits:
         start -= 1
     steps: list[Step] = []
     is_here = True
-    for position, stop in enumerate(stops[start:-1], start):
+    for position, step in enumerate(_planned(fit)[start:], start):
+        stop = stops[position]
         is_here &= stop.place == stops[index].place
-        if not (step := _step(stop, fit)):
+        is_here &= position <= index or not stops[position - 1].commits
+        if not step:
             continue
         element = _element(stop, step, fit, look) if is_here else None
-        if element:
-            value = element.option(step.value) if step.verb == "select" else step.value
-            if value is None:
-                return None
-            step = replace(step, name=element.name, element=element.id, value=value)
+        if element and not (step := placed(step, element)):
+            return None
         is_entry = step.verb in _ENTRIES or stop.ticks is not None
         is_due = position >= index
         if element and is_entry:
             is_due = not _is_entered(stop, step, element, look) and step not in steps
+            is_due &= not would_repeat(step, taken)  # the page may not show what was typed
         if is_due and not steps and step.role and not element:
             return None
         steps += [step] * is_due
     return steps
 
 
-def _step(stop: Stop, fit: Fit) -> Step | None:
-    """The stop's action with the new values; None if it served a clause that the goal lacks."""
-    action, blanks = stop.action, fit.recipe.blanks
-    if action is None or any(
-        b not in fit.values for b in (stop.typed, stop.named) if b is not None
-    ):
+def placed(step: Step, element: Element) -> Step | None:
+    """The step on this page's element; None if it picks an option that the list lacks."""
+    value = element.option(step.value) if step.verb == "select" else step.value
+    return (
+        None if value is None else replace(step, name=element.name, element=element.id, value=value)
+    )
+
+
+def step_at(stop: Stop, fit: Fit) -> Step | None:
+    """The stop's action with the new values; None if it needs one that the goal lacks."""
+    action, script = stop.action, fit.script
+    if action is None or any(blank not in fit.values for blank in stop.uses):
         return None
     screen = screen_name(stop, fit)
     step = Step(
         verb=action.verb, role=action.role, name=action.name, value=action.value, screen=screen
     )
-    if stop.typed is not None and not _is_unclear_secret(stop, fit):
-        sign = "#" * (action.value == f"#{fit.recipe.values[stop.typed]}")
+    if stop.typed is not None and not _is_unclear_secret(stop, script):
+        sign = "#" * (action.value == f"#{script.run.values[stop.typed]}")
         value = sign + fit.values[stop.typed]
-        return replace(step, value=value, placeholder=blanks[stop.typed].name)
+        return replace(step, value=value, placeholder=script.blanks[stop.typed].name)
     if stop.named is not None:
-        old, new = fit.recipe.values[stop.named], fit.values[stop.named]
+        old, new = script.run.values[stop.named], fit.values[stop.named]
         name = action.name if old == new else _renamed(action.name, old, new)
-        return replace(step, name=name, placeholder=blanks[stop.named].name)
+        return replace(step, name=name, placeholder=script.blanks[stop.named].name)
     if action.verb in ("fill", "type") and action.value:
         # The goal did not say it, so it was the agent's own choice, or a masked secret.
         return replace(step, value="", placeholder=placeholder_for(action), example=action.value)
     return replace(step, value=fit.adapt(action.value)) if action.verb == "go to" else step
 
 
-def _is_unclear_secret(stop: Stop, fit: Fit) -> bool:
+def _is_unclear_secret(stop: Stop, script: Script) -> bool:
     """All secrets are masked alike. Where a run had several, the goal's may belong to any field."""
-    typed = [each.action.value for each in fit.recipe.stops if each.action]
-    is_masked = stop.action is not None and stop.action.value == MASK
-    return is_masked and max(typed.count(MASK), fit.recipe.goal.count(MASK)) > 1
+    if stop.action is None or stop.action.value != MASK:
+        return False
+    typed = [each.action.value for each in script.stops if each.action]
+    return max(typed.count(MASK), script.run.workflow.goal.count(MASK)) > 1
 
 
 def _renamed(name: str, old: str, new: str) -> str:
@@ -282,81 +385,16 @@ def _is_entered(stop: Stop, step: Step, element: Element, look: Look) -> bool:
 
 def _has_ended(fit: Fit, look: Look, likeness: Likeness) -> bool:
     """The last page must show the goal's values, as it did for the known run."""
-    proof = [fit.values[blank] for blank in fit.recipe.proof if blank in fit.values]
-    return all(map(look.shows, proof)) and bool(proof or likeness > Likeness.KIN)
+    proof = [fit.values[blank] for blank in fit.script.proof if blank in fit.values]
+    is_sure = proof or likeness > Likeness.KIN or fit.script.destination
+    return all(map(look.shows, proof)) and bool(is_sure)
 
 
 def _unused_values(fit: Fit) -> Iterator[str]:
     """New values that no step enters: the known run's were defaults, or came with its page."""
-    recipe = fit.recipe
-    used = {blank for stop in recipe.stops for blank in (stop.typed, stop.named)}
-    known = recipe.values
-    entered = {known[blank].casefold() for blank in used if blank is not None}
-    screens = " ".join(f"{stop.title} {stop.place.path}" for stop in recipe.stops)
+    script = fit.script
+    known = script.run.values
+    entered = {known[blank].casefold() for blank in script.used | script.settings}
     for blank, value in fit.values.items():
-        old = known[blank]
-        is_changed = value.casefold() != old.casefold()
-        if is_changed and old.casefold() not in entered and not has_phrase(screens, old):
+        if known[blank].casefold() not in {value.casefold(), *entered}:
             yield value
-
-
-@dataclass(frozen=True)
-class Precedent:
-    """A known goal that fits the new one, and the runs that had it."""
-
-    fit: Fit
-    seen: Tally
-    route: int
-
-    @property
-    def only_failed(self) -> bool:
-        return self.seen.failures > 0 and not self.seen.successes
-
-
-@dataclass(frozen=True)
-class Choice:
-    precedent: Precedent
-    way: Way
-
-
-def find_precedents(haystack: Haystack, goal: Goal) -> list[Precedent]:
-    words = list(dict.fromkeys(terms(goal.text)))[:_GOAL_TERMS]
-    hits = haystack.match_words(dict.fromkeys(words, 1.0), _HITS, WORDED) if words else []
-    routes = {unit.key: unit.family for unit, _ in hits if unit.kind == Workflow.kind()}
-    units = haystack.anchored(Recipe.kind(), routes, _RECIPES_PER_WORKFLOW)
-    fits = {unit: fit for unit in units if (fit := goal.fit(from_unit(unit, Recipe)))}
-    tallies = haystack.tallies([unit.key for unit in fits])
-    return [
-        Precedent(fit, seen, routes[unit.anchor])
-        for unit, fit in fits.items()
-        for seen in tallies.get(unit.key, [])
-    ]
-
-
-def choose(precedents: Sequence[Precedent], look: Look) -> Choice | None:
-    """Of the routes that worked and cover the goal, the one whose next step most runs took."""
-    usable = (precedent for precedent in precedents if not precedent.only_failed)
-    choices = [Choice(each, way) for each in usable if (way := follow(each.fit, look))]
-    votes: Counter[object] = Counter()
-    for choice in choices:
-        votes[_way_out(choice.way)] += choice.precedent.seen.runs
-
-    def merit(choice: Choice) -> tuple[object, ...]:
-        way, seen = choice.way, choice.precedent.seen
-        return (
-            seen.successes > 0,
-            -len(way.unmet),
-            way.likeness,
-            votes[_way_out(way)],
-            -len(way.steps),
-            seen.last,
-            seen.trajectory,
-        )
-
-    return max(choices, key=merit, default=None)
-
-
-def _way_out(way: Way) -> tuple[str, str] | None:
-    """The last step on this screen. Runs agree on that, though they fill a form in any order."""
-    here = [step for step in way.steps if step.screen == way.steps[0].screen]
-    return (here[-1].verb, here[-1].name) if here else None
