@@ -1,0 +1,1 @@
+"""Whether an agent that knows nothing but `advise` gets new tasks done on real applications."""
