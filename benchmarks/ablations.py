@@ -5,44 +5,50 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
 
-from sitelore.page.text import text_of
+from msgspec.structs import replace
+
+from sitelore.pack.trim import whole
 from sitelore.search import retrieve
-from sitelore.search.site_names import Naming
+from sitelore.search.score import Weights, fitted_weights
+
+Ablation = Callable[[], AbstractContextManager[Any]]
 
 
-def _replacing(name: str, stand_in: object) -> Callable[[], AbstractContextManager[Any]]:
+def _replacing(name: str, stand_in: object) -> Ablation:
     return lambda: patch(f"sitelore.{name}", stand_in)
 
 
-def _without_stories(kind: str) -> Callable[[], AbstractContextManager[Any]]:
-    whole = retrieve._best_stories
+def _zeroing(*columns: str) -> Ablation:
+    """The other weights are not fitted again."""
+
+    def weights(has_meaning: bool) -> Weights:
+        fitted = fitted_weights(has_meaning)
+        ranking, apps = (
+            {name: weight * (name not in columns) for name, weight in each.items()}
+            for each in (fitted.ranking, fitted.apps)
+        )
+        return replace(fitted, ranking=ranking, apps=apps)
+
+    return _replacing("methods.fast.fitted_weights", weights)
+
+
+def _without_stories(*kinds: str) -> Ablation:
+    best = retrieve._best_stories
     return _replacing(
         "search.retrieve._best_stories",
-        lambda *arguments: [unit for unit in whole(*arguments) if unit.kind != kind],
+        lambda *arguments: [unit for unit in best(*arguments) if unit.kind not in kinds],
     )
 
 
-def _nothing(*arguments: object) -> None:
-    return None
-
-
 ABLATIONS = {
-    "dense search": _replacing("memory.vectors.Vectors.embed_question", _nothing),
-    "removal of framing": _replacing("search.question._without_framing", lambda text: ("", text)),
+    "dense search": _replacing("memory.vectors.Vectors.embed_question", lambda *_: None),
+    "what agents said": _replacing("search.hits.Mention.kind", lambda: "none"),
+    "interface before records": _zeroing("interface words", "interface", "record", "crowd"),
+    "the choice of application": _zeroing("setting", "tasks", "telling", "named", "unnamed"),
+    "the question's screenshot": _replacing("search.retrieve.find_pictures", lambda *_: []),
     "shares for compared pages": _replacing("search.question._subjects", lambda core: []),
-    "site names": _replacing("search.rank.namings", lambda ss, _: {s.site: Naming() for s in ss}),
-    "pooling by site": _replacing("search.rank._favour_likely_sites", _nothing),
-    "a cap on one topic": _replacing("search.retrieve._FURTHER_OF_A_TOPIC", 1),
-    "the question's screenshot": _replacing("methods.fast.find_pictures", lambda *_: []),
-    "merging of siblings": _replacing("search.rank.group_siblings", lambda ss: [[s] for s in ss]),
-    "marking of chrome": _replacing("search.rank.mark_chrome", _nothing),
-    "variants as differences": _replacing("search.variants._pair_variants", _nothing),
-    "share for neighbours": _replacing("search.rank._share_with_neighbours", _nothing),
-    "trimming": _replacing(
-        "pack.screens.brief", lambda lines, _: [text_of(line) for line in lines]
-    ),
+    "variants as differences": _replacing("pack.screens.original_of", lambda *_: None),
+    "trimming": _replacing("pack.screens.brief", lambda lines, _: whole(lines)),
     "changes": _without_stories("change"),
-    "pitfalls": _without_stories("pitfall"),
-    "workflows": _without_stories("workflow"),
-    "joined paths": _replacing("methods.fast.find_path", _nothing),
+    "workflows and stretches": _without_stories("workflow", "stretch"),
 }

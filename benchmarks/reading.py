@@ -20,6 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--budget", type=int, default=8000)
     arguments = parser.parse_args()
     corpus = Corpus(arguments.corpus)
     arguments.folder.mkdir(parents=True, exist_ok=True)
@@ -27,7 +28,7 @@ def main() -> None:
     hits = 0
     for number, question in enumerate(questions, 1):
         with Memory(corpus.store(question["domain"]), create=False) as memory:
-            pack = str(memory.query(question["question"], corpus.image(question)))
+            pack = str(memory.query(question["question"], corpus.image(question), arguments.budget))
         hits += recalled(question["evidence"], pack)
         text = f"# Evidence\n\n{pack}\n\n# Question\n\n{question['question']}\n"
         (arguments.folder / f"{number:02}.md").write_text(text, encoding="utf-8")

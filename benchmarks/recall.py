@@ -17,6 +17,7 @@ from benchmarks import slices
 from benchmarks.ablations import ABLATIONS
 from benchmarks.corpus import Corpus, Question
 from sitelore import Memory, Pack
+from sitelore.atlas.sitemap import site_map
 from sitelore.bench.dataset import CATEGORIES, ability
 from sitelore.bench.metrics import CHARS_PER_TOKEN, recalled, text_of
 from sitelore.filters import EVERYTHING
@@ -66,10 +67,16 @@ def percent(corpus: Corpus, packs: dict[str, Pack], budget: int) -> float:
 
 
 def off_site(corpus: Corpus, packs: dict[str, Pack]) -> float:
-    """The percentage of the packs' text that is from a site which no source run visited."""
+    """The percentage of the packs' text that is from an application which no source run visited."""
+    apps = {}
+    for domain in corpus.domains:
+        engine = Engine(corpus.store(domain), create=False)
+        with closing(engine), engine.backend.read(EVERYTHING) as haystack:
+            apps |= {site: app for app in site_map(haystack).apps for site in app.sites}
 
-    def sites(run: str, states: slice = slice(None)) -> set[str]:
-        return {default_site(host_of(s.url)) for s in corpus.trajectories[run].states[states]}
+    def sites(run: str, states: slice = slice(None)) -> set[object]:
+        visited = (default_site(host_of(s.url)) for s in corpus.trajectories[run].states[states])
+        return {apps.get(site) for site in visited}
 
     stray = total = 0
     for question in corpus.questions:
@@ -87,6 +94,7 @@ def print_recall(corpus: Corpus, ask: Ask, budget: int, packs_folder: Path | Non
     parts = {"all": corpus.questions, "tuning": corpus.tuning, "set aside": corpus.set_aside}
     for name, questions in parts.items():
         print(f"{budget:>6} {name:<10} {report(questions, hits)}", flush=True)
+    print(f"{budget:>6} off-site   {off_site(corpus, packs):.1f}% of the text", flush=True)
     if packs_folder:
         packs_folder.mkdir(parents=True, exist_ok=True)
         rows = ({"question_id": id, "memory_context": p.to_context()} for id, p in packs.items())

@@ -60,6 +60,7 @@ class Pack:
     """Evidence for one question, best first. Prints as Markdown, or as nothing if empty.
 
     `failure` says why the chosen method gave way to a plainer one. `details` is the method's own.
+    `confidence` is the chance that the items hold the answer's evidence, if the method can tell.
     """
 
     question: str
@@ -69,6 +70,7 @@ class Pack:
     usage: Usage = field(default=Usage(), compare=False)
     failure: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    confidence: float | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return "\n\n".join([*preface(self.warnings), *map(str, self.items)]) if self.items else ""
@@ -105,6 +107,7 @@ class Pack:
             "usage": asdict(self.usage),
             "failure": self.failure,
             "details": dict(self.details),
+            "confidence": self.confidence,
         }
 
 

@@ -157,7 +157,10 @@ def test_a_quoted_label_that_is_nowhere_is_noted_and_no_more(memory):
 
     (note,) = of_kind(memory.query('Is `Severity` above "Subject" on a new issue?'), "absence")
 
-    assert note.text == '## Not seen\n"Severity" appears nowhere on the screens shown here (a:0).'
+    assert note.text == (
+        '## Not seen\nThe wording "Severity" is on none of the screens shown here (a:0). '
+        "What it names may go by other words, or be on another screen."
+    )
 
 
 def test_a_label_that_the_pack_only_left_out_is_not_called_absent(memory):

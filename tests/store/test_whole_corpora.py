@@ -9,6 +9,7 @@ import pytest
 
 from sitelore import Memory
 from sitelore.bench.metrics import recalled
+from sitelore.methods.fast import WEAK_MATCH
 from tests.commands import SITELORE, process, sitelore
 
 pytestmark = pytest.mark.heavy
@@ -93,7 +94,7 @@ def test_recall_on_trackers_holds(trackers: Path, wording, budget: int, released
         for question in questions:
             image = question.get("image") and TRACKERS / question["image"]
             pack = memory.query(wording(question["question"]), image, budget)
-            assert not pack.warnings
+            assert set(pack.warnings) <= {WEAK_MATCH}
             text = "\n".join(item.text for item in pack.items)
             if not recalled(question["evidence"], text[: CHARS_PER_TOKEN * budget]):
                 missed.append(question["id"])

@@ -70,7 +70,8 @@ def _with_effect(change: Change, move: Move) -> Change:
 
 
 def _above(lines: list[Line], new: Line) -> Line | None:
-    position = lines.index(new)
+    """A dialog or a menu says what it is, and stands wherever the tree puts it."""
+    position = 0 if new.kind is Kind.OPEN else lines.index(new)
     return shortened(lines[position - 1], GONE_CHARS) if position else None
 
 

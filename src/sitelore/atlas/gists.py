@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from sitelore.atlas.facts import Fingerprint, Place
 from sitelore.page.actions import clip
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Field, Heading, Kind, Line
@@ -30,6 +31,11 @@ _USABLE = (Kind.FIELD, Kind.CONTROLS, Kind.HEADER)
 def gist(text: str, limit: int = _CHARS) -> str:
     words = _NOTATION.sub(" ", without_numbers(text[: 4 * limit])).replace(" |", ",").split()
     return clip(" ".join(word for word in words if word != ","), limit).strip("|,… ")
+
+
+def screen_gist(place: Place, shown: Fingerprint) -> str:
+    """A whole page in one text: what it is called, and what it has to use."""
+    return gist(f"{place.topic}. {', '.join(shown.headings[:2] + shown.controls)}")
 
 
 def record_positions(sections: Sequence[Section]) -> tuple[int, ...]:

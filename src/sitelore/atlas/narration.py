@@ -47,7 +47,7 @@ def stretches(goal: str, moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
             fact,
             family=key_of("stretch", *names),
             text="\n".join([goal, *stretch_lines(fact)]),
-            gists=[gist(goal)],
+            gists=[gist(goal), gist(", ".join(filter(None, names)))],
         )
         yield unit, taken[0]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from sitelore.atlas.facts import Arrival, Fingerprint, Layout, Part, Place, View, to_unit
-from sitelore.atlas.gists import record_positions, section_gists
+from sitelore.atlas.gists import record_positions, screen_gist, section_gists
 from sitelore.page.actions import clip
 from sitelore.page.address import WORD, without_numbers
 from sitelore.page.diff import bare_name
@@ -49,7 +49,9 @@ class Sight:
         controls = tuple(dict.fromkeys(filter(None, map(control_key, lines))))[:_MAX_CONTROLS]
         overlays = sum(section.zone is Zone.OVERLAY for section in self.page.sections)
         layout = Layout(self.fingerprint, controls, overlays, self.page.is_partial)
-        return to_unit(layout, anchor=self.place.key)
+        return to_unit(
+            layout, anchor=self.place.key, gists=[screen_gist(self.place, self.fingerprint)]
+        )
 
     @cached_property
     def arrival(self) -> Unit:

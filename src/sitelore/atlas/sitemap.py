@@ -13,7 +13,15 @@ from functools import cached_property, lru_cache
 from msgspec.structs import replace
 
 from sitelore.atlas.apps import App, find_apps, locate
-from sitelore.atlas.facts import Arrival, Fingerprint, Layout, Part, Place, View, from_unit
+from sitelore.atlas.facts import (
+    Arrival,
+    Fingerprint,
+    Layout,
+    Place,
+    View,
+    from_unit,
+    section_of,
+)
 from sitelore.atlas.identity import Kind
 from sitelore.atlas.samples import Sample, grouped
 from sitelore.atlas.screens import fingerprint_of
@@ -109,6 +117,7 @@ class SiteMap:
         self._screens = {(s.site, s.kind): s for s in sorted(screens, key=_by_visits)}
         self._of_site = dict(grouped(self._screens.values(), lambda screen: screen.site))
         self.sites = tuple(sorted(self._of_site))
+        self._fingerprints: dict[View, Fingerprint] = {}
         self._timelines: dict[tuple[Screen, Place], _Timeline] = {}
         self._histories: dict[tuple[Screen, Place], History] = {}
 
@@ -134,8 +143,10 @@ class SiteMap:
         screens = self.screens_at(site, view.place)
         if len(screens) == 1:
             return screens[0]
-        parts = haystack.units(view.parts)
-        shown = fingerprint_of(from_unit(parts[key], Part).section for key in view.parts)
+        if view not in self._fingerprints:
+            parts = haystack.units(view.parts)
+            self._fingerprints[view] = fingerprint_of(section_of(parts[key]) for key in view.parts)
+        shown = self._fingerprints[view]
 
         def likeness(screen: Screen) -> tuple[float, float]:
             known = (each.fingerprint for each, _ in self._layouts[site, view.place][screen.kind])

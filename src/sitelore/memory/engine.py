@@ -96,6 +96,7 @@ def answer(
         usage=replace(found.usage, seconds=time.perf_counter() - started),
         failure=found.failure,
         details=found.details,
+        confidence=found.confidence,
     )
 
 

@@ -183,6 +183,7 @@ class EvidencePack:
     usage: Usage
     failure: str | None
     details: dict[str, Any]
+    confidence: float | None = None
 
     @classmethod
     def of(cls, pack: Pack) -> Self:

@@ -1,79 +1,74 @@
-"""The default method: search, gather, rank and pack, with no language model."""
+"""The default method, with no language model: retrieve, features, score and select, then a pack."""
 
 from sitelore.atlas.screens import searchable_title
-from sitelore.evidence import Item
 from sitelore.methods.method import Found, Method, NoOptions, Request
-from sitelore.models.images import Screenshot
-from sitelore.models.vectors import Vector
 from sitelore.pack.build import build_items, pack_tokens
 from sitelore.pack.notes import note_items
-from sitelore.search.candidates import Candidates, ScreenCandidate
-from sitelore.search.matching import Matcher
+from sitelore.search.candidates import Candidates
+from sitelore.search.features import features
 from sitelore.search.paths import Hop, find_path
-from sitelore.search.question import Question, read_question
-from sitelore.search.rank import rank
-from sitelore.search.retrieve import Reach, find_hits, find_pictures, gather
+from sitelore.search.question import Cue, Question, read_question
+from sitelore.search.retrieve import Reach, retrieve
+from sitelore.search.score import Scores, confidence, fitted_weights, score, signs
+from sitelore.search.select import RankedScreen, Ranking, select
 from sitelore.store.backend import Haystack
 
+NOTHING_MATCHES = "Nothing matches: the memory holds no page, action or task like this."
+WEAK_MATCH = "A weak match: what follows may well not be about this."
+
+_WEAK = 0.25  # a confidence
+_ALIKE = 0.3  # a cosine; texts with nothing in common have less
 _PATH_GOALS = 2
 _JOINT_TOKENS = 4
+_WARNING_TOKENS = 20
 
 
 class Fast(Method[NoOptions]):
     def query(self, haystack: Haystack, request: Request) -> Found:
-        return Found(fast(haystack, request))
+        return fast(haystack, request)
 
 
-def fast(haystack: Haystack, request: Request) -> list[Item]:
+def fast(haystack: Haystack, request: Request) -> Found:
     question = read_question(request.question)
-    meaning = request.embed(question.core)  # which may wait for a server
+    meaning = question.meaning(request.embed)  # which may wait for a server
     with haystack.turn():
-        matcher = Matcher(question, haystack.rarity(question.weights))
-        candidates = find_candidates(
-            haystack, question, matcher, meaning, request.image, request.budget
-        )
-        return _pack(haystack, request, question, matcher, candidates)
+        reach = Reach.for_budget(request.budget)
+        candidates = retrieve(haystack, question, meaning, reach, request.image)
+        scores, ranking = rank(candidates, question)
+        found = signs(scores, candidates.matcher, request.budget)
+        is_pictured = any(screen.is_pictured for screen in ranking.screens)
+        has_words = candidates.word_scores or candidates.mentions
+        if not (is_pictured or has_words or found["meaning"] >= _ALIKE):
+            return Found([], (NOTHING_MATCHES,), confidence=0)
+        sureness = confidence(found, scores.weights)
+        is_weak = sureness < _WEAK and not is_pictured
+        room = request.budget - _WARNING_TOKENS * is_weak
+        pages = [(each.lead.screen.site, each.lead.place) for each in ranking.screens]
+        notes = note_items(haystack, pages, ranking.matcher.terms_in, room)
+        room -= pack_tokens(notes) + _JOINT_TOKENS if notes else 0
+        paths = _paths(haystack, ranking, question) if Cue.HOW in question.cues else []
+        items = build_items(haystack, question, ranking, paths, room, request.screenshots)
+    return Found([*items[:1], *notes, *items[1:]], (WEAK_MATCH,) * is_weak, confidence=sureness)
 
 
-def find_candidates(
-    haystack: Haystack,
-    question: Question,
-    matcher: Matcher,
-    meaning: Vector | None,
-    image: Screenshot | None,
-    budget: int,
-) -> Candidates:
-    reach = Reach.for_budget(budget)
-    pictures = find_pictures(haystack, image)
-    hits = find_hits(haystack, question, meaning, reach.hits, pictures[0][0] if pictures else None)
-    candidates = gather(haystack, hits, question, matcher, pictures, reach)
-    rank(haystack, candidates, question, matcher, meaning)
-    return candidates
-
-
-def _pack(
-    haystack: Haystack,
-    request: Request,
-    question: Question,
-    matcher: Matcher,
-    candidates: Candidates,
-) -> list[Item]:
-    paths = _paths(haystack, candidates, question, matcher) if question.asks_how else []
-    ranked = [(screen.site, screen.place) for screen in candidates.screens]
-    notes = note_items(haystack, ranked, matcher.terms_in, request.budget)
-    room = request.budget - (pack_tokens(notes) + _JOINT_TOKENS if notes else 0)
-    items = build_items(haystack, question, matcher, candidates, paths, room, request.screenshots)
-    return [*items[:1], *notes, *items[1:]]
+def rank(candidates: Candidates, question: Question) -> tuple[Scores, Ranking]:
+    scores = score(features(candidates, question), fitted_weights(bool(candidates.cosines)))
+    return scores, select(candidates, scores, question)
 
 
 def _paths(
-    haystack: Haystack, candidates: Candidates, question: Question, matcher: Matcher
-) -> list[tuple[ScreenCandidate, list[Hop]]]:
+    haystack: Haystack, ranking: Ranking, question: Question
+) -> list[tuple[RankedScreen, list[Hop]]]:
+    matcher = ranking.matcher
     origin = matcher.terms_in(question.origin)
     starts = {
-        screen.place: matcher.weigh(origin & matcher.terms_in(searchable_title(screen.place)))
-        for screen in candidates.screens
+        screen.lead.place: matcher.weigh(
+            origin & matcher.terms_in(searchable_title(screen.lead.place))
+        )
+        for screen in ranking.screens
     }
-    goals = candidates.screens[:_PATH_GOALS]
-    found = ((goal, find_path(haystack, goal.site, goal.place, starts)) for goal in goals)
+    found = (
+        (goal, find_path(haystack, goal.lead.screen.site, goal.lead.place, starts))
+        for goal in ranking.screens[:_PATH_GOALS]
+    )
     return [(goal, path) for goal, path in found if path]

@@ -61,6 +61,7 @@ class Found:
     usage: Usage = field(default_factory=Usage)
     failure: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Fills a budget with the pieces that give the most chance for their tokens."""
 
 import heapq
+import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,9 @@ _SIZE_AVERSION = 0.75  # below 1, so that a whole form can beat a heap of crumbs
 _OVERHEAD = 25  # tokens; the same, for the very smallest
 # Over the budget squared, the least merit that is worth a reader's time even with room to spare.
 _NOT_WORTH_READING = 200
-_REPETITION_PENALTY = 0.85
+_REPETITION_PENALTY = 0.99
+_STRICTNESS = 0.7  # below 1, since one new line among many may be the answer
+_NO_DIGITS = str.maketrans("", "", string.digits)
 
 
 @dataclass(eq=False)
@@ -28,11 +31,16 @@ class Piece:
     def tokens(self) -> int:
         return text_tokens("\n".join(self.lines)) + self.frame
 
+    @cached_property
+    def shapes(self) -> list[str]:
+        """Lines that differ only in their numbers say the same."""
+        return "\n".join(self.lines).translate(_NO_DIGITS).split("\n")
+
 
 def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
     """In the order chosen, so that any prefix is a good choice for a smaller budget."""
     selection = _Selection()
-    floor = _NOT_WORTH_READING / max(budget, 4000) ** 2
+    floor = _least_merit(budget)
     order = {piece: index for index, piece in enumerate(pieces)}
     dependants: dict[Piece, list[Piece]] = {}
     for piece in pieces:
@@ -54,6 +62,15 @@ def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
             for cheaper in {d: None for each in added for d in dependants.get(each, [])}:
                 heapq.heappush(queue, (-selection.merit(cheaper), order[cheaper]))
     return list(selection.chosen)
+
+
+def least_worth(budget: int) -> float:
+    """No piece that is worth less is chosen, however small it is."""
+    return float(_least_merit(budget) * _OVERHEAD**_SIZE_AVERSION)
+
+
+def _least_merit(budget: int) -> float:
+    return _NOT_WORTH_READING / max(budget, 4000) ** 2
 
 
 class _Selection:
@@ -78,11 +95,13 @@ class _Selection:
         added = list(self.chain(piece))[::-1]
         for each in added:
             self.chosen[each] = None
-            self._lines.update(each.lines)
+            self._lines.update(each.shapes)
         return added
 
     def _novelty(self, piece: Piece) -> float:
-        if piece.replaces:
-            return 1.0
-        repeated = sum(len(line) for line in piece.lines if line in self._lines)
-        return 1 - _REPETITION_PENALTY * repeated / max(sum(map(len, piece.lines)), 1)
+        known = set(piece.replaces.shapes) if piece.replaces else ()
+        own = [line for line in piece.shapes if line not in known]
+        repeated = sum(len(line) for line in own if line in self._lines)
+        return float(
+            (1 - _REPETITION_PENALTY * repeated / max(sum(map(len, own)), 1)) ** _STRICTNESS
+        )

@@ -1,11 +1,10 @@
 """The frame of every item: a heading, a line on where it was seen, and recorded text in a fence."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from sitelore.evidence import Citation
-from sitelore.search.candidates import Ranked
 from sitelore.store.records import Tally
 
 _ACTIVE = re.compile(r"([\\`<]|\](?=[(\[]))")
@@ -40,9 +39,5 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def explain(ranked: Ranked, weighting: Mapping[str, float]) -> str:
-    """The chance, and the signals that moved it most."""
-    effects = [(name, weight * ranked.signals[name]) for name, weight in weighting.items()]
-    strongest = sorted((e for e in effects if abs(e[1]) >= 0.05), key=lambda e: -abs(e[1]))[:4]
-    reasons = ", ".join(f"{name} {effect:+.1f}" for name, effect in strongest)
-    return f"chance {ranked.chance:.1%} ({reasons})"
+def why(chance: float, reasons: str, words: Iterable[str]) -> str:
+    return f"chance {chance:.1%} ({reasons}); words: {', '.join(sorted(words)) or 'none'}"

@@ -2,28 +2,30 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from sitelore.atlas.facts import Workflow
-from sitelore.atlas.stories import step_lines, story_lines
+from sitelore.atlas.facts import Change, Stretch, Workflow
+from sitelore.atlas.stories import step_lines, story_lines, stretch_lines
 from sitelore.evidence import Item
 from sitelore.models.text import text_tokens
 from sitelore.pack.choose import Piece
-from sitelore.pack.markdown import cite, count, day, explain, item_text
-from sitelore.page.actions import clip
-from sitelore.search import weights
-from sitelore.search.candidates import Story
+from sitelore.pack.markdown import cite, count, day, item_text, why
+from sitelore.page.actions import clip, told
+from sitelore.page.text import text_of
 from sitelore.search.paths import Hop
+from sitelore.search.select import RankedStory
 from sitelore.store.records import Tally
 
 _GOAL_CHARS = 1500
+_TITLE_CHARS = 80
 
 
 class WholeDraft:
     """An item that goes in whole or not at all."""
 
-    def __init__(self, item: Item, body: Sequence[str], worth: float) -> None:
+    def __init__(self, item: Item, news: Sequence[str], worth: float) -> None:
+        """`news` are the lines by which other items may repeat it."""
         self.rank = worth
         self._item = item
-        self._piece = Piece(body, worth)
+        self._piece = Piece(news, worth)
         self._piece.tokens = text_tokens(item.text) + 2
 
     @property
@@ -34,28 +36,41 @@ class WholeDraft:
         return self._item if self._piece in chosen else None
 
 
-def story_draft(story: Story) -> WholeDraft:
+def story_item(ranked: RankedStory) -> Item:
+    story = ranked.story
     fact, seen = story.fact, story.seen
     runs = count(seen.runs, "run")
-    if isinstance(fact, Workflow):
-        heading = f"{'Workflow' if fact.route else 'Task'} ({story.site})"
+    if isinstance(fact, Workflow | Stretch):
+        name = (
+            "Part of a run" if isinstance(fact, Stretch) else "Workflow" if fact.steps else "Task"
+        )
         goal = [f"goal: {clip(fact.goal, _GOAL_CHARS)}"] if fact.goal else []
-        body = [*goal, *step_lines(fact)]
-        runs += _outcomes(seen)
+        body = [*goal, *(stretch_lines(fact) if isinstance(fact, Stretch) else step_lines(fact))]
+        kind, runs = Workflow.kind(), runs + _outcomes(seen)
     else:
-        name = type(fact).__name__
-        heading = f"{name}: {fact.place.title or fact.place.path} ({story.site})"
-        body = story_lines(fact)
-    outdated = "; superseded by later runs" if story.is_superseded else ""
-    provenance = f"at {cite(seen)}, {runs}, last seen {day(seen.last)}{outdated}"
-    words = ", ".join(sorted(story.match.terms)) or "none"
-    item = Item(
-        kind=fact.kind(),
-        text=item_text(heading, provenance, body),
+        name = f"{type(fact).__name__}: {clip(fact.place.title or fact.place.path, _TITLE_CHARS)}"
+        kind, body = fact.kind(), story_lines(fact)
+    elsewhere = "".join(f"; {count(each.runs, 'run')} on {each.site}" for each in story.elsewhere)
+    doubt = "; may have changed since" if story.is_doubted else ""
+    outdated = "; superseded by later runs" if story.is_superseded else doubt
+    provenance = f"at {cite(seen)}, {runs}, last seen {day(seen.last)}{elsewhere}{outdated}"
+    return Item(
+        kind=kind,
+        text=item_text(f"{name} ({seen.site})", provenance, body),
         citations=(cite(seen),),
-        why=f"{explain(story, weights.STORY)}; words: {words}",
+        why=why(ranked.chance, ranked.reasons(), ranked.terms),
     )
-    return WholeDraft(item, body, story.chance)
+
+
+def story_draft(ranked: RankedStory) -> WholeDraft:
+    fact = ranked.story.fact
+    if isinstance(fact, Workflow | Stretch):
+        news = [told(move) for visit in fact.steps for move in visit.moves] or [fact.goal]
+    elif isinstance(fact, Change) and fact.edits:
+        news = [told(fact.actions), *(text_of(edit.new) for edit in fact.edits if edit.new)]
+    else:
+        news = story_lines(fact)
+    return WholeDraft(story_item(ranked), news, ranked.chance)
 
 
 def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:

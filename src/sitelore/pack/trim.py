@@ -26,6 +26,10 @@ class Locator(Text, frozen=True):
     """No line of the page: it says where the next one stands."""
 
 
+def whole(lines: Iterable[Line]) -> list[str]:
+    return [_unmistakable(text_of(line)) for line in lines]
+
+
 def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
     """Every control; of long tables, lists and prose, only the start and the matches."""
     rows = [index for index, line in enumerate(lines) if line.kind is Kind.ROW]
@@ -50,8 +54,13 @@ def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
     return with_gaps(texts, kept, "line")
 
 
+def _unmistakable(text: str) -> str:
+    """A page's line must not pass for one of the pack's own captions or gaps."""
+    return f"\\{text}" if text.startswith(("-- ", "[…")) else text
+
+
 def _shortened(line: Line, matcher: Matcher) -> str:
-    text = text_of(line)
+    text = _unmistakable(text_of(line))
     if len(text) <= _LONG_TEXT:
         return text
     if isinstance(line, Field | Controls) and len(listed := members(line)) > _LONG_LIST:

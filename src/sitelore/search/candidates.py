@@ -1,102 +1,87 @@
-"""What a search has gathered for one question, to be ranked and packed."""
+"""What was retrieved for one question. Ranking needs nothing else from the store."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
 
-from sitelore.atlas.facts import Change, Layout, Pitfall, Place, Workflow
-from sitelore.atlas.screens import searchable_title
-from sitelore.atlas.sitemap import Showing
-from sitelore.page.lines import Kind
+from sitelore.atlas.apps import App
+from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
+from sitelore.atlas.gists import screen_gist
+from sitelore.atlas.identity import Kind
+from sitelore.atlas.sitemap import History, Screen, Showing
 from sitelore.page.sections import Section
-from sitelore.page.text import title_of
-from sitelore.search.matching import Match
+from sitelore.search.matching import Matcher
+from sitelore.search.sites import Affinity
 from sitelore.store.records import Tally, Unit
 
-S = TypeVar("S", Change, Pitfall, Workflow)
+Told: TypeAlias = Change | Pitfall | Workflow | Stretch
 
 
-@dataclass(eq=False)
-class Ranked:
-    """`chance` is the estimated probability that this holds the answer; `signals` say why."""
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A screen at one of its places: the product page of one product."""
 
-    signals: dict[str, float] = field(default_factory=dict, kw_only=True)
-    chance: float = field(default=0.0, kw_only=True)
+    screen: Screen
+    place: Place
+    history: History
+    likeness: float = 0.0  # of its screenshots to the question's
+    pictured: Showing | None = None  # the state with the most alike of them
 
 
-@dataclass(eq=False)
-class SectionCandidate(Ranked):
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """A section, in one state of a page."""
+
+    page: Page
     unit: Unit
     section: Section
     showing: Showing
     position: int  # in its view
-    match: Match
-    seen: Tally | None = None  # its own tally, where one was fetched
-    meaning: float = 0.0
-    is_chrome: bool = False
-    is_superseded: bool = False
-    varies: "SectionCandidate | None" = None  # the section of which this is a variant
-
-    @cached_property
-    def fields(self) -> int:
-        return [line.kind for line in self.section.lines].count(Kind.FIELD)
-
-
-@dataclass(eq=False)
-class ScreenCandidate(Ranked):
-    place: Place
-    visits: Tally
-    layouts: list[tuple[Layout, Tally]]  # latest first
-    usual: Showing  # the page as it is found on arrival
-    title_gists: tuple[str, ...]
-    sections: list[SectionCandidate] = field(default_factory=list)
-    siblings: list["ScreenCandidate"] = field(default_factory=list)  # merged into this one
-    changed_at: int | None = None  # when it last changed for good
-    likeness: float = 0.0  # of its screenshots to the question's
-    pictured: Showing | None = None  # the state with the most alike of them
+    is_superseded: bool
 
     @property
-    def site(self) -> str:
-        return self.visits.site
+    def sites(self) -> list[str]:
+        return [self.page.screen.site]
 
     @property
-    def name(self) -> str:
-        """Its title and address in words, with the first heading that adds to them."""
-        own = (c for c in self.sections if c.showing is self.usual and not c.is_chrome)
-        lines = (line for candidate in own for line in candidate.section.lines)
-        headings = (title_of(line)[:58] for line in lines if line.kind is Kind.HEADING)
-        heading = next((text for text in headings if text not in self.place.title), "")
-        return f"{searchable_title(self.place)} {heading}"
+    def is_usual(self) -> bool:
+        return self.showing is self.page.history.usual
 
 
-@dataclass(eq=False)
-class StoryCandidate(Ranked, Generic[S]):
-    """A change, a pitfall or a workflow."""
+@dataclass(frozen=True, eq=False)
+class Story:
+    """A change, a pitfall, a workflow or a stretch of a run, on the site that saw it most."""
 
     unit: Unit
-    fact: S
+    fact: Told
     seen: Tally
-    match: Match
-    meaning: float = 0.0
+    app: App
+    screens: tuple[Screen, ...]  # those that it passes, in order
+    elsewhere: tuple[Tally, ...] = ()  # on the application's other sites
     is_superseded: bool = False
+    is_doubted: bool = False  # a later run did the same, with another end
 
     @property
-    def site(self) -> str:
-        return self.seen.site
-
-    @property
-    def places(self) -> tuple[Place, ...]:
-        if isinstance(self.fact, Workflow):
-            return self.fact.places
-        if isinstance(self.fact, Change):
-            return (self.fact.place, self.fact.destination)
-        return (self.fact.place,)
+    def sites(self) -> list[str]:
+        return [seen.site for seen in (self.seen, *self.elsewhere)]
 
 
-Story = StoryCandidate[Change] | StoryCandidate[Pitfall] | StoryCandidate[Workflow]
-
-
-@dataclass
+@dataclass(frozen=True)
 class Candidates:
-    screens: list[ScreenCandidate]
-    stories: list[Story]
+    matcher: Matcher
+    pages: Sequence[Page]
+    passages: Sequence[Passage]  # page by page, those of the usual view first
+    stories: Sequence[Story]
+    cosines: Mapping[str, float]  # with the question, by gist; empty with no embedder
+    word_scores: Mapping[int, float]  # by unit: its BM25, as a share of the best
+    mentions: Mapping[int, float]  # by unit or place: how well what agents said of it matches
+    talk: Mapping[Kind, float]  # the same, of all that they said on a screen
+    affinities: Mapping[App, Affinity]
+
+
+@lru_cache(maxsize=2048)
+def descriptions(kind: Kind) -> tuple[str, str]:
+    """The gists that stand for a whole screen: those of its busiest page."""
+    busiest = kind.samples[0]
+    return busiest.place.topic, screen_gist(busiest.place, busiest.fingerprint)

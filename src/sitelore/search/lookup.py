@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sitelore.atlas.facts import Part, View, from_unit
+from sitelore.atlas.facts import WORDED, Arrival, Part, Stretch, View, from_unit
 from sitelore.evidence import Citation
 from sitelore.models.vectors import Vector
 from sitelore.page.actions import clip
+from sitelore.search.hits import find_hits
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
-from sitelore.search.retrieve import find_hits
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Unit
 
 MAX_HITS = 1000
 
+_KINDS = {Arrival.kind(): "screen", Part.kind(): "section", Stretch.kind(): "workflow"}
 _LINES = 3
 _LINE_CHARS = 200
 
@@ -35,15 +36,16 @@ def look_up(
     question = read_question(text)
     matcher = Matcher(question, haystack.rarity(question.weights))
     families: dict[int, Unit] = {}
-    for hit in find_hits(haystack, question, embed(question.core), 4 * limit + 20):
-        families.setdefault(hit.unit.family, hit.unit)
+    for unit in find_hits(haystack, question, embed(question.core), 4 * limit + 20).units:
+        if unit.kind in WORDED:
+            families.setdefault(unit.family, unit)
     units = list(families.values())
     tallies = haystack.tallies([unit.key for unit in units])
     found = [(unit, seen) for unit in units for seen in tallies.get(unit.key, [])][:limit]
     views = haystack.units({seen.view for _, seen in found})
     return [
         Result(
-            "section" if unit.kind == Part.kind() else unit.kind,
+            _KINDS.get(unit.kind, unit.kind),
             from_unit(views[seen.view], View).title,
             seen.site,
             seen.runs,

@@ -19,12 +19,16 @@ class Match(NamedTuple):
     phrases: float  # the weight of the question's word pairs that stand together here too
 
 
-NO_MATCH = Match(frozenset(), 0.0, 0.0)
+_NO_MATCH = Match(frozenset(), 0.0, 0.0)
 
 
 class Matcher:
     def __init__(self, question: Question, rarity: Mapping[str, float]) -> None:
         self.weights = {t: w * rarity[t] for t, w in question.weights.items() if rarity[t]}
+        self.strongest = max(self.weights.values(), default=1)
+        # A word that the store has never seen is as rare as a word can be.
+        rarest = max(rarity.values(), default=0) or 1
+        self._whole = sum(w * (rarity[t] or rarest) for t, w in question.weights.items()) or 1
         self._terms = frozenset(self.weights)
         self._found: dict[str, frozenset[str]] = {}
         # Each pair is filed under its rarer term, and sought only in texts that have that term.
@@ -37,7 +41,7 @@ class Matcher:
         distinct, in_order = _analysed(text)
         found = self._terms & distinct
         if not found:
-            return NO_MATCH
+            return _NO_MATCH
         length = max(1.0, len(in_order) / _TYPICAL_CHARS) ** _LENGTH_PENALTY
         phrases = [w for term in found for pair, w in self._pairs[term] if pair in in_order]
         return Match(found, self.weigh(found) / length, fsum(phrases))
@@ -46,6 +50,10 @@ class Matcher:
         if text not in self._found:  # variants repeat most of their lines
             self._found[text] = self._terms.intersection(terms(text))
         return self._found[text]
+
+    def share_of(self, found: Iterable[str]) -> float:
+        """Of the whole question's weight."""
+        return self.weigh(found) / self._whole
 
     def weigh(self, found: Iterable[str]) -> float:
         # An exact sum, so that the order of a set cannot change a ranking.

@@ -1,315 +1,381 @@
-"""From a question to its candidates: a wide pass for hits, and a narrow one that loads them.
+"""The first stage, which does all the reading: a wide pass for hits, a narrow one that loads them.
 
-Every step is one batch for the store, and is bounded whatever the store's size.
+Every step is one batch for the store, and is bounded by the budget and not by the store's size.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
-from msgspec.structs import replace
+from msgspec import structs
 
+from sitelore.atlas.apps import App
 from sitelore.atlas.facts import (
-    WORDED,
-    Arrival,
     Change,
+    Mention,
     Part,
     Picture,
     Pitfall,
+    Place,
+    Stretch,
     View,
     Workflow,
     from_unit,
     section_of,
 )
-from sitelore.atlas.sitemap import Showing, site_map
+from sitelore.atlas.identity import Kind
+from sitelore.atlas.samples import grouped
+from sitelore.atlas.sitemap import CONFIRMING_RUNS, Screen, Showing, SiteMap, site_map
+from sitelore.atlas.variants import (
+    doubted_stories,
+    gave_way,
+    is_outdated,
+    originals,
+    superseded_stories,
+)
 from sitelore.models.images import Screenshot
-from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
 from sitelore.page.actions import told
-from sitelore.search.candidates import (
-    Candidates,
-    ScreenCandidate,
-    SectionCandidate,
-    Story,
-    StoryCandidate,
-)
+from sitelore.search.candidates import Candidates, Page, Passage, Story, Told, descriptions
+from sitelore.search.hits import Hits, Vote, find_hits, find_pictures, vote
 from sitelore.search.matching import Matcher
-from sitelore.search.question import Question
+from sitelore.search.question import Cue, Meaning, Question
+from sitelore.search.sites import affinities, likelihoods
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
-_FUSION = 10  # the larger, the less the very first ranks stand out
-_PER_SIDE_SEARCH = 12
-_PICTURES = 24
-_ALIKE = 0.25  # screenshots of unrelated pages have a lower cosine
-_OBJECTIONS = terms("cannot must need invalid required error failed")
+_STORIES: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow, Stretch)}
 
-# A hit, with the state in which it was last seen.
-Lead = tuple[Unit, Showing]
-
-_WHOLE_VARIANTS = 2  # views of a likely screen that are loaded besides its usual one
-_OPENING_IN_DEPTH = 24  # sections from the top of a view
-_OPENING = 4
-
-_STORY_KINDS: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Workflow)}
-_FURTHER_HIT = 0.33
-_FURTHER_OF_A_TOPIC = 0.4
-_FRAME_HITS = 4
+_FURTHER_HIT = 0.5  # what each further hit on a screen counts, of the one before
+_TITLES_COMPARED = 400
+_TITLED = 20
+_PLACES = 6  # of one screen
+_PARTS = 10
+_STORIES_OF_A_SCREEN = 4
+_WHOLE_VARIANTS = 2  # views of a likely page that are loaded besides its usual one
+_SECTIONS_IN_DEPTH = 30
+_OPENING = 4  # sections from the top of any other page
+_EFFECTS_READ = 20  # of each place
+_EFFECTS = 12
+_FRAME_HITS = 6
 _PICTURED = 3  # screens
-_TROUBLED_SCREENS = 4
+_TROUBLED = 4  # screens whose changes and pitfalls are weighed though no search found them
 
-
-@dataclass(frozen=True)
-class Hit:
-    unit: Unit
-    score: float
-
-
-def find_pictures(haystack: Haystack, image: Screenshot | None) -> list[tuple[Unit, float]]:
-    """The stored screenshots that look like the question's, with their cosines, best first."""
-    nearest = haystack.match_look(image.look, _PICTURES) if image else []
-    return [(unit, cosine) for unit, cosine in nearest if cosine >= _ALIKE]
-
-
-def find_hits(
-    haystack: Haystack,
-    question: Question,
-    meaning: Vector | None,
-    limit: int,
-    picture: Unit | None = None,
-) -> list[Hit]:
-    """Best first."""
-    rankings = [haystack.match_words(question.weights, limit, WORDED)]
-    if meaning is not None:
-        rankings.append(haystack.match_meaning(meaning, question.weights, 3 * limit // 4))
-    named = frozenset().union(*question.subjects)
-    rest = {term: weight / 4 for term, weight in question.weights.items() if term not in named}
-    for focus in _side_searches(question, picture):
-        rankings.append(
-            haystack.match_words(rest | dict.fromkeys(focus, 1.0), _PER_SIDE_SEARCH, WORDED)
-        )
-    units: dict[int, Unit] = {}
-    scores: dict[int, float] = {}
-    for ranking in rankings:
-        for rank, (unit, _) in enumerate(ranking):
-            units[unit.key] = unit
-            scores[unit.key] = scores.get(unit.key, 0) + 1 / (_FUSION + rank)
-    return [Hit(units[key], scores[key]) for key in sorted(scores, key=lambda k: (-scores[k], k))]
-
-
-def _side_searches(question: Question, picture: Unit | None) -> list[list[str]]:
-    """One for each thing compared, and one for objections on the kind of page in the picture."""
-    searches = [sorted(subject) for subject in question.subjects]
-    if picture:
-        searches.append([*terms(from_unit(picture, Picture).place.topic), *_OBJECTIONS])
-    return searches
-
-
-def load_sections(
-    haystack: Haystack,
-    screens: Sequence[ScreenCandidate],
-    leads: Mapping[ScreenCandidate, list[Lead]],
-    matcher: Matcher,
-    in_depth: int,
-) -> None:
-    """`screens` come likeliest first. Each site's first gives its frame, which may name it."""
-    firsts = {screen.site: screen for screen in reversed(screens)}
-    wanted = {
-        screen: _wanted(screen, leads[screen], rank < in_depth, firsts[screen.site] is screen)
-        for rank, screen in enumerate(screens)
-    }
-    units = haystack.units({key for found in wanted.values() for key in found})
-    read = {key: (section_of(u), matcher.match(u.text)) for key, u in units.items()}
-    for screen, found in wanted.items():
-        own = {unit.key: showing.seen for unit, showing in leads[screen]}
-        for key, showing in found.items():
-            section, match = read[key]
-            position = showing.view.parts.index(key)
-            screen.sections.append(
-                SectionCandidate(units[key], section, showing, position, match, own.get(key))
-            )
-
-
-def _wanted(
-    screen: ScreenCandidate, leads: list[Lead], in_depth: bool, with_frame: bool
-) -> dict[int, Showing]:
-    """Each section worth a look, with the first showing that has it."""
-    hits = {unit.key for unit, _ in leads}
-    showings = [screen.usual]
-    known = set(screen.usual.view.parts)
-    for unit, showing in leads:
-        is_news = unit.key not in known and not known.issuperset(showing.view.parts)
-        if is_news and len(showings) <= (_WHOLE_VARIANTS if in_depth else 1):
-            showings.append(showing)
-            known.update(showing.view.parts)
-    usual = set(screen.usual.view.parts)
-    found: dict[int, Showing] = {}
-    for showing in showings:
-        is_usual = showing is screen.usual
-        opening = _OPENING_IN_DEPTH if in_depth else _OPENING * is_usual
-        for key in _keys(showing.view, hits, opening, is_usual and (in_depth or with_frame)):
-            found.setdefault(key, screen.usual if key in usual else showing)
-    for unit, showing in leads:
-        if unit.kind == Part.kind():
-            found.setdefault(unit.key, showing)
-    # The usual view comes first, so that the others are told as its variants.
-    return dict(sorted(found.items(), key=lambda pair: pair[1] is not screen.usual))
-
-
-def _keys(view: View, hits: set[int], opening: int, with_frame: bool) -> list[int]:
-    """The view's opening sections, and its hits with their neighbours."""
-    content = [position for position in range(len(view.parts)) if position not in view.frame]
-    at_hits = (position for position, key in enumerate(view.parts) if key in hits)
-    positions = {*content[:opening], *(at + step for at in at_hits for step in (-1, 0, 1))}
-    positions.update(view.frame[:_OPENING_IN_DEPTH] if with_frame else ())
-    return [key for position, key in enumerate(view.parts) if position in positions]
+Spot: TypeAlias = tuple[Screen, Place]
+Lead: TypeAlias = tuple[Unit, Showing]  # a hit, with the state in which it was last seen
 
 
 @dataclass(frozen=True)
 class Reach:
-    """How much to gather. A larger budget can use more."""
+    """How much to retrieve. A larger budget can use more."""
 
     hits: int
     screens: int
     in_depth: int  # of the screens
-    stories: int
+    stories: int  # of each kind
 
     @classmethod
-    def for_budget(cls, tokens: int) -> "Reach":
-        scale = min(max(tokens / 8000, 1), 16) ** 0.9
-        return cls(*(round(scale * number) for number in (130, 24, 7, 10)))
+    def for_budget(cls, tokens: int) -> Self:
+        scale = min(max(tokens / 8000, 1), 16) ** 0.75
+        return cls(*(round(scale * number) for number in (220, 32, 12, 14)))
 
 
-def gather(
+def retrieve(
     haystack: Haystack,
-    hits: Sequence[Hit],
     question: Question,
-    matcher: Matcher,
-    pictures: Sequence[tuple[Unit, float]],
+    meaning: Meaning,
     reach: Reach,
+    image: Screenshot | None = None,
+    hits: Hits | None = None,
 ) -> Candidates:
-    likeness: dict[int, float] = {}
-    for unit, cosine in pictures:
-        likeness.setdefault(from_unit(unit, Picture).place.key, cosine)
-    likeness = dict(list(likeness.items())[:_PICTURED])
-    best_places = _best_places(haystack, hits, reach.screens)
-    places = {*best_places, *likeness}
-    parts = [h.unit for h in hits if h.unit.kind == Part.kind() and h.unit.anchor in places]
-    frames = [h.unit for h in hits if h.unit.kind == Part.kind() and not h.unit.anchor]
-    story_units = _best_stories(hits, reach.stories)
-    if question.asks_why:  # the asker seldom words a trap as the page did
-        troubled = [*likeness, *best_places[:_TROUBLED_SCREENS]]
-        pitfalls = haystack.anchored(Pitfall.kind(), troubled, reach.stories)
-        story_units = list(dict.fromkeys([*story_units, *pitfalls]))
-    leads = [
-        *(unit for unit, _ in pictures[:_PICTURED]),
-        *parts,
-        *frames[:_FRAME_HITS],
-        *story_units,
-    ]
-    tallies = haystack.tallies({unit.key for unit in leads})
-    views = _views(haystack, {t.view for found in tallies.values() for t in found})
-    places |= {views[t.view].place.key for u in frames[:1] for t in tallies.get(u.key, [])[:1]}
+    """With `hits`, only what they lead to."""
+    sitemap = site_map(haystack)
+    pictures = find_pictures(haystack, image)[:_PICTURED]
+    fits = affinities(haystack, sitemap, question, meaning)
+    likely = likelihoods(fits)
+    titled = [] if hits else _best_titled(haystack, likely, meaning.core)
+    hits = hits or find_hits(haystack, question, meaning.core, reach.hits, pictures)
+    talk = _talk(sitemap, hits)
+    voters = [(from_unit(unit, Picture).place.key, 1.0) for unit, _ in pictures]
+    places = _best_places(sitemap, [*voters, *hits.votes, *titled], likely, reach.screens)
 
-    screens = load_screens(haystack, places)
-    for (_, place), screen in screens.items():
-        screen.likeness = likeness.get(place, 0.0)
-    causes = {
-        (seen.trajectory, seen.state): told(from_unit(unit, Change).actions)
-        for unit in story_units
-        if unit.kind == Change.kind()
-        for seen in tallies.get(unit.key, [])
+    spread = _spread(sitemap, hits.units)
+    parts = [unit for unit in spread if unit.kind == Part.kind()]
+    frames = [unit for unit in parts if not unit.anchor][:_FRAME_HITS]
+    story_units = _best_stories(spread, reach.stories)
+    story_units += _effects(haystack, sitemap, places, meaning.core, hits)
+    if Cue.WHY in question.cues or pictures:  # the asker seldom words a trap as the page did
+        troubled = list(places)[:_TROUBLED]
+        story_units = list(
+            {*story_units, *haystack.anchored(Pitfall.kind(), troubled, reach.stories // 2)}
+        )
+    story_units.sort(key=lambda unit: (-hits.scores.get(unit.key, 0), unit.key))
+    shown = [unit for unit in (*parts, *story_units) if unit.anchor in places]
+    shown = [*(unit for unit, _ in pictures), *shown, *frames]
+    tallies = haystack.tallies({unit.key for unit in (*shown, *story_units)})
+
+    stories = _stories(haystack, sitemap, story_units, tallies)
+    leads = _leads(haystack, sitemap, shown, tallies, stories)
+    pages = _pages(haystack, sitemap, places, leads, dict(pictures))
+    passages = _passages(haystack, pages, leads, reach.in_depth)
+
+    gists = {gist for unit in (*(p.unit for p in passages), *story_units) for gist in unit.gists}
+    gists.update(page.place.topic for page in pages)
+    gists.update(story.fact.places[0].topic for story in stories)
+    screens = {*(page.screen for page in pages), *(s for story in stories for s in story.screens)}
+    gists.update(text for screen in screens for text in descriptions(screen.kind))
+    return Candidates(
+        matcher=Matcher(question, haystack.rarity(question.weights)),
+        pages=pages,
+        passages=passages,
+        stories=stories,
+        cosines={} if meaning.core is None else haystack.similarities(gists, meaning.core),
+        word_scores=hits.word_scores,
+        mentions=_mentions(hits),
+        talk=talk,
+        affinities=fits,
+    )
+
+
+def _mentions(hits: Hits) -> dict[int, float]:
+    best: dict[int, float] = {}
+    for unit, score in hits.mentions:
+        for key in (unit.anchor, *from_unit(unit, Mention).about):
+            best.setdefault(key, score)
+    return best
+
+
+def _talk(sitemap: SiteMap, hits: Hits) -> dict[Kind, float]:
+    talk: dict[Kind, float] = defaultdict(float)
+    for unit, score in hits.mentions:
+        for kind in sitemap.kinds_at(unit.anchor):
+            talk[kind] += score**2
+    return talk
+
+
+def _best_titled(
+    haystack: Haystack, likely: Mapping[App, float], meaning: Vector | None
+) -> list[Vote]:
+    """Among all sections, a screen's description seldom lies nearest. Among screens it may."""
+    apps = sorted(likely, key=lambda app: -likely[app])
+    kinds = [kind for app in apps for kind in app.kinds][:_TITLES_COMPARED]
+    keys = {text: kind.samples[0].place.key for kind in kinds for text in descriptions(kind)}
+    cosines = {} if meaning is None else haystack.similarities(keys, meaning)
+    best = dict.fromkeys(keys[text] for text in sorted(cosines, key=lambda t: (-cosines[t], t)))
+    return [(key, vote(rank)) for rank, key in enumerate(list(best)[:_TITLED])]
+
+
+def _best_places(
+    sitemap: SiteMap, votes: Iterable[Vote], likely: Mapping[App, float], count: int
+) -> dict[int, Place]:
+    """A few places of each of the best screens, so that no screen's records crowd out another."""
+    odds = {kind: likely[app] for app in sitemap.apps for kind in app.kinds}
+    totals: dict[Kind, float] = defaultdict(float)
+    places: dict[Kind, dict[int, None]] = defaultdict(dict)
+    counted: Counter[Kind] = Counter()
+    for key, score in sorted(votes, key=lambda each: -each[1]):
+        for kind in sitemap.kinds_at(key):
+            totals[kind] += score * _FURTHER_HIT ** counted[kind] * odds[kind]
+            counted[kind] += 1
+            places[kind][key] = None
+    best = sorted(totals, key=lambda kind: -totals[kind])[:count]
+    return {key: sitemap.places[key] for kind in best for key in list(places[kind])[:_PLACES]}
+
+
+def _effects(
+    haystack: Haystack, sitemap: SiteMap, places: Iterable[int], meaning: Vector | None, hits: Hits
+) -> list[Unit]:
+    """What actions revealed on the likeliest screens, however the question words it."""
+    likeliest = list(grouped(places, sitemap.kinds_at).values())[:_TROUBLED]
+    anchors = [key for keys in likeliest for key in keys[: _PLACES // 2]]
+    changes = haystack.anchored(Change.kind(), anchors, _EFFECTS_READ)
+    others = {
+        unit.gists[0]: unit
+        for unit in sorted(changes, key=lambda unit: unit.key)
+        if unit.key not in hits.scores
     }
-    showings: dict[ScreenCandidate, list[tuple[Unit, Showing]]] = defaultdict(list)
-    for unit in leads:
-        for seen in tallies.get(unit.key, []):
-            view = views[seen.view]
-            if (found := screens.get((seen.site, view.place.key))) and unit.kind != Workflow.kind():
-                showing = Showing(view, seen, causes.get((seen.trajectory, seen.state), ""))
-                showings[found].append((unit, showing))
-                if unit.kind == Picture.kind():
-                    found.pictured = found.pictured or showing
-    ranks = {place: rank for rank, place in enumerate([*list(likeness)[:1], *best_places])}
-    in_order = sorted(screens.values(), key=lambda screen: ranks.get(screen.place.key, len(ranks)))
-    load_sections(haystack, in_order, showings, matcher, reach.in_depth)
-    return Candidates(list(screens.values()), _stories(haystack, story_units, tallies, matcher))
+    cosines = {} if meaning is None else haystack.similarities(others, meaning)
+    return [others[gist] for gist in sorted(others, key=lambda g: -cosines.get(g, 0))[:_EFFECTS]]
 
 
-def _best_places(haystack: Haystack, hits: Sequence[Hit], count: int) -> list[int]:
-    """A screen's later hits count for less and less, and so do a topic's later screens."""
-    scores: dict[int, float] = defaultdict(float)
-    seen: Counter[int] = Counter()
-    for hit in hits:
-        place = hit.unit.anchor
-        if hit.unit.kind == Workflow.kind():
-            place = from_unit(hit.unit, Workflow).places[-1].key
-        if place:
-            scores[place] += hit.score * _FURTHER_HIT ** seen[place]
-            seen[place] += 1
-    best = sorted(scores, key=lambda place: -scores[place])[: 3 * count]
-    topics = {unit.anchor: unit.family for unit in haystack.anchored(Arrival.kind(), best, 1)}
-    repeats: Counter[int | None] = Counter()
-    for place in best:
-        scores[place] *= _FURTHER_OF_A_TOPIC ** repeats[topics.get(place)]
-        repeats[topics.get(place)] += 1
-    return sorted(best, key=lambda place: -scores[place])[:count]
+def _spread(sitemap: SiteMap, units: Iterable[Unit]) -> list[Unit]:
+    """A busy screen has hundreds of variants, of which only the best few need be weighed."""
+    taken: Counter[tuple[str, tuple[Kind, ...]]] = Counter()
+    kept = []
+    for unit in units:
+        taken[crowd := (unit.kind, sitemap.kinds_at(unit.anchor))] += 1
+        if not unit.anchor or taken[crowd] <= (
+            _PARTS if unit.kind == Part.kind() else _STORIES_OF_A_SCREEN
+        ):
+            kept.append(unit)
+    return kept
 
 
-def _best_stories(hits: Sequence[Hit], count: int) -> list[Unit]:
+def _best_stories(units: Iterable[Unit], count: int) -> list[Unit]:
     """So many of each kind. Goals with no steps count apart, or they would crowd out workflows."""
     kinds: dict[tuple[str, bool], list[Unit]] = defaultdict(list)
-    for unit in (hit.unit for hit in hits if hit.unit.kind in _STORY_KINDS):
+    for unit in (unit for unit in units if unit.kind in _STORIES):
         is_bare = unit.kind == Workflow.kind() and not from_unit(unit, Workflow).route
-        if len(kinds[unit.kind, is_bare]) < (count // 3 if is_bare else count):
+        room = count // 4 if is_bare else 2 * count if unit.kind == Change.kind() else count
+        if len(kinds[unit.kind, is_bare]) < room:
             kinds[unit.kind, is_bare].append(unit)
-    return [unit for units in kinds.values() for unit in units]
-
-
-def _views(haystack: Haystack, keys: set[int]) -> dict[int, View]:
-    return {key: from_unit(unit, View) for key, unit in haystack.units(keys).items()}
-
-
-def load_screens(haystack: Haystack, places: set[int]) -> dict[tuple[str, int], ScreenCandidate]:
-    """By site and place, each with its usual view but no sections yet."""
-    sitemap = site_map(haystack)
-    wanted = [
-        (screen, place)
-        for place in (sitemap.places[key] for key in sorted(places) if key in sitemap.places)
-        for site in sitemap.sites
-        for screen in sitemap.screens_at(site, place)[:1]
-    ]
-    return {
-        (screen.site, place.key): ScreenCandidate(
-            place=place,
-            visits=history.visits,
-            layouts=history.layouts,
-            usual=history.usual,
-            title_gists=(place.topic,) if place.topic else (),
-            changed_at=history.changed_at,
-        )
-        for (screen, place), history in sitemap.histories(haystack, wanted).items()
-    }
+    return [unit for found in kinds.values() for unit in found]
 
 
 def _stories(
-    haystack: Haystack, units: list[Unit], tallies: dict[int, list[Tally]], matcher: Matcher
+    haystack: Haystack, sitemap: SiteMap, units: Iterable[Unit], tallies: Mapping[int, list[Tally]]
 ) -> list[Story]:
-    stories: list[Story] = [
-        StoryCandidate(
-            unit,
-            from_unit(unit, _STORY_KINDS[unit.kind]),
-            seen,
-            matcher.match(f"{unit.title}\n{unit.text}"),
+    facts: dict[Unit, Told] = {unit: from_unit(unit, _STORIES[unit.kind]) for unit in units}
+    routes = haystack.tallies({f.route for f in facts.values() if isinstance(f, Workflow)} - {0})
+    stories = []
+    for unit, fact in facts.items():
+        seen = sorted(tallies.get(unit.key, ()), key=lambda each: (-each.runs, each.site))
+        if isinstance(fact, Workflow) and fact.route:
+            seen = [_on_route(each, routes[fact.route]) for each in seen]
+        for app, (main, *others) in grouped(seen, lambda each: sitemap.app_of(each.site)).items():
+            found = (sitemap.screens_at(main.site, place)[:1] for place in fact.places)
+            screens = tuple(screen for each in found for screen in each)
+            stories.append(Story(unit, fact, main, app, screens, tuple(others)))
+    superseded = set(superseded_stories(stories, sitemap.changed_at))
+    doubted = set(doubted_stories(stories))
+    return [replace(s, is_superseded=s in superseded, is_doubted=s in doubted) for s in stories]
+
+
+def _on_route(own: Tally, route: Iterable[Tally]) -> Tally:
+    """A workflow speaks for every run that took its route, whatever values they typed."""
+    total = next(each for each in route if each.site == own.site)
+    return structs.replace(total, trajectory=own.trajectory, view=own.view)
+
+
+def _leads(
+    haystack: Haystack,
+    sitemap: SiteMap,
+    units: Sequence[Unit],
+    tallies: Mapping[int, list[Tally]],
+    stories: Iterable[Story],
+) -> dict[Spot, list[Lead]]:
+    causes = {
+        (seen.trajectory, seen.state): told(story.fact.actions)
+        for story in stories
+        if isinstance(story.fact, Change)
+        for seen in (story.seen, *story.elsewhere)
+    }
+    sightings = [(unit, seen) for unit in units for seen in tallies.get(unit.key, ())]
+    views = haystack.units({seen.view for _, seen in sightings})
+    leads: dict[Spot, list[Lead]] = defaultdict(list)
+    for unit, seen in sightings:
+        view = from_unit(views[seen.view], View)
+        showing = Showing(view, seen, causes.get((seen.trajectory, seen.state), ""))
+        leads[sitemap.screen_of(haystack, seen.site, view), view.place].append((unit, showing))
+    return leads
+
+
+def _pages(
+    haystack: Haystack,
+    sitemap: SiteMap,
+    places: Mapping[int, Place],
+    leads: Mapping[Spot, list[Lead]],
+    pictures: Mapping[Unit, float],
+) -> list[Page]:
+    """The likeliest first. A place with no lead is taken on the site that showed it most."""
+    led = grouped(leads, lambda spot: spot[1])
+    spots: list[Spot] = []
+    for place in places.values():
+        screens = (screen for site in sitemap.sites for screen in sitemap.screens_at(site, place))
+        of_apps = grouped(screens, lambda screen: screen.app).values()
+        spots += led.get(place) or [(max(s, key=lambda s: s.visits.runs), place) for s in of_apps]
+    histories = sitemap.histories(haystack, list(dict.fromkeys([*spots, *leads])))
+    pages = []
+    for spot, history in histories.items():
+        alike = ((pictures[unit], at) for unit, at in leads.get(spot, ()) if unit in pictures)
+        pages.append(Page(*spot, history, *next(alike, (0.0, None))))
+    return pages
+
+
+def _passages(
+    haystack: Haystack, pages: Sequence[Page], leads: Mapping[Spot, list[Lead]], in_depth: int
+) -> list[Passage]:
+    """Many for the likeliest screens, and little but the hits for the rest."""
+    of_kinds = list(grouped(pages, lambda page: page.screen.kind).values())
+    # A second record shows what the first has in common with it.
+    deep = {page for of_kind in of_kinds[:in_depth] for page in of_kind[:2]}
+    firsts = {of_kind[0] for of_kind in of_kinds}
+    framed = {of_app[0] for of_app in grouped(pages, lambda page: page.screen.app).values()}
+    wanted = {
+        page: _wanted(
+            page.history.usual,
+            leads.get((page.screen, page.place), []),
+            _SECTIONS_IN_DEPTH if page in deep else _OPENING * (page in firsts),
+            with_frame=page in framed or page in deep & firsts,
         )
-        for unit in units
-        for seen in tallies.get(unit.key, [])
-    ]
-    # A workflow speaks for every run that took its route, whatever values they typed.
-    routed = [(s, s.fact.route) for s in stories if isinstance(s.fact, Workflow) and s.fact.route]
-    routes = haystack.tallies({route for _, route in routed})
-    for story, route in routed:
-        for total in routes[route]:
-            if total.site == story.site:
-                story.seen = replace(total, trajectory=story.seen.trajectory, view=story.seen.view)
-    return stories
+        for page in pages
+    }
+    units = haystack.units({key for found in wanted.values() for key in found})
+    passages = []
+    for page, found in wanted.items():
+        own = [
+            Passage(
+                page,
+                units[key],
+                section_of(units[key]),
+                at,
+                at.view.parts.index(key),
+                False,
+            )
+            for key, at in found.items()
+        ]
+        passages += _with_superseded(haystack, own, leads.get((page.screen, page.place), []))
+    return passages
+
+
+def _wanted(
+    usual: Showing, leads: Sequence[Lead], most: int, with_frame: bool
+) -> dict[int, Showing]:
+    """Each section of a page that is worth a look, with the first showing that has it."""
+    hits = {unit.key for unit, _ in leads}
+    found = dict.fromkeys(_keys(usual.view, hits, most, with_frame), usual)
+    usual_parts = set(usual.view.parts)
+    whole = _WHOLE_VARIANTS if most > _OPENING else 0
+    for unit, showing in leads:
+        if unit.key not in usual_parts:
+            keys = _keys(showing.view, {unit.key}, most if whole else 0, with_frame=False)
+            whole -= bool(whole and not found.keys() >= set(keys))
+            for key in keys:
+                found.setdefault(key, usual if key in usual_parts else showing)
+    return dict(sorted(found.items(), key=lambda pair: pair[1] is not usual))
+
+
+def _keys(view: View, hits: set[int], most: int, with_frame: bool) -> list[int]:
+    """The view's interface before its records, and its hits with their neighbours."""
+    others = {*view.frame, *view.records}
+    interface = [position for position in range(len(view.parts)) if position not in others]
+    at_hits = (position for position, key in enumerate(view.parts) if key in hits)
+    positions = {*interface[:most], *(at + step for at in at_hits for step in (-1, 0, 1))}
+    positions.update(view.frame[:_SECTIONS_IN_DEPTH] if with_frame else ())
+    return [key for position, key in enumerate(view.parts) if position in positions]
+
+
+def _with_superseded(
+    haystack: Haystack, passages: list[Passage], leads: Iterable[Lead]
+) -> list[Passage]:
+    """One page's passages, with those marked that a later form of the page has replaced."""
+    confirmed = {unit.key: at.seen for unit, at in leads if at.seen.runs >= CONFIRMING_RUNS}
+    rivals = [each for each in passages if not each.is_usual and each.unit.key in confirmed]
+    history = passages[0].page.history if passages else None
+    if history is None or not (rivals or history.changed_at):
+        return passages
+    indexes = originals(((each.showing, each.section) for each in passages), history.usual)
+    varied = {
+        p: passages[index] for p, index in zip(passages, indexes, strict=True) if index is not None
+    }
+    tallies = haystack.tallies({varied[each].unit.key for each in rivals if each in varied})
+
+    def is_superseded(passage: Passage) -> bool:
+        original, seen = varied.get(passage), confirmed.get(passage.unit.key)
+        if is_outdated(passage.section, passage.showing, history, original is not None):
+            return True
+        theirs = tallies.get(original.unit.key, ()) if original else ()
+        return bool(original and seen and gave_way(seen, passage.showing, theirs, original.showing))
+
+    return [replace(each, is_superseded=True) if is_superseded(each) else each for each in passages]

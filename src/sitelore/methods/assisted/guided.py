@@ -71,16 +71,16 @@ class Known(NamedTuple):
 def _outline(inquiry: Inquiry, tokens: int) -> list[Known]:
     """Site by site. If not all fit, the likeliest screens and sites are kept."""
     explorer = Explorer(inquiry.haystack, inquiry.request.embed)
-    likely = rank_for(explorer, inquiry.request.question)[0].screens
+    likely = rank_for(explorer, inquiry.request.question).screens
     scope = Scope(inquiry.haystack)
     best = {
-        screen: each.place
-        for each in reversed(likely)
-        for screen in scope.map.screens_at(each.site, each.place)
+        each.passage.page.screen: each.passage.page.place
+        for screen in likely
+        for each in reversed(screen.passages)
     }
     chances: dict[str, float] = defaultdict(float)
     for screen in likely:
-        chances[screen.site] += screen.chance
+        chances[screen.lead.screen.site] += screen.chance
     known = [Known(screen, best.get(screen, place)) for screen, place in scope.screens().items()]
     known.sort(key=lambda k: (k.screen not in best, -chances[k.screen.site]))
     sites: dict[str, list[Known]] = defaultdict(list)

@@ -23,18 +23,17 @@ from sitelore.methods.assisted.controller import (
     fitting,
     shown_tokens,
 )
-from sitelore.methods.fast import fast
+from sitelore.methods.fast import fast, rank
 from sitelore.methods.method import Found, Method, Request
 from sitelore.methods.tools import run_tool
 from sitelore.models.messages import Message, Part, Reply, system, user
 from sitelore.models.text import image_tokens, text_tokens
 from sitelore.pack.build import build_items
 from sitelore.pack.markdown import cite, fenced, inert
-from sitelore.search.candidates import Candidates
+from sitelore.search.hits import Hits, find_pictures
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
-from sitelore.search.rank import rank
-from sitelore.search.retrieve import Hit, Reach, find_pictures, gather
+from sitelore.search.retrieve import Reach, retrieve
 from sitelore.store.backend import Haystack
 
 _READ = 200  # units of each kind
@@ -52,18 +51,19 @@ def look_at(haystack: Haystack, request: Request, place: Place, site: str) -> li
     """The fast pack, had this screen been the only one found."""
     question = read_question(request.question)
     matcher = Matcher(question, haystack.rarity(question.weights))
-    hits = []
+    best = []
     for kind, most in _BEST.items():
         units = haystack.anchored(kind, [place.key], _READ)
-        units.sort(key=lambda unit: (-matcher.match(unit.text).words, unit.key))
-        hits += [Hit(unit, 1.0) for unit in units[:most]]
-    found = gather(haystack, hits, question, matcher, [], Reach.for_budget(request.budget))
-    candidates = Candidates(
-        [screen for screen in found.screens if screen.site == site],
-        [story for story in found.stories if story.site == site],
+        best += sorted(units, key=lambda unit: (-matcher.match(unit.text).words, unit.key))[:most]
+    hits = Hits(best, {unit.key: 1.0 for unit in best})
+    reach = Reach.for_budget(request.budget)
+    found = retrieve(haystack, question, question.meaning(request.embed), reach, hits=hits)
+    on_site = replace(
+        found,
+        passages=[each for each in found.passages if each.page.screen.site == site],
+        stories=[story for story in found.stories if story.seen.site == site],
     )
-    rank(haystack, candidates, question, matcher, request.embed(question.core))
-    return build_items(haystack, question, matcher, candidates, [], request.budget, 0)
+    return build_items(haystack, question, rank(on_site, question)[1], [], request.budget, 0)
 
 
 def look_alike(haystack: Haystack, request: Request) -> list[Item]:
@@ -101,7 +101,7 @@ class Inquiry:
     def search(self, text: str, tokens: int, with_image: bool = False) -> list[Item]:
         image = self.request.image if with_image else None
         request = Request(text, image, max(tokens, 1), 0, self.request.embed)
-        return fast(self.haystack, request)
+        return list(fast(self.haystack, request).items)
 
     def question(self) -> list[Part]:
         parts: list[Part] = [f"The question:\n{fenced([self.request.question])}"]
@@ -145,7 +145,7 @@ class Assisted(Method[Settings]):
             brief = self.consult(inquiry)
         except (ModelUnavailable, InvalidInput) as error:  # the latter: an image that has gone
             warning = inert(f"This is the fast method's pack, because {error}.")
-            items = fast(haystack, _less(request, [warning]))
+            items = fast(haystack, _less(request, [warning])).items
             return Found(items, (warning,), controller.usage, str(error), inquiry.details)
         warnings = (*controller.warnings, *inquiry.warnings)
         items = _pack(haystack, _less(request, warnings), brief, inquiry.leads)
@@ -194,7 +194,7 @@ def _pack(
 def fast_beside(haystack: Haystack, request: Request, chosen: Sequence[Item]) -> list[Item]:
     """The fast pack less what repeats the items chosen. A second pass uses the room so freed."""
     room = max(request.budget, 1)
-    whole = fast(haystack, replace(request, budget=room))
+    whole = fast(haystack, replace(request, budget=room)).items
     freed = shown_tokens(whole) - shown_tokens(fitting(whole, 2 * room, beside=chosen))
-    larger = fast(haystack, replace(request, budget=room + freed)) if freed else whole
+    larger = fast(haystack, replace(request, budget=room + freed)).items if freed else whole
     return fitting(larger, room, beside=chosen)

@@ -10,9 +10,10 @@ from msgspec import Meta
 from sitelore.atlas.facts import Arrival, Change, Part, Pitfall, View, Workflow, from_unit, story_of
 from sitelore.atlas.sitemap import Screen
 from sitelore.atlas.stories import sequel_lines
+from sitelore.atlas.variants import original_of
 from sitelore.errors import InvalidInput
 from sitelore.evidence import DEFAULT_BUDGET, Item
-from sitelore.methods.fast import find_candidates
+from sitelore.methods.fast import rank
 from sitelore.methods.tools.tool import (
     Exploration,
     Explorer,
@@ -30,14 +31,15 @@ from sitelore.methods.tools.tool import (
 )
 from sitelore.pack.markdown import cite, count, item_text
 from sitelore.pack.screens import Shown, screen_item
-from sitelore.pack.stories import story_draft
-from sitelore.pack.trim import excerpt
+from sitelore.pack.stories import story_item
+from sitelore.pack.trim import excerpt, whole
 from sitelore.page.actions import clip, told
 from sitelore.page.address import without_numbers
-from sitelore.page.text import text_of
-from sitelore.search.candidates import Candidates, ScreenCandidate, Story
+from sitelore.search.candidates import Page
 from sitelore.search.matching import Matcher
 from sitelore.search.question import read_question
+from sitelore.search.retrieve import Reach, retrieve
+from sitelore.search.select import RankedPassage, RankedScreen, Ranking
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
@@ -165,50 +167,47 @@ def _cited(matches: list[tuple[str, str]]) -> Iterator[str]:
         previous = where
 
 
-def rank_for(explorer: Explorer, text: str, reach: int = 1) -> tuple[Candidates, Matcher]:
+def rank_for(explorer: Explorer, text: str, reach: int = 1) -> Ranking:
     question = read_question(text)
-    meaning = explorer.embed(question.core)
-    haystack, budget = explorer.haystack, reach * DEFAULT_BUDGET
-    with haystack.turn():
-        matcher = Matcher(question, haystack.rarity(question.weights))
-        return find_candidates(haystack, question, matcher, meaning, None, budget), matcher
+    meaning = question.meaning(explorer.embed)
+    with explorer.haystack.turn():
+        found = retrieve(
+            explorer.haystack, question, meaning, Reach.for_budget(reach * DEFAULT_BUDGET)
+        )
+        return rank(found, question)[1]
 
 
 def ranked_hits(explorer: Explorer, text: str, scope: Scope) -> list[Item]:
     # The rest take their share of what is gathered, so a narrowed search reaches further.
-    candidates, matcher = rank_for(explorer, text, reach=4 if scope else 1)
-    hits = [
-        (screen.chance, _screen_hit(screen, matcher))
-        for screen in candidates.screens
-        if screen.sections and scope.has_site(screen.site)
-        if any(scope.has_place(each.place) for each in (screen, *screen.siblings))
-    ]
+    ranking = rank_for(explorer, text, reach=4 if scope else 1)
+    hits = []
+    for screen in ranking.screens:
+        if inside := [p for p in screen.passages if _is_in(scope, p.passage.page)]:
+            hits.append((screen.chance, _screen_hit(screen, inside, ranking.matcher)))
     hits += [
-        (story.chance, _story_hit(story))
-        for story in candidates.stories
-        if scope.has_site(story.site) and any(map(scope.has_place, story.places))
+        (each.chance, story_item(each))
+        for each in ranking.stories
+        if scope.has_site(each.story.seen.site)
+        and any(map(scope.has_place, each.story.fact.places))
     ]
     return [item for _, item in sorted(hits, key=lambda hit: -hit[0])]
 
 
-def _story_hit(story: Story) -> Item:
-    draft = story_draft(story)
-    item = draft.item(list(draft.pieces))
-    assert item is not None
-    return item
+def _is_in(scope: Scope, page: Page) -> bool:
+    return scope.has_site(page.screen.site) and scope.has_place(page.place)
 
 
-def _screen_hit(screen: ScreenCandidate, matcher: Matcher) -> Item:
+def _screen_hit(screen: RankedScreen, passages: list[RankedPassage], matcher: Matcher) -> Item:
     """Its best section, and the next that is no mere variant of that."""
-    best, *others = sorted(screen.sections, key=lambda section: -section.chance)
+    best, *others = sorted(passages, key=lambda ranked: -ranked.chance)
     likely = (other for other in others if other.chance >= _SECOND_CHANCE * best.chance)
-    unlike = (other for other in likely if (other.varies or other) is not (best.varies or best))
+    unlike = (o for o in likely if not original_of(o.passage.section, {best: best.passage.section}))
     shown = []
-    for section in (best, *islice(unlike, 1)):
-        lines = [text_of(line) for line in section.section.lines]
-        is_whole = sum(map(len, lines)) <= _WHOLE_CHARS
-        lines = lines if is_whole else excerpt(section.section.lines, matcher, _EXCERPT_CHARS)
-        shown.append(Shown(section, lines, is_whole, None))
+    for ranked in (best, *islice(unlike, 1)):
+        is_whole = len(ranked.passage.unit.text) <= _WHOLE_CHARS
+        lines = ranked.passage.section.lines
+        texts = whole(lines) if is_whole else excerpt(lines, matcher, _EXCERPT_CHARS)
+        shown.append(Shown(ranked, texts, is_whole, None))
     return screen_item(screen, shown)
 
 

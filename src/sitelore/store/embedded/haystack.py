@@ -4,7 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -60,6 +60,8 @@ WHERE 1 {inside}
 _SEARCHES_AT_ONCE = 2
 
 T = TypeVar("T")
+
+_gist_key = lru_cache(maxsize=1 << 14)(key_of)  # each question weighs the same screens again
 
 
 class Selection:
@@ -295,7 +297,7 @@ class EmbeddedHaystack:
         return [(units[key], cosine) for key, cosine in nearest if key in units]
 
     def similarities(self, gists: Collection[str], vector: Vector) -> dict[str, float]:
-        by_key = {key_of(gist): gist for gist in gists}
+        by_key = {_gist_key(gist): gist for gist in gists}
         scores = self._parts.meanings.score(self._db, list(by_key), vector)
         return {by_key[key]: cosine for key, cosine in scores.items()}
 

@@ -1,0 +1,104 @@
+"""The third stage, which is pure: each row's chance of holding the answer, and that of any.
+
+`python -m benchmarks.fit` writes weights.json, and nobody edits it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+from math import exp, log
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from numpy.typing import ArrayLike
+
+from sitelore.search.features import Column, Table
+from sitelore.search.matching import Matcher
+
+_REASONS = 5
+
+
+class Weights(Struct, frozen=True):
+    ranking: dict[str, float]  # by column: the terms of a softmax
+    apps: dict[str, float]  # the same, for the choice between applications
+    confidence: dict[str, float]  # by sign: the terms of a logistic curve
+
+
+class Fit(Struct, frozen=True):
+    command: str
+    questions: dict[str, int]  # by corpus
+    with_meaning: Weights
+    by_words: Weights  # for a store with no embedder
+
+
+@dataclass(frozen=True)
+class Scores:
+    table: Table
+    weights: Weights
+    chances: Column  # by row; they sum to 1
+
+    def explain(self, row: int) -> str:
+        """The columns that set it apart most from the other rows."""
+        effects = [
+            (name, weight * float(self.table.columns[name][row] - self._means[name]))
+            for name, weight in self.weights.ranking.items()
+        ]
+        strongest = sorted(effects, key=lambda effect: -abs(effect[1]))[:_REASONS]
+        return ", ".join(f"{name} {effect:+.1f}" for name, effect in strongest)
+
+    @cached_property
+    def _means(self) -> dict[str, float]:
+        return {name: float(column.mean()) for name, column in self.table.columns.items()}
+
+
+def fitted_weights(has_meaning: bool) -> Weights:
+    return _fit().with_meaning if has_meaning else _fit().by_words
+
+
+def score(table: Table, weights: Weights) -> Scores:
+    """A row's chance is that of its application, times its own among that one's rows."""
+    odds = _softmax(table.columns, weights.ranking, len(table.rows))
+    totals = np.bincount(table.app_numbers, odds, len(table.apps))
+    of_apps = _softmax(app_columns(table, totals), weights.apps, len(table.apps))
+    return Scores(table, weights, odds * (of_apps / totals)[table.app_numbers])
+
+
+def app_columns(table: Table, totals: ArrayLike) -> dict[str, Column]:
+    """`totals` are the chances of each application's rows, were all applications alike."""
+    return {**table.app_columns, "evidence": np.log(totals)}
+
+
+def _softmax(columns: Mapping[str, Column], weights: Mapping[str, float], size: int) -> Column:
+    logits = np.zeros(size)
+    for name, weight in weights.items():
+        logits += weight * columns[name]
+    odds: Column = np.exp(logits - logits.max(initial=-np.inf))
+    return odds / max(float(odds.sum()), 1)
+
+
+def signs(scores: Scores, matcher: Matcher, budget: int) -> dict[str, float]:
+    """What tells whether a pack of this size holds the answer. These are absolute, not shares."""
+    table, chances = scores.table, scores.chances
+    best = np.argsort(-chances, kind="stable")[:5]
+    matched = frozenset().union(*(table.matches[row].terms for row in best))
+    return {
+        "base": 1,
+        "budget": log(min(max(budget, 500), 64_000) / 8000),
+        "meaning": float(table.columns["meaning"][best].max(initial=0)),
+        "title meaning": float(table.columns["title meaning"][best].max(initial=0)),
+        "words matched": matcher.share_of(matched),
+        "words known": matcher.share_of(matcher.weights),
+        "doubt": float(-(chances * np.log(chances + 1e-12)).sum()),
+    }
+
+
+def confidence(signs: Mapping[str, float], weights: Weights) -> float:
+    """The chance that the pack holds the evidence for the answer."""
+    return 1 / (1 + exp(-sum(weight * signs[name] for name, weight in weights.confidence.items())))
+
+
+@cache
+def _fit() -> Fit:
+    return msgspec.json.decode(files(__package__).joinpath("weights.json").read_bytes(), type=Fit)
