@@ -151,3 +151,27 @@ def test_later_records_with_other_controls_are_no_change_of_the_site(memory, tmp
 
     assert "Close" in pack
     assert "superseded" not in pack
+
+
+@pytest.mark.parametrize(
+    ("latest", "is_doubted"),
+    [(new_form(3), True), (old_form(3), False), (page("/new", "New ticket"), False)],
+    ids=["other controls", "the same", "still loading"],
+)
+def test_one_run_that_contradicts_the_old_ones_raises_a_doubt(memory, tmp_path, latest, is_doubted):
+    add([*(on_day(n, old_form(n)) for n in range(3)), on_day(3, latest)], tmp_path)
+
+    assert ("may have changed (r3:0 differs)" in str(memory.query(QUESTION))) is is_doubted
+
+
+def test_one_run_that_ends_elsewhere_raises_a_doubt_of_the_old_way(memory, tmp_path):
+    home, moved = page("/", "Home", link("Report")), page("/help", "Help desk", text("Call us."))
+    ends = [old_form(0), old_form(0), moved]
+    add([on_day(n, home, (click("Report"), end)) for n, end in enumerate(ends)], tmp_path)
+
+    changes = of_kind(memory.query("Where does a click on Report lead?"), "change")
+
+    assert {"New ticket" in c.text: "may have changed" in c.text for c in changes} == {
+        True: True,
+        False: False,
+    }
