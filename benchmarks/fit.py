@@ -38,7 +38,7 @@ from sitelore.store.backend import Haystack
 
 WEIGHTS = Path(scoring.__file__).with_name("weights.json")
 BUDGETS = (2000, 8000)  # both retrieve the same candidates
-PENALTY = 4.0
+PENALTY = 10.0
 STRAY_EVERY = 6  # every so many questions are also put to a store that cannot answer them
 
 # The corpora have too few examples of these.

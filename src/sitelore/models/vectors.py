@@ -26,9 +26,11 @@ def stack(quantised: Sequence[bytes]) -> NDArray[np.int8]:
 
 
 def cosines(quantised: Sequence[bytes], query: Vector) -> list[float]:
-    if not quantised:
-        return []
-    rows = stack(quantised).astype(np.float32)
+    return row_cosines(stack(quantised), query) if quantised else []
+
+
+def row_cosines(quantised: NDArray[np.int8], query: Vector) -> list[float]:
+    rows = quantised.astype(np.float32)
     # einsum keeps BLAS and its threads out of a product this small.
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     scores: list[float] = (np.einsum("ij,j->i", rows, query) / np.maximum(norms, 1e-9)).tolist()

@@ -14,7 +14,7 @@ _OVERHEAD = 25  # tokens; the same, for the very smallest
 _NOT_WORTH_READING = 200
 _REPETITION_PENALTY = 0.99
 _STRICTNESS = 0.7  # below 1, since one new line among many may be the answer
-_NO_DIGITS = str.maketrans("", "", string.digits)
+_DIGITS = string.digits.encode()
 
 
 @dataclass(eq=False)
@@ -32,9 +32,9 @@ class Piece:
         return text_tokens("\n".join(self.lines)) + self.frame
 
     @cached_property
-    def shapes(self) -> list[str]:
+    def shapes(self) -> list[bytes]:
         """Lines that differ only in their numbers say the same."""
-        return "\n".join(self.lines).translate(_NO_DIGITS).split("\n")
+        return "\n".join(self.lines).encode(errors="replace").translate(None, _DIGITS).split(b"\n")
 
 
 def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
@@ -76,7 +76,7 @@ def _least_merit(budget: int) -> float:
 class _Selection:
     def __init__(self) -> None:
         self.chosen: dict[Piece, None] = {}
-        self._lines: set[str] = set()
+        self._lines: set[bytes] = set()
 
     def chain(self, piece: Piece | None) -> Iterator[Piece]:
         """The piece and all that must come with it."""

@@ -1,6 +1,7 @@
 """Changes, pitfalls, workflows and joined paths as items."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, partial
 
 from sitelore.atlas.facts import Change, Stretch, Workflow
 from sitelore.atlas.stories import step_lines, story_lines, stretch_lines
@@ -16,24 +17,27 @@ from sitelore.store.records import Tally
 
 _GOAL_CHARS = 1500
 _TITLE_CHARS = 80
+_HEADING_TOKENS = 55
 
 
 class WholeDraft:
-    """An item that goes in whole or not at all."""
+    """An item that goes in whole or not at all. Most do not, so it is made only if it does."""
 
-    def __init__(self, item: Item, news: Sequence[str], worth: float) -> None:
+    def __init__(
+        self, make: Callable[[], Item], news: Sequence[str], worth: float, tokens: int
+    ) -> None:
         """`news` are the lines by which other items may repeat it."""
         self.rank = worth
-        self._item = item
+        self._make = cache(make)
         self._piece = Piece(news, worth)
-        self._piece.tokens = text_tokens(item.text) + 2
+        self._piece.tokens = tokens
 
     @property
     def pieces(self) -> Iterator[Piece]:
         yield self._piece
 
     def item(self, chosen: Collection[Piece]) -> Item | None:
-        return self._item if self._piece in chosen else None
+        return self._make() if self._piece in chosen else None
 
 
 def story_item(ranked: RankedStory) -> Item:
@@ -70,7 +74,10 @@ def story_draft(ranked: RankedStory) -> WholeDraft:
         news = [told(fact.actions), *(text_of(edit.new) for edit in fact.edits if edit.new)]
     else:
         news = story_lines(fact)
-    return WholeDraft(story_item(ranked), news, ranked.chance)
+    goal = len(fact.goal) if isinstance(fact, Workflow) else 0
+    told_text = ranked.story.unit.text[max(goal - _GOAL_CHARS, 0) :]
+    tokens = text_tokens(f"{told_text} {ranked.story.seen.site}") + _HEADING_TOKENS
+    return WholeDraft(partial(story_item, ranked), news, ranked.chance, tokens)
 
 
 def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
@@ -93,7 +100,7 @@ def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
         citations=tuple(cite(hop.seen) for hop in path),
         why="the question asks how, and this is a shortest known way to one of the best screens",
     )
-    return WholeDraft(item, body, worth)
+    return WholeDraft(lambda: item, body, worth, text_tokens(item.text) + 2)
 
 
 def _outcomes(seen: Tally) -> str:

@@ -14,17 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitelore.atlas.apps import App
-from sitelore.atlas.facts import Change, Pitfall, Stretch, Workflow
+from sitelore.atlas.facts import Change, Pitfall, Stretch, Workflow, section_of
 from sitelore.atlas.identity import Kind
 from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.variants import Chrome
 from sitelore.page import lines
-from sitelore.page.sections import Section, Zone
+from sitelore.page.sections import Zone
 from sitelore.search.candidates import Candidates, Passage, Story, descriptions
 from sitelore.search.matching import Match, Matcher
 from sitelore.search.question import Cue, Question
 from sitelore.search.sites import Affinity
+from sitelore.store.records import Unit
 
 Column: TypeAlias = NDArray[np.float64]
 Columns: TypeAlias = dict[str, Column]
@@ -97,10 +98,11 @@ class _Makeup(NamedTuple):
     is_control: tuple[bool, ...]  # by line
 
 
-@lru_cache(maxsize=8192)
-def _makeup(section: Section) -> _Makeup:
+@lru_cache(maxsize=8192)  # questions come back to the same screens
+def _makeup(part: Unit) -> _Makeup:
+    section = section_of(part)
     kinds = [line.kind for line in section.lines]
-    sizes = map(len, section.text.split("\n"))
+    sizes = map(len, part.text.split("\n"))
     prose = sum(
         kind is lines.Kind.ROW or (kind is lines.Kind.TEXT and size > _PROSE_CHARS)
         for kind, size in zip(kinds, sizes, strict=False)
@@ -112,7 +114,7 @@ def _makeup(section: Section) -> _Makeup:
 def _of_passages(
     passages: Sequence[Passage], matches: Sequence[Match], matcher: Matcher, question: Question
 ) -> Columns:
-    makeups = [_makeup(each.section) for each in passages]
+    makeups = [_makeup(each.unit) for each in passages]
     of_apps = grouped(passages, lambda each: each.page.screen.app)
     chrome = {app: Chrome((p.page.screen.kind, p.unit) for p in ps) for app, ps in of_apps.items()}
     interfaces = _interfaces(passages, makeups)

@@ -55,7 +55,7 @@ _PARTS = 10
 _STORIES_OF_A_SCREEN = 4
 _WHOLE_VARIANTS = 2  # views of a likely page that are loaded besides its usual one
 _SECTIONS_IN_DEPTH = 30
-_OPENING = 4  # sections from the top of any other page
+_OPENING = 3  # sections from the top of any other page
 _EFFECTS_READ = 20  # of each place
 _EFFECTS = 12
 _FRAME_HITS = 6
@@ -78,7 +78,7 @@ class Reach:
     @classmethod
     def for_budget(cls, tokens: int) -> Self:
         scale = min(max(tokens / 8000, 1), 16) ** 0.75
-        return cls(*(round(scale * number) for number in (220, 32, 12, 14)))
+        return cls(*(round(scale * number) for number in (170, 26, 8, 12)))
 
 
 def retrieve(

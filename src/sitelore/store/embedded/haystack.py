@@ -15,7 +15,14 @@ from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
 from sitelore.models.vectors import Vector
 from sitelore.store.embedded import word_index
 from sitelore.store.embedded.database import IN_LIST, Database, as_list, column, scalar, setting
-from sitelore.store.embedded.rows import GIST_MASK, decode_note, decode_run, decode_unit, numbers_in
+from sitelore.store.embedded.rows import (
+    GIST_MASK,
+    decode_note,
+    decode_run,
+    decode_shared_unit,
+    decode_unit,
+    numbers_in,
+)
 from sitelore.store.embedded.vector_index import VectorIndex
 from sitelore.store.embedded.word_index import (
     IndexDamaged,
@@ -380,7 +387,7 @@ class EmbeddedHaystack:
         rows = self._db.execute(
             f"SELECT number, body FROM unit WHERE number {IN_LIST}", (as_list(new),)
         )
-        self._loaded.update((number, decode_unit(body)) for number, body in rows)
+        self._loaded.update((number, decode_shared_unit(body)) for number, body in rows)
         return {number: self._loaded[number] for number in numbers if number in self._loaded}
 
     def _ranked(self, scores: dict[int, float]) -> list[tuple[Unit, float]]:

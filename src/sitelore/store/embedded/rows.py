@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -30,6 +31,11 @@ class _Decompressor(threading.local):
 
 
 _per_thread = _Decompressor()
+
+
+@lru_cache(maxsize=1 << 13)  # the hits of one question are often those of the next
+def decode_shared_unit(body: bytes) -> Unit:
+    return decode_unit(body)
 
 
 def decode_unit(body: bytes) -> Unit:
