@@ -30,7 +30,7 @@ from sitelore.formats.importers.dom import Document, Element, Frame, Item, optio
 from sitelore.formats.sources import data_uri
 from sitelore.formats.stream import read_records
 from sitelore.limits import (
-    MAX_PAGE_CHARS,
+    MAX_MARKUP_CHARS,
     MAX_RECORD_CHARS,
     MAX_SCREENSHOT_BYTES,
     MAX_STATES,
@@ -221,7 +221,7 @@ class _Trace:
         main = cast(_Snapshot, moment.main)
         size = sum(root.size for root in moment.frames.values())
         self._size += size
-        if size > 2 * MAX_PAGE_CHARS or self._size > MAX_RECORD_CHARS:
+        if size > MAX_MARKUP_CHARS or self._size > MAX_RECORD_CHARS:
             raise InvalidInput("the trace's pages are too large; record a shorter trace")
         frames = dict(moment.frames)
         # From version 10 a mark is empty, and is there only as its own action is taken.
