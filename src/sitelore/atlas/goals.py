@@ -19,9 +19,11 @@ _MAX_BLANKS = 60
 _MAX_NAME = 40
 _ENTRIES = ("fill", "select", "type")
 _CHOICES = {"option", "radio", "checkbox", "label", "menuitemradio", "menuitemcheckbox"}
+# No quotation holds a mark that could open one like it, so unclosed ones are read once in all.
 _TOKEN = re.compile(
-    rf"""(?<!{LETTER})(?:"(?P<double>[^"]+"?)"|'(?P<single>(?:[^']|(?<=\w)'(?=\w))+)'(?!\w))"""
-    r"|[“‘«「`](?P<curly>(?:[^”’»」`]|(?<=\w)’(?=\w))+)[”’»」`]"
+    rf"""(?<!{LETTER})(?:"(?P<double>[^"]+"?)"|"""
+    rf"'(?P<single>(?:[^']|(?<={LETTER})'(?={LETTER}))+)'(?!{LETTER}))"
+    r"|(?P<opening>[“‘«「`])(?P<curly>(?:(?!(?P=opening))[^”’»」`]|(?<=\w)’(?=\w))+)[”’»」`]"
     rf"|(?P<word>{LETTER}+(?:(?:[@.:+-]+|['’](?!s\b)){LETTER}+)*|\w)"
     r"|(?P<mark>[,;.!?{}，。])"
 )
