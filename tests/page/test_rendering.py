@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 from textwrap import dedent
 
 import pytest
@@ -142,3 +144,34 @@ def test_nesting_of_any_depth_keeps_its_text():
     nested = (f"{chr(9) * depth}group 'level {depth}.'" for depth in range(1, 3000))
     text = read_page("\n".join(["RootWebArea ''", *nested])).text
     assert all(f"level {depth}." in text for depth in range(1, 3000))
+
+
+def named_cell(name, links):
+    return "\n".join([f"cell {name!r}", *(f"    link {link!r}" for link in links)])
+
+
+@pytest.mark.parametrize(
+    ("name", "links", "expected"),
+    [
+        ("10 and 1 more", ["10", "1"], "[10] and [1] more"),
+        ("10 and 1 and 2 more", ["2", "10", "1"], "[10] and [1] and [2] more"),
+        ("Edit of Ann: Edit", ["Ann", "Edit"], "Edit of [Ann]: [Edit]"),
+        ("Ann met Ann", ["Ann", "Ann"], "[Ann] met Ann"),
+        ("See [Ann] now", ["Ann"], "See [Ann] now"),
+    ],
+)
+def test_a_name_that_says_more_than_its_links_holds_them(name, links, expected):
+    assert lines(named_cell(name, links)) == [expected]
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_calls_to_read_a_named_cell_grow_with_its_links(order):
+    def calls(count):
+        # Lines that were read before are cached, so each page has its own.
+        links = [f"{order.__name__}{count}item{number}x" for number in range(count)]
+        with cProfile.Profile() as profile:
+            (line,) = lines(named_cell(f"{' '.join(links)} order", order(links)))
+        assert line.count("[") == count
+        return pstats.Stats(profile).total_calls
+
+    assert calls(400) < 5 * calls(100)

@@ -118,25 +118,50 @@ def _content(node: Node) -> list[Part]:
     parts = _within(node)
     if not node.name or _says(node, node.name):
         return parts
-    name: Spans = (node.name,)
-    kept: list[Part] = []
-    for part in parts:
-        is_words = isinstance(part, Piece) and part.role in ("text", "link") and not part.states
-        if not (isinstance(part, Piece) and is_words and part.text in node.name):
-            kept.append(part)
-        elif part.role == "link":
-            name = _with_link(name, part.control)
-    return [Piece("text", inline(name), linked=name), BREAK, *kept]
+    name = _Name(node.name)
+    kept = [part for part in parts if not name.absorbs(part)]
+    spans = name.spans()
+    return [Piece("text", inline(spans), linked=spans), BREAK, *kept]
 
 
-def _with_link(spans: Spans, link: Control) -> Spans:
-    """The first mention of the link's name becomes the link."""
-    if inline((link,)) not in inline(spans):
-        for index, span in enumerate(spans):
-            if isinstance(span, str) and link.name and link.name in span:
-                before, _, after = span.partition(link.name)
-                return (*spans[:index], before, link, after, *spans[index + 1 :])
-    return spans
+class _Name:
+    """A node's name, in which one mention of each of its links becomes the link.
+
+    Links mostly come in the name's order, so each search starts where the last link ended.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._starts: dict[Control, int] = {}
+        self._taken = bytearray(len(text))
+        self._reached = 0
+
+    def absorbs(self, part: Part) -> bool:
+        if not isinstance(part, Piece) or part.role not in ("text", "link") or part.states:
+            return False
+        start = self._text.find(part.text, self._reached)
+        if start < 0 and (start := self._text.find(part.text)) < 0:
+            return False
+        if part.role == "link" and part.text and part.control not in self._starts:
+            self._place(part.control, start)
+        return True
+
+    def spans(self) -> Spans:
+        spans: list[str | Control] = []
+        end = 0
+        for link, start in sorted(self._starts.items(), key=lambda placed: placed[1]):
+            spans += (self._text[end:start], link)
+            end = start + len(link.name)
+        return (*spans, self._text[end:])
+
+    def _place(self, link: Control, start: int) -> None:
+        size = len(link.name)
+        while start >= 0 and any(self._taken[start : start + size]):
+            start = self._text.find(link.name, start + size)
+        if start >= 0 and not self._text.startswith(f"[{link.name}]", max(start - 1, 0)):
+            self._starts[link] = start
+            self._taken[start : start + size] = b"\1" * size
+            self._reached = max(self._reached, start + size)
 
 
 def _says(node: Node, name: str) -> bool:
