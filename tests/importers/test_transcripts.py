@@ -68,10 +68,11 @@ def test_only_the_request_and_the_browsing_are_kept_and_each_step_once(case):
     assert f"{run.time:%Y-%m-%d}" == {"01": "2026-03-04", "03": "2026-05-06"}.get(
         case, "2026-11-06"
     )
-    assert [state.action.count("click(") for state in run.states[1:]] == [1, 1, 1, 0]
+    assert [state.action.count("click(") for state in run.states[1:]] == [1, 0, 1, 1, 0]
     assert "Shelf count must be 6 or fewer" in run.states[1].text
-    assert "Ref e80 not found" in run.states[2].error
-    assert "Firing KF-208 reserved" in run.states[3].text
+    assert (steps_of(run)[1], run.states[2].error) == ('fill textbox "Shelf count" with "6"', None)
+    assert "Ref e80 not found" in run.states[3].error
+    assert "Firing KF-208 reserved" in run.states[4].text
     assert steps_of(run)[-1].startswith('reply "Firing KF-208 is reserved for 6 shelves')
     assert not any(word in exported(path) for word in ("Gl4ze", "blue urn", "Nine shelves"))
 

@@ -119,10 +119,12 @@ class Browsing:
         return self._page if is_current else State(url=self._address.url)
 
     def add(self, tool: str, arguments: Arguments, reply: Reply) -> State | None:
-        """The state that this call added, if any. A screenshot joins the last state instead."""
+        """The last state that this call added, if any. A screenshot joins the last state instead."""
         calls = list(calls_of(tool, arguments, self._snapshot))
         if calls and not self.states and self.page.text and not calls[0].startswith("goto("):
             self._append(self.page)  # the run goes on from where the one before it ended
+        if reply.error and calls and self.pending and self.states:
+            self._show_unseen()  # those went well, and must not share this one's error
         self.pending += calls
         was_at = self._page.url
         self._address.follow([] if reply.error else calls, reply, self._snapshot)
@@ -165,6 +167,16 @@ class Browsing:
         if text.startswith(PARTIAL):
             return not _lines(text.removeprefix(PARTIAL)) <= _lines(self.page.text)
         return text != self.page.text
+
+    def _show_unseen(self) -> None:
+        """Typing leaves a page much as it was. After anything else, it is only partly known."""
+        page = self.page
+        is_typing = all(call.startswith("fill(") for call in self.pending)
+        text = (
+            page.text if is_typing or not page.text else PARTIAL + page.text.removeprefix(PARTIAL)
+        )
+        self._append(State(text, page.url, "\n".join(self.pending)))
+        self.pending = []
 
     def _show(self, text: str, error: str | None) -> State:
         self._page = State(text, self._address.url)
