@@ -103,3 +103,16 @@ def test_an_error_context_is_a_failed_run_without_its_source():
 def test_a_real_error_context_has_its_page_below_the_error():
     _, page = only_page(FIXTURES / "playwright-test-1.66.1/error-context.md")
     assert "alert:\nSubject cannot be blank" in page.text
+
+
+@pytest.mark.parametrize("case", ["05", "06", "07", "18"])
+@pytest.mark.parametrize(
+    "copied",
+    [lambda line: f"{line}  ", lambda line: f"\x1b[32m{line}\x1b[0m"],
+    ids=["spaces", "colours"],
+)
+def test_a_page_copied_from_a_terminal_is_the_same_page(case, copied):
+    (path,) = CASES.glob(f"{case}-*")
+    first, *lines = path.read_text().splitlines()
+    Path("copy").write_text("\n".join([first, *map(copied, lines)]))
+    assert only_page("copy") == only_page(path)

@@ -24,6 +24,7 @@ from sitelore.formats.importers import (
     snapshots,
     transcripts,
     webarena,
+    without_colours,
 )
 from sitelore.formats.redaction import Redaction
 from sitelore.formats.sources import KNOWN_FORMATS, Format, Problem, Source
@@ -124,7 +125,7 @@ class _Reader:
 
     def _read_text(self, file: io.BufferedReader, found: Candidate) -> Iterator[Source | Problem]:
         window = TextWindow(file)
-        path, opening = found.path, window.opening()
+        path, opening = found.path, without_colours(window.opening())
         for kind, recognises, read in _TEXT_FORMATS:
             if recognises(opening):
                 whole = partial(lambda read: read(window.rest(), path), read)

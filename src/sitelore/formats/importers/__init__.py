@@ -1,5 +1,6 @@
 """Readers of other tools' traces. Each gives the same trajectories, with BrowserGym's calls."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -56,6 +57,11 @@ def time_of(value: object) -> datetime | None:
         return parse_time(value) if value else None
     except InvalidInput:
         return None
+
+
+def without_colours(text: str) -> str:
+    """What was printed for a terminal may hold its codes."""
+    return re.sub(r"\x1b\[[\d;]*+m", "", text)
 
 
 def on_next_state(states: Sequence[State]) -> list[State]:

@@ -119,7 +119,7 @@ class Browsing:
         return self._page if is_current else State(url=self._address.url)
 
     def add(self, tool: str, arguments: Arguments, reply: Reply) -> State | None:
-        """The last state that this call added, if any. A screenshot joins the last state instead."""
+        """The last state that this call added, if any. A screenshot joins the state before."""
         calls = list(calls_of(tool, arguments, self._snapshot))
         if calls and not self.states and self.page.text and not calls[0].startswith("goto("):
             self._append(self.page)  # the run goes on from where the one before it ended
@@ -172,10 +172,9 @@ class Browsing:
         """Typing leaves a page much as it was. After anything else, it is only partly known."""
         page = self.page
         is_typing = all(call.startswith("fill(") for call in self.pending)
-        text = (
-            page.text if is_typing or not page.text else PARTIAL + page.text.removeprefix(PARTIAL)
-        )
-        self._append(State(text, page.url, "\n".join(self.pending)))
+        is_marked = page.text.startswith(PARTIAL)
+        mark = "" if is_typing or is_marked or not page.text else PARTIAL
+        self._append(State(mark + page.text, page.url, "\n".join(self.pending)))
         self.pending = []
 
     def _show(self, text: str, error: str | None) -> State:

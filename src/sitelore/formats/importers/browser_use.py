@@ -84,7 +84,7 @@ def call_of(action: str, parameters: Mapping[str, Any], *, role: str = "", name:
 class _Element(Struct):
     tag_name: str = ""  # before 0.6
     node_name: str = ""
-    backend_node_id: int | None = None
+    backend_node_id: Any = None
     ax_name: str | None = None
     attributes: dict[str, str | None] | None = None
 
@@ -173,7 +173,7 @@ def _pages(steps: list[_Step]) -> Iterator[str]:
     names: dict[str | None, dict[int, str]] = defaultdict(dict)
     for step in steps:
         for element in step.state.interacted_element or ():
-            if element and element.backend_node_id is not None and element.ax_name:
+            if element and isinstance(element.backend_node_id, int) and element.ax_name:
                 names[step.state.url][element.backend_node_id] = element.ax_name
     extracted = ""
     for step in steps:
@@ -221,7 +221,7 @@ def _calls(step: _Step) -> Iterator[str]:
     for (action, parameters, element), result in zip(planned, results, strict=False):
         if _NOT_RUN.match(result.extracted_content or ""):
             return
-        if action == "done" and "text" not in parameters:  # it gave the fields of an output model
+        if action == "done" and parameters.get("text") is None:  # it has an output model
             parameters = {"text": result.extracted_content or parameters.get("data", parameters)}
         role, name = _describe(element, result) if element else ("", "")
         yield call_of(action, parameters, role=role, name=name)

@@ -25,6 +25,7 @@ from sitelore.formats.importers import (
     on_next_state,
     time_of,
     with_fingerprint,
+    without_colours,
 )
 from sitelore.formats.importers.dom import Document, Element, Frame, Item, option_labels
 from sitelore.formats.sources import data_uri
@@ -65,7 +66,6 @@ _ON_PAGE = {
 }
 _ROLE = re.compile(r"internal:role=(\w++)")
 _NAME = re.compile(r'="((?:[^"\\]|\\.)*+)"[is]')
-_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _TEST_FILE = re.compile(r"^\S+:\d+ › ")
 _MAX_ERROR = 2000
 _UNFINISHED = "the trace ended before this action did"
@@ -290,4 +290,4 @@ def _is_blank(moment: _Moment) -> bool:
 
 
 def _plain(message: str) -> str:
-    return clip(_COLOUR.sub("", message).strip(), _MAX_ERROR) or "it failed"
+    return clip(without_colours(message).strip(), _MAX_ERROR) or "it failed"

@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from sitelore.errors import InvalidInput
-from sitelore.formats.importers import NO_GOAL, Imported, assemble, with_fingerprint
+from sitelore.formats.importers import (
+    NO_GOAL,
+    Imported,
+    assemble,
+    with_fingerprint,
+    without_colours,
+)
 from sitelore.formats.importers.browser_tools import Browsing, nearby, read_reply
 from sitelore.formats.redaction.passwords import typed_passwords
 from sitelore.page import agent_browser, aria, devtools, stagehand
@@ -54,8 +60,10 @@ def is_error_context(opening: str) -> bool:
 
 
 def read_snapshot(text: str, path: Path) -> Imported:
+    text = without_colours(text)
     is_reply = text.lstrip().startswith("### ")
-    reply = read_reply(text, find_file=partial(nearby, path.parent))
+    trimmed = "\n".join(line.rstrip() for line in text.split("\n"))
+    reply = read_reply(trimmed, find_file=partial(nearby, path.parent))
     if not is_reply and not devtools.recognises(reply.snapshot or ""):
         url = reply.url or devtools.address(text) or agent_browser.address(text)
         return _one_page(State(text, url), path)
