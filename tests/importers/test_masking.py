@@ -268,12 +268,15 @@ def stored_text(store: Path) -> str:
 
 
 def test_no_secret_of_a_real_trace_reaches_the_store(store):
-    assert sitelore("add", traces.FIXTURES).out == "Added 8 runs.\n"
+    failures = traces.FIXTURES.glob("*/error-context.md")
+    transcripts = traces.FIXTURES.glob("transcript-*")
+    paths = (*traces.HISTORIES, *traces.SESSIONS, *traces.TRACES, *transcripts, *failures)
+    assert sitelore("add", *paths).out == "Added 14 runs.\n"
     text = stored_text(store)
     assert "Printer jams" in text
     assert PASSWORD[:9] not in text
     assert TOKEN not in text
-    assert sitelore("add", traces.FIXTURES).out == "Added 0 runs, 8 unchanged.\n"
+    assert sitelore("add", *paths).out == "Added 0 runs, 14 unchanged.\n"
 
 
 def test_masking_can_be_turned_off_and_made_up_for(store):
