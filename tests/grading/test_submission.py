@@ -28,4 +28,4 @@ def test_only_a_run_of_the_official_harness_is_packaged(chat_server: ChatServer)
     for run in RunFolder.find(Path("theirs")):  # the stand-in writes only the overall accuracy
         run.write_metrics(aggregate(run.results()))
     overview = sitelore(*package, "theirs", "--json").json
-    assert (overview["method"], overview["operating_points"][0]["name"]) == ("fast", "a")
+    assert (overview["method"], overview["operating_points"][0]["name"]) == ("sitelore", "a")
