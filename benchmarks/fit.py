@@ -39,6 +39,7 @@ from sitelore.store.backend import Haystack
 WEIGHTS = Path(scoring.__file__).with_name("weights.json")
 BUDGETS = (2000, 8000)  # both retrieve the same candidates
 PENALTY = 10.0
+APP_PENALTY = 1.0
 STRAY_EVERY = 6  # every so many questions are also put to a store that cannot answer them
 
 # The corpora have too few examples of these.
@@ -124,7 +125,9 @@ def examples(
 
 
 def fit_weights(given: Sequence[Example]) -> Weights:
-    ranking = fit_softmax([(e.table.columns, mask) for e in given for mask in e.holders], PRIORS)
+    ranking = fit_softmax(
+        [(e.table.columns, mask) for e in given for mask in e.holders], PRIORS, PENALTY
+    )
     choices = []
     for each in (each for each in given if each.holders and len(each.table.apps) > 1):
         table = each.table
@@ -132,10 +135,12 @@ def fit_weights(given: Sequence[Example]) -> Weights:
         totals = np.bincount(table.app_numbers, np.exp(logits - logits.max()))
         is_right = np.bincount(table.app_numbers, each.holders[0]) > 0
         choices.append((app_columns(table, totals / totals.sum()), is_right))
-    return Weights(ranking, fit_softmax(choices, {}), {})
+    return Weights(ranking, fit_softmax(choices, {}, APP_PENALTY), {})
 
 
-def fit_softmax(lists: Sequence[Choice], fixed: Mapping[str, float]) -> dict[str, float]:
+def fit_softmax(
+    lists: Sequence[Choice], fixed: Mapping[str, float], penalty: float
+) -> dict[str, float]:
     """By maximum likelihood, with a penalty on large weights."""
     names = [name for name in lists[0][0] if name not in fixed]
     tables = [np.column_stack([columns[name] for name in names]) for columns, _ in lists]
@@ -158,7 +163,7 @@ def fit_softmax(lists: Sequence[Choice], fixed: Mapping[str, float]) -> dict[str
     for _ in range(120):
         odds = np.exp(rows @ weights.astype(np.float32) + priors)
         error = (shares(odds * is_right) - shares(odds)).astype(np.float32)
-        velocity = 0.85 * velocity + 0.08 * (error @ rows - PENALTY * weights) / len(lists)
+        velocity = 0.85 * velocity + 0.08 * (error @ rows - penalty * weights) / len(lists)
         weights = np.clip(weights + velocity, low, high)
     return dict(zip(names, np.round(weights / spread, 2).tolist(), strict=True)) | dict(fixed)
 

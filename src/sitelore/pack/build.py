@@ -23,7 +23,6 @@ _CITED = 3
 
 _OFFERED_CHARS_PER_TOKEN = 5  # over half as much again as will fit
 _WHOLE_SECTIONS = 2  # the likeliest, which are worth having with nothing cut
-_WHOLE_LIST_SECTIONS = 5  # the same, when the question is about absence, order or count
 _IMAGE_SHARE = 0.5
 _PATH_WORTH = 0.3
 
@@ -70,7 +69,7 @@ def _screen_drafts(ranking: Ranking, question: Question, budget: int) -> list[Sc
             if best := max(usual, key=lambda ranked: ranked.chance, default=None):
                 draft.offer(best, is_wanted_whole=True).worth += 1
     room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000)
-    whole = _WHOLE_LIST_SECTIONS if Cue.WHOLE_LIST in question.cues else _WHOLE_SECTIONS
+    whole = len(offers) if Cue.WHOLE_LIST in question.cues else _WHOLE_SECTIONS
     chrome: set[tuple[object, int]] = set()
     for rank, (draft, ranked) in enumerate(offers):
         if room < 0 or ranked.chance < least_worth(budget):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 from sitelore.atlas.screens import control_shape
 from sitelore.atlas.sitemap import Showing
@@ -27,6 +27,9 @@ _FURTHER_VARIANT = 0.5
 _SMALL_VARIANT = 500  # characters
 _NEAR = 4  # an open menu cuts a section in two, and its rest follows within so many
 _LIKELY = 0.03
+_PLACED = 0.02
+_AROUND = 3  # lines
+_AROUND_CHARS = 160
 _SECTION_FRAME = 4  # tokens
 _VARIANT_FRAME = 32
 _GAPS_ALLOWANCE = 20
@@ -92,6 +95,8 @@ class ScreenDraft:
         else:
             self._originals[ranked] = passage.section
         frame = _SECTION_FRAME if passage.showing is self._usual else _VARIANT_FRAME
+        if passage.showing is not self._usual and ranked not in self._baselines:
+            frame += text_tokens("\n".join(chain(*_surroundings(ranked))))
         piece = Piece(brief(lines, self._matcher), worth, needs, frame=frame)
         if piece.tokens > (room := self._budget // 2):
             piece = Piece(excerpt(lines, self._matcher, 2 * room), worth, needs, frame=frame)
@@ -252,11 +257,27 @@ def _name(ranked: RankedPassage) -> str:
 
 
 def _in_order(sections: list[Shown]) -> Iterator[str]:
+    positions = {each.ranked.passage.position for each in sections}
     for index, each in enumerate(sections):
+        position = each.ranked.passage.position
+        before, after = ([], []) if each.baseline else _surroundings(each.ranked)
         if index:
-            earlier = sections[index - 1].ranked.passage
-            yield "" if each.ranked.passage.position == earlier.position + 1 else "[…]"
+            yield "" if position - 1 in positions else "[…]"
+        yield from before * (position - 1 not in positions)
         yield from _lines(each)
+        yield from after * (position + 1 not in positions)
+
+
+def _surroundings(ranked: RankedPassage) -> tuple[list[str], list[str]]:
+    """A few lines on each side of a likely variant, which say where on the page it is."""
+    if ranked.chance < _PLACED:
+        return [], []
+    before, after = (section.lines if section else () for section in ranked.passage.beside)
+    return _clipped(before[-_AROUND:]), _clipped(after[:_AROUND])
+
+
+def _clipped(lines: Sequence[Line]) -> list[str]:
+    return [clip(text, _AROUND_CHARS) for text in whole(lines)]
 
 
 def _lines(shown: Shown) -> Sequence[str]:

@@ -38,7 +38,8 @@ class Passage:
     section: Section
     showing: Showing
     position: int  # in its view
-    is_superseded: bool
+    beside: tuple[Section | None, Section | None]  # before and after it there, where loaded
+    is_superseded: bool = False
 
     @property
     def sites(self) -> list[str]:

@@ -77,7 +77,7 @@ class Reach:
 
     @classmethod
     def for_budget(cls, tokens: int) -> Self:
-        scale = min(max(tokens / 8000, 1), 16) ** 0.75
+        scale = min(max(tokens / 8000, 1), 16) ** 0.9
         return cls(*(round(scale * number) for number in (170, 26, 8, 12)))
 
 
@@ -314,19 +314,19 @@ def _passages(
     units = haystack.units({key for found in wanted.values() for key in found})
     passages = []
     for page, found in wanted.items():
-        own = [
-            Passage(
-                page,
-                units[key],
-                section_of(units[key]),
-                at,
-                at.view.parts.index(key),
-                False,
-            )
-            for key, at in found.items()
-        ]
+        own = [_passage(page, units[key], showing, units) for key, showing in found.items()]
         passages += _with_superseded(haystack, own, leads.get((page.screen, page.place), []))
     return passages
+
+
+def _passage(page: Page, unit: Unit, showing: Showing, units: Mapping[int, Unit]) -> Passage:
+    parts = showing.view.parts
+    position = parts.index(unit.key)
+    before, after = (
+        section_of(units[parts[at]]) if 0 <= at < len(parts) and parts[at] in units else None
+        for at in (position - 1, position + 1)
+    )
+    return Passage(page, unit, section_of(unit), showing, position, (before, after))
 
 
 def _wanted(

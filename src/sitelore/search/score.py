@@ -18,6 +18,7 @@ from sitelore.search.features import Column, Table
 from sitelore.search.matching import Matcher
 
 _REASONS = 5
+_USUAL_ROWS = 300
 
 
 class Weights(Struct, frozen=True):
@@ -82,15 +83,17 @@ def signs(scores: Scores, matcher: Matcher, budget: int) -> dict[str, float]:
     """What tells whether a pack of this size holds the answer. These are absolute, not shares."""
     table, chances = scores.table, scores.chances
     best = np.argsort(-chances, kind="stable")[:5]
-    matched = frozenset().union(*(table.matches[row].terms for row in best))
+    matched = matcher.share_of(frozenset().union(*(table.matches[row].terms for row in best)))
+    # A small store has few rivals for its best row, however little of the question that fits.
+    missing_rivals = (1 - matched) * log(max(_USUAL_ROWS / max(len(chances), 1), 1))
     return {
         "base": 1,
         "budget": log(min(max(budget, 500), 64_000) / 8000),
         "meaning": float(table.columns["meaning"][best].max(initial=0)),
         "title meaning": float(table.columns["title meaning"][best].max(initial=0)),
-        "words matched": matcher.share_of(matched),
+        "words matched": matched,
         "words known": matcher.share_of(matcher.weights),
-        "doubt": float(-(chances * np.log(chances + 1e-12)).sum()),
+        "doubt": float(-(chances * np.log(chances + 1e-12)).sum()) + missing_rivals,
     }
 
 

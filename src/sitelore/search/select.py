@@ -25,8 +25,8 @@ from sitelore.search.score import Scores
 from sitelore.search.sites import named_sites
 
 _SUBJECT_SHARE = 0.5  # of the chance, when the question compares pages
-_RIVAL_APP = 0.05  # of the likeliest application's chance; one with less is left out
-_NEIGHBOUR_SHARE = 0.1
+_RIVAL_APP = 0.1  # of the likeliest application's chance; one with less is left out
+_NEIGHBOUR_SHARE = 0.2
 _PICTURED_CHANCE = 0.7
 _REPEATED_STORY = 0.2  # what a further story of one family is worth
 
