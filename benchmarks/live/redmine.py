@@ -152,8 +152,8 @@ TRIALS = {
             new("news", project="Storefront", title="Sale starts", description="From Friday."),
         ),
         trial(
-            'Add the note "Still slow." to issue #19, then watch it.',
-            edit("issue 19", note="Still slow.", watchers=1),
+            'Add the note "Still slow." to issue #21, then watch it.',
+            edit("issue 21", note="Still slow.", watchers=1),
         ),
         trial(
             "Create the project Help Desk with the identifier help-desk.",
