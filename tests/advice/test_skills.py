@@ -137,6 +137,20 @@ def test_an_agent_is_not_led_in_a_circle(memory):
     assert "repeating" in stuck.reason
 
 
+def test_a_route_that_led_to_a_dead_end_is_not_started_again(memory):
+    def screen(path, *nodes):
+        return page(path, path, "[5] link 'Reports'", *nodes)
+
+    steps = [
+        ("click('5')", screen("/reports", "[6] button 'Export'")),
+        ("click('6')", screen("/out")),
+    ]
+    memory.insert(run("a", "Export the report", screen("/"), *steps))
+    assert names(memory.advise("Export the report", screen("/help"))) == ["Reports", "Export"]
+    taken = ['click link "Reports"']
+    assert not memory.advise("Export the report", screen("/reports"), actions=taken).steps
+
+
 @pytest.mark.parametrize("action", ["I saved it", 7])
 def test_an_action_that_cannot_be_read_is_refused(memory, action):
     memory.insert(creation("a", "Printer jams", "High"))

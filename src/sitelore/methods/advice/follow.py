@@ -84,6 +84,8 @@ def _best(
 ) -> Way | None:
     """Of the ways that cover the goal best, the one whose next move most runs made."""
     ways = [way for fit in fits if (way := follow(fit, look, taken))]
+    if not ways and any(_reached(fit, taken) for fit in fits):
+        return None  # the script itself led here, so to start it again would lead here again
     ways = ways or [way for fit in fits if (way := _from_the_menu(fit, look))]
     ways = ways or list(_joined(max(fits, key=_standing), look, taken, leads))
     ways = [way for way in ways if not way.steps or not _is_circling(way, taken)]
