@@ -139,7 +139,8 @@ def test_the_server_keeps_a_tool_whose_name_is_also_ours(connect):
         ("query", {}, result("rows")), ("sitelore_query", {"question": "x"}, None), tools=["query"]
     )
     assert connect.tools == ["query", "sitelore_query", "task"]
-    assert (theirs, ours[:11]) == ("", "No evidence")
+    assert (theirs, ours[:15]) == ("", "Nothing matches")
+    assert "No evidence found" in ours
 
 
 def test_a_wrong_call_of_task_says_what_to_give(connect):
