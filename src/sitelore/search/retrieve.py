@@ -35,6 +35,7 @@ from sitelore.atlas.variants import (
     superseded_stories,
 )
 from sitelore.models.images import Screenshot
+from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
 from sitelore.page.actions import told
 from sitelore.search.candidates import Candidates, Page, Passage, Story, Told, descriptions
@@ -50,18 +51,20 @@ _STORIES: dict[str, Any] = {kind.kind(): kind for kind in (Change, Pitfall, Work
 _FURTHER_HIT = 0.5  # what each further hit on a screen counts, of the one before
 _TITLES_COMPARED = 400
 _TITLED = 20
-_PLACES = 6  # of one screen
-_PARTS = 10
-_STORIES_OF_A_SCREEN = 4
+_PLACES = 2  # of a screen, besides those with a hit
+_LEAST_OF_A_SCREEN = 2  # hits
 _WHOLE_VARIANTS = 2  # views of a likely page that are loaded besides its usual one
 _SECTIONS_IN_DEPTH = 30
 _OPENING = 3  # sections from the top of any other page
-_EFFECTS_READ = 20  # of each place
-_EFFECTS = 12
+_EFFECT_PLACES = 10
+_WORD_COSINE = 0.04  # what a shared word is worth
+_EFFECTS_READ = 25  # of each place
+_EFFECTS = 16
 _FRAME_HITS = 6
 _PICTURED = 3  # screens
-_TROUBLED = 4  # screens whose changes and pitfalls are weighed though no search found them
+_LIKELIEST = 3  # screens whose changes and pitfalls are weighed though no search found them
 
+Screens: TypeAlias = dict[Kind, list[int]]  # the best first, each with its best places' keys
 Spot: TypeAlias = tuple[Screen, Place]
 Lead: TypeAlias = tuple[Unit, Showing]  # a hit, with the state in which it was last seen
 
@@ -73,12 +76,13 @@ class Reach:
     hits: int
     screens: int
     in_depth: int  # of the screens
+    of_a_screen: int  # hits, of the best
     stories: int  # of each kind
 
     @classmethod
     def for_budget(cls, tokens: int) -> Self:
         scale = min(max(tokens / 8000, 1), 16) ** 0.9
-        return cls(*(round(scale * number) for number in (170, 26, 8, 12)))
+        return cls(*(round(scale * number) for number in (200, 26, 8, 26, 14)))
 
 
 def retrieve(
@@ -98,25 +102,32 @@ def retrieve(
     hits = hits or find_hits(haystack, question, meaning.core, reach.hits, pictures)
     talk = _talk(sitemap, hits)
     voters = [(from_unit(unit, Picture).place.key, 1.0) for unit, _ in pictures]
-    places = _best_places(sitemap, [*voters, *hits.votes, *titled], likely, reach.screens)
+    screens = _best_screens(sitemap, [*voters, *hits.votes, *titled], likely, reach.screens)
 
-    spread = _spread(sitemap, hits.units)
+    spread = _spread(sitemap, hits.units, screens, reach.of_a_screen)
     parts = [unit for unit in spread if unit.kind == Part.kind()]
     frames = [unit for unit in parts if not unit.anchor][:_FRAME_HITS]
     story_units = _best_stories(spread, reach.stories)
-    story_units += _effects(haystack, sitemap, places, meaning.core, hits)
+    likeliest = list(screens.values())[:_LIKELIEST]
+    story_units += _effects(haystack, likeliest, question, meaning.core, story_units)
     if Cue.WHY in question.cues or pictures:  # the asker seldom words a trap as the page did
-        troubled = list(places)[:_TROUBLED]
-        story_units = list(
-            {*story_units, *haystack.anchored(Pitfall.kind(), troubled, reach.stories // 2)}
-        )
+        troubled = [keys[0] for keys in likeliest]
+        pitfalls = haystack.anchored(Pitfall.kind(), troubled, reach.stories // 2)
+        story_units = list({*story_units, *pitfalls})
     story_units.sort(key=lambda unit: (-hits.scores.get(unit.key, 0), unit.key))
-    shown = [unit for unit in (*parts, *story_units) if unit.anchor in places]
+    shown = [unit for unit in (*parts, *story_units) if _rank(sitemap, unit, screens) is not None]
     shown = [*(unit for unit, _ in pictures), *shown, *frames]
     tallies = haystack.tallies({unit.key for unit in (*shown, *story_units)})
 
     stories = _stories(haystack, sitemap, story_units, tallies)
     leads = _leads(haystack, sitemap, shown, tallies, stories)
+    anchors = {unit.anchor for unit in shown}
+    places = [
+        sitemap.places[key]
+        for keys in screens.values()
+        for number, key in enumerate(keys)
+        if number < _PLACES or key in anchors
+    ]
     pages = _pages(haystack, sitemap, places, leads, dict(pictures))
     passages = _passages(haystack, pages, leads, reach.in_depth)
 
@@ -166,10 +177,9 @@ def _best_titled(
     return [(key, vote(rank)) for rank, key in enumerate(list(best)[:_TITLED])]
 
 
-def _best_places(
+def _best_screens(
     sitemap: SiteMap, votes: Iterable[Vote], likely: Mapping[App, float], count: int
-) -> dict[int, Place]:
-    """A few places of each of the best screens, so that no screen's records crowd out another."""
+) -> Screens:
     odds = {kind: likely[app] for app in sitemap.apps for kind in app.kinds}
     totals: dict[Kind, float] = defaultdict(float)
     places: dict[Kind, dict[int, None]] = defaultdict(dict)
@@ -180,36 +190,47 @@ def _best_places(
             counted[kind] += 1
             places[kind][key] = None
     best = sorted(totals, key=lambda kind: -totals[kind])[:count]
-    return {key: sitemap.places[key] for kind in best for key in list(places[kind])[:_PLACES]}
+    return {kind: list(places[kind]) for kind in best}
 
 
 def _effects(
-    haystack: Haystack, sitemap: SiteMap, places: Iterable[int], meaning: Vector | None, hits: Hits
+    haystack: Haystack,
+    likeliest: Iterable[list[int]],
+    question: Question,
+    meaning: Vector | None,
+    known: Iterable[Unit],
 ) -> list[Unit]:
-    """What actions revealed on the likeliest screens, however the question words it."""
-    likeliest = list(grouped(places, sitemap.kinds_at).values())[:_TROUBLED]
-    anchors = [key for keys in likeliest for key in keys[: _PLACES // 2]]
-    changes = haystack.anchored(Change.kind(), anchors, _EFFECTS_READ)
-    others = {
-        unit.gists[0]: unit
-        for unit in sorted(changes, key=lambda unit: unit.key)
-        if unit.key not in hits.scores
-    }
+    """What actions revealed on the likeliest screens, which no search of everything may find."""
+    anchors = [key for keys in likeliest for key in keys[:_EFFECT_PLACES]]
+    changes = sorted(haystack.anchored(Change.kind(), anchors, _EFFECTS_READ), key=lambda u: u.key)
+    told_already = {unit.gists for unit in known}
+    others = {unit.gists[0]: unit for unit in changes if unit.gists not in told_already}
     cosines = {} if meaning is None else haystack.similarities(others, meaning)
-    return [others[gist] for gist in sorted(others, key=lambda g: -cosines.get(g, 0))[:_EFFECTS]]
+
+    def promise(gist: str) -> float:
+        return cosines.get(gist, 0) + _WORD_COSINE * len(question.weights.keys() & set(terms(gist)))
+
+    return [others[gist] for gist in sorted(others, key=promise, reverse=True)[:_EFFECTS]]
 
 
-def _spread(sitemap: SiteMap, units: Iterable[Unit]) -> list[Unit]:
-    """A busy screen has hundreds of variants, of which only the best few need be weighed."""
+def _spread(sitemap: SiteMap, units: Iterable[Unit], screens: Screens, most: int) -> list[Unit]:
+    """A busy screen has hundreds of variants. The likelier it is, the more of them are weighed."""
     taken: Counter[tuple[str, tuple[Kind, ...]]] = Counter()
     kept = []
     for unit in units:
+        rank = _rank(sitemap, unit, screens)
+        room = _LEAST_OF_A_SCREEN + (0 if rank is None else most / (1 + rank / 2))
         taken[crowd := (unit.kind, sitemap.kinds_at(unit.anchor))] += 1
-        if not unit.anchor or taken[crowd] <= (
-            _PARTS if unit.kind == Part.kind() else _STORIES_OF_A_SCREEN
-        ):
+        if not unit.anchor or taken[crowd] <= (room if unit.kind == Part.kind() else room / 2):
             kept.append(unit)
     return kept
+
+
+def _rank(sitemap: SiteMap, unit: Unit, screens: Screens) -> int | None:
+    kinds = sitemap.kinds_at(unit.anchor)
+    return (
+        next((rank for rank, kind in enumerate(screens) if kind in kinds), None) if kinds else None
+    )
 
 
 def _best_stories(units: Iterable[Unit], count: int) -> list[Unit]:
@@ -274,14 +295,14 @@ def _leads(
 def _pages(
     haystack: Haystack,
     sitemap: SiteMap,
-    places: Mapping[int, Place],
+    places: Iterable[Place],
     leads: Mapping[Spot, list[Lead]],
     pictures: Mapping[Unit, float],
 ) -> list[Page]:
     """The likeliest first. A place with no lead is taken on the site that showed it most."""
     led = grouped(leads, lambda spot: spot[1])
     spots: list[Spot] = []
-    for place in places.values():
+    for place in places:
         screens = (screen for site in sitemap.sites for screen in sitemap.screens_at(site, place))
         of_apps = grouped(screens, lambda screen: screen.app).values()
         spots += led.get(place) or [(max(s, key=lambda s: s.visits.runs), place) for s in of_apps]
