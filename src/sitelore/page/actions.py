@@ -146,7 +146,8 @@ def _literal(node: ast.expr) -> str:
 
 def _action(call: Call, elements: Mapping[str, Node]) -> Action:
     verb = _VERBS.get(call.name, call.name.replace("_", " "))
-    arguments = [tidy(argument) for argument in call.arguments]
+    blank = "Space" if verb == "press" else ""
+    arguments = [blank if argument == " " else tidy(argument) for argument in call.arguments]
     if not arguments or verb.startswith(_LOOKING):
         return Action(verb)
     node = elements.get(arguments[0])

@@ -81,11 +81,25 @@ def _label_fields(parts: list[Part]) -> list[Piece | Line]:
             echo = ""
         elif not part.text:
             labelled.append(part)
+        elif part.role == "label" and _name_radio(labelled, part.text):
+            echo = ""
         else:
             if not _echoes(part, echo):
                 labelled.append(part)
             echo = part.text if part.role == "menuitem" or len(part.text) > _LONG else ""
     return labelled
+
+
+def _name_radio(before: list[Piece | Line], label: str) -> bool:
+    """A radio button that found no label before it takes the one after it."""
+    for back in range(1, min(len(before), 3) + 1):
+        last = before[-back]
+        if isinstance(last, Piece) and (last.role, last.text) == ("radio", UNNAMED):
+            before[-back] = Piece("radio", label, last.states)
+            return True
+        if not isinstance(last, Piece) or last.text:
+            break
+    return False
 
 
 def _echoes(piece: Piece, name: str) -> bool:
