@@ -286,3 +286,170 @@ def test_a_front_page_is_not_named_after_its_first_entry():
 )
 def test_mishaps_on_a_form_are_no_pitfalls(steps):
     assert not taught(Pitfall, form(), *steps)
+
+
+@pytest.mark.parametrize("meanwhile", [laptop(text("Sending")), page("/status", "Shop")])
+def test_a_second_click_on_a_form_that_was_already_sent_is_a_pitfall(meanwhile):
+    sent = click("Order Now"), meanwhile
+
+    (pitfall,) = taught(Pitfall, laptop(), sent, (click("Order Now"), STATUS, STALE))
+
+    assert pitfall.splitlines()[1:] == [
+        "had already taken effect; tried again, it reported ValueError: Could not find element",
+        'yet it led to "Order status"',
+    ]
+
+
+@pytest.mark.parametrize("key", ["Space", " "])
+def test_a_box_that_takes_a_key_but_no_click_is_a_pitfall(key):
+    def extras(state):
+        return laptop(node("checkbox", "Slides", f", checked='{state}'"))
+
+    steps = (
+        (click("Slides"), extras("false"), COVERED),
+        (f"press('Slides', {key!r})", extras("true")),
+    )
+
+    (pitfall,) = taught(Pitfall, extras("false"), *steps)
+
+    assert 'what worked: press "Space" on checkbox "Slides"' in pitfall
+
+
+def test_a_click_under_a_menu_is_a_slip_only_if_the_run_opened_the_menu():
+    closed = laptop(button("More"))
+    opened = laptop(button("More"), node("menu", "", "", node("menuitem", "Reports")))
+    covered = click("Order Now"), opened, COVERED
+
+    assert not taught(Pitfall, closed, (click("More"), opened), covered)
+    assert taught(Pitfall, opened, covered)
+
+
+def test_a_link_that_is_switched_off_is_no_pitfall():
+    first = page("/issues", "Issues", link("Prev"))
+    error = 'Timeout\n - <li class="disabled">…</li> intercepts pointer events'
+
+    assert not taught(Pitfall, first, (click("Prev"), first, error))
+    assert taught(Pitfall, first, (click("Prev"), first, COVERED))
+
+
+def test_a_click_on_an_option_of_a_plain_select_is_no_pitfall():
+    shirt = page("/shirt", "Shirt", dropdown("Size", "Small", "Large"))
+
+    assert not taught(Pitfall, shirt, (click("Large"), shirt, "Timeout\n - element is not visible"))
+
+
+def test_enter_is_ignored_only_if_there_was_something_new_to_send():
+    def results(words):
+        return page("/find?q=mouse", "Results", field("Words", words))
+
+    enter = "press('Words', 'Enter')"
+    typed = fill("Words", "cat"), results("cat")
+
+    assert not taught(Pitfall, results("mouse"), (enter, results("mouse")))
+    assert taught(Pitfall, results("mouse"), typed, (enter, results("cat")))
+
+
+def test_a_button_whose_list_the_run_then_used_did_something():
+    home = page("/", "Home", button("Add"), node("list", "", "", node("listitem", "Bug")))
+    steps = (click("Add"), home), (click("Bug"), ISSUES)
+
+    assert not taught(Pitfall, home, *steps)
+    assert 'click button "Add"' in taught(Workflow, home, *steps)[0]
+
+
+def test_radio_buttons_are_named_by_the_labels_that_follow_them():
+    def modes(chosen):
+        pairs = (
+            (f"[{m}_box] radio '', checked='{str(m == chosen).lower()}'", node("LabelText", m))
+            for m in ("Car", "Bicycle", "Foot")
+        )
+        return page("/route", "Route", *(line for pair in pairs for line in pair))
+
+    (change,) = taught(Change, modes("Car"), (click("Foot"), modes("Foot")))
+
+    assert "Car | Bicycle | Foot (checked)" in change
+
+
+def test_a_page_whose_tree_grew_is_not_said_to_be_unchanged():
+    (pitfall,) = taught(Pitfall, laptop(), (click("500 GB"), laptop(node("generic", "")), COVERED))
+
+    assert "did not change" not in pitfall
+
+
+def test_a_form_that_is_refused_again_in_the_same_words_was_not_mended():
+    def refused(title, *more):
+        return form(title, above=[alert("Titel is already taken"), *more])
+
+    steps = [
+        (click("Anlegen"), refused("A")),
+        (fill("Titel", "B"), refused("B")),
+        (click("Anlegen"), refused("B", link("Help"))),
+    ]
+    mended = (fill("Titel", "C"), refused("C")), (click("Anlegen"), CREATED)
+
+    assert "what worked" not in taught(Pitfall, form("A"), *steps)[0]
+    assert (
+        'what worked: fill textbox "Titel" with "C"; click button "Anlegen"\n'
+        in taught(Pitfall, form("A"), *steps, *mended)[0]
+    )
+
+
+def test_a_change_of_the_frame_alone_proves_no_remedy():
+    first, later = (page("/", "Home", button("Go"), menu=("Home", m)) for m in ("Inbox", "Mail"))
+
+    (pitfall,) = taught(Pitfall, first, (click("Go"), first), (click("Go"), later))
+
+    assert "what worked" not in pitfall
+
+
+def test_a_click_on_the_label_around_a_box_that_then_goes_worked():
+    box = node("radio", "Use", ", checked='false'")
+    templates = page("/new", "New", f"[around] LabelText ''\n\t{box}")
+    chosen = click("around"), page("/new", "New", button("Change template"))
+
+    (pitfall,) = taught(Pitfall, templates, (click("Use"), templates, COVERED), chosen)
+
+    assert "what worked: click label" in pitfall
+
+
+def test_typing_is_not_credited_with_a_change_of_the_frame():
+    before = page("/log", "Log", field("Author"))
+    after = page("/log", "Log", field("Author", "Ann"), link("Ann Lee"), menu=("Home", "Wiki"))
+
+    (change,) = taught(Change, before, (fill("Author", "Ann"), after))
+
+    assert "Ann Lee" in change
+    assert "Wiki" not in change
+
+
+@pytest.mark.parametrize(
+    ("use", "is_kept"),
+    [
+        ([(fill("Titel", "Why is the sky blue?"), form("Why is the sky blue?"))], True),
+        ([("calculate('1200 / 2')", form()), ("send_msg_to_user('600')", form())], True),
+        ([("send_msg_to_user('It has 1200 votes')", form())], True),
+        ([(fill("Titel", "Something else"), form("Something else"))], False),
+    ],
+    ids=["typed", "calculated", "replied", "unused"],
+)
+def test_a_route_keeps_the_visit_that_supplied_a_value(use, is_kept):
+    top = page("/top", "Top", text("Why is the sky blue?"), text("1,200 votes"))
+    trip = (click("Issues"), ISSUES), ("goto('/top')", top), ("go_back()", ISSUES)
+
+    (workflow,) = taught(Workflow, HOME, *trip, (click("New issue"), form()), *use)
+
+    assert ('on "Top"' in workflow) == is_kept
+
+
+def test_a_route_keeps_the_sort_that_brought_the_entry_which_it_opens():
+    def projects(path, entry):
+        return page(path, "Explore", link("Most stars"), link(entry))
+
+    steps = [
+        (click("Issues"), projects("/explore", "Newest")),
+        (click("Most stars"), projects("/explore/starred", "Famous")),
+        ("goto('/explore')", projects("/explore", "Famous")),
+        (click("Famous"), CREATED),
+    ]
+
+    assert 'click link "Most stars"' in taught(Workflow, HOME, *steps)[0]

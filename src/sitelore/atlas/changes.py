@@ -11,7 +11,9 @@ from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.stories import GONE_CHARS, NEW_CHARS, OLD_CHARS, edit_lines, story_lines
 from sitelore.page.actions import Action
+from sitelore.page.diff import Difference
 from sitelore.page.lines import Field, Kind, Line
+from sitelore.page.sections import Zone
 from sitelore.page.text import shortened
 from sitelore.store.records import Unit, key_of
 
@@ -34,7 +36,7 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         if move.leaves and not move.complaints:
             yield _unit(move, steps), move
             lead_up = []
-        elif move.difference and not _only_echoes(move):
+        elif _own_difference(move) and not _only_echoes(move):
             yield _unit(move, ()), move
 
 
@@ -60,13 +62,28 @@ def _with_effect(change: Change, move: Move) -> Change:
         messages = tuple(dict.fromkeys(move.complaints + move.messages[:3]))
         return replace(change, led_to=move.arrival, messages=messages)
     # Controls first: a refreshed table would otherwise use up the room.
-    now = sorted(move.difference.now, key=lambda pair: pair[0].kind is Kind.ROW)
-    vanished = move.difference.vanished
+    difference = _own_difference(move)
+    now = sorted(difference.now, key=lambda pair: pair[0].kind is Kind.ROW)
+    vanished = difference.vanished
     new = _up_to((_edit(old, line) for line, old in now), _APPEARED_CHARS)
     gone = _up_to((Edit(shortened(line, GONE_CHARS), None) for line in vanished), _VANISHED_CHARS)
     more_new, more_gone = len(now) - len(new), len(vanished) - len(gone)
     above = _above(move.after.lines, now[0][0]) if now and not now[0][1] else None
     return replace(change, edits=(*new, *gone), more_new=more_new, more_gone=more_gone, above=above)
+
+
+def _own_difference(move: Move) -> Difference:
+    """Typing outside the site's frame does not change the frame, which has a life of its own."""
+    if move.action.verb not in ("fill", "type"):
+        return move.difference
+    sections = (*move.before.page.sections, *move.after.page.sections)
+    frame = {line for section in sections if section.zone is Zone.FRAME for line in section.lines}
+    now, vanished = move.difference.now, move.difference.vanished
+    if any(line in frame and any(f.value for f in line.fields()) for line, _ in now):
+        return move.difference
+    return Difference(
+        [pair for pair in now if pair[0] not in frame], [x for x in vanished if x not in frame]
+    )
 
 
 def _above(lines: list[Line], new: Line) -> Line | None:
@@ -77,8 +94,9 @@ def _above(lines: list[Line], new: Line) -> Line | None:
 
 def _only_echoes(move: Move) -> bool:
     """That a field shows what was typed into it is no news."""
-    now, typed = move.difference.now, move.action.value.rstrip("…")
-    is_entry = move.action.verb == "fill" and len(now) == 1 and not move.difference.vanished
+    difference = _own_difference(move)
+    now, typed = difference.now, move.action.value.rstrip("…")
+    is_entry = move.action.verb == "fill" and len(now) == 1 and not difference.vanished
     return is_entry and any(f.value and f.value.startswith(typed) for f in now[0][0].fields())
 
 

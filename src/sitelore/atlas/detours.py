@@ -1,27 +1,84 @@
 """A run's moves without its failures and detours."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from sitelore.atlas.faults import Fault
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import Sight
-from sitelore.page.actions import UNREADABLE, Action
+from sitelore.page.actions import UNREADABLE, Action, read_calls
 from sitelore.page.text import text_of
 from sitelore.sites import host_of
 
 _ENTRIES = ("fill", "select")
+_CLAUSE = re.compile(r"[,;:.?!]\s|\n")
+_TERM = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+")
+_PHRASE = 4  # so many words in a row are on a page by no chance
+_MAX_QUOTES = 200
 
 
-def straight_path(moves: Sequence[Move]) -> list[Move]:
+class _Quotes:
+    """The phrases and numbers, not from the goal, that a run typed, replied or reckoned with."""
+
+    def __init__(self, goal: str, moves: Sequence[Move]) -> None:
+        given = _plain(goal)
+        uses = ((q, move) for move in moves for q in _quotes(move) if q not in given)
+        self._users = dict(reversed(list(islice(uses, _MAX_QUOTES))))  # the first of each
+        self._shown: dict[int, set[str]] = {}
+
+    def come_from(self, loop: Sequence[Move], kept: Sequence[Move]) -> bool:
+        """Whether the loop showed one that the run had from nowhere else."""
+        found = {
+            quote
+            for move in loop[:-1]
+            for quote in self._on(move.after)
+            if (user := self._users[quote]).position > loop[-1].position
+            if quote not in self._on(user.before)
+        }
+        return bool(found) and bool(found.difference(*(self._on(m.before) for m in kept)))
+
+    def _on(self, page: Sight) -> set[str]:
+        if self._users and page.view.key not in self._shown:
+            text = _plain("\n".join(map(text_of, page.lines)))
+            self._shown[page.view.key] = {quote for quote in self._users if quote in text}
+        return self._shown.get(page.view.key, set())
+
+
+def _quotes(move: Move) -> Iterator[str]:
+    calls = read_calls(move.source)[-1:] if move.action.verb in ("fill", "type", "reply") else []
+    before = (turn for each in move.earlier[:1] for turn in each.unheard)
+    calls += (c for turn in before for c in read_calls(turn.source) if "calculat" in c.name)
+    for clause in _CLAUSE.split("\n".join(text for call in calls for text in call.arguments[-1:])):
+        words = _plain(clause).split()
+        yield from (f" {word} " for word in words if word[0].isdigit() and word[1:])
+        for start in range(0, max(1, len(words) - _PHRASE + 1), _PHRASE):
+            if len(phrase := " ".join(words[start : start + _PHRASE])) > len("done"):
+                yield f" {phrase} "
+
+
+def _plain(text: str) -> str:
+    """Its words between spaces, with 1,200.00 as 1200."""
+    terms = (term.replace(",", "").removesuffix(".00") for term in _TERM.findall(text.casefold()))
+    return f" {' '.join(terms)} "
+
+
+def straight_path(goal: str, moves: Sequence[Move]) -> list[Move]:
     path: list[Move] = []
     writes = any(move.commits for move in moves)
+    quotes = _Quotes(goal, moves)
     for move, following in zip(moves, [*moves[1:], None], strict=False):
         if not _is_a_step(move, following):
             continue
         if move.action.verb in _ENTRIES and move.action.name:
             path = _without_earlier_entry(path, move)
         path.append(move)
-        start = _loop_start(path)
+        start = None
+        for index in _loop_starts(path):
+            if quotes.come_from(path[index:], kept=path[: index + 1]):
+                break
+            if not _brings_the_next_element(path[index].before, move):
+                start = index
         # A run that is one loop is its own point, as is the last loop of a search for an answer.
         is_the_point = not move.later and (not start or (following and not writes))
         if start is not None and not is_the_point:
@@ -82,7 +139,7 @@ def _is_a_step(move: Move, following: Move | None) -> bool:
         return all(each.before.view.key != move.after.view.key for each in refused)
     if move.error or move.action.verb == UNREADABLE:
         return False
-    if move.is_unseen or (following and _opens_a_menu(move, following)):
+    if move.is_unseen or (following and opens_a_menu(move, following)):
         return True
     # Some steps leave no trace in the tree: a password, a shortcut, or the focus for a key press.
     if move.action.verb == "press":
@@ -92,11 +149,11 @@ def _is_a_step(move: Move, following: Move | None) -> bool:
     )
 
 
-def _opens_a_menu(move: Move, following: Move) -> bool:
+def opens_a_menu(move: Move, following: Move) -> bool:
     """A menu that only a style hides is in the tree all along, so opening it changes nothing."""
     if following.action.verb != "click" or following.action == move.action:
         return False
-    is_item = following.action.role.startswith("menuitem") or following.picks
+    is_item = following.action.role.startswith(("menuitem", "listitem")) or following.picks
     was_hidden = any(
         each.fault is Fault.BLOCKED and each.action == following.action for each in move.earlier
     )
@@ -115,12 +172,20 @@ def _without_earlier_entry(path: list[Move], entry: Move) -> list[Move]:
     return path
 
 
-def _loop_start(path: list[Move]) -> int | None:
-    """Where the path was last at its present end, if nothing of weight has happened since."""
+def _brings_the_next_element(start: Sight, end: Move) -> bool:
+    """A list that was sorted on the way is the same place, but has other entries."""
+    if start.view.key == end.after.view.key or not end.later:
+        return False
+    name = end.later[0].action.name
+    was_there, is_there = (any(name in x.names for x in page.lines) for page in (start, end.after))
+    return bool(name) and is_there and not was_there
+
+
+def _loop_starts(path: list[Move]) -> Iterator[int]:
+    """Where the path was at its present end, with nothing of weight since. The latest first."""
     end = path[-1]
     if not end.has_effect:
-        return None
-    start = None
+        return
     only_navigates = True
     for index in reversed(range(len(path))):
         move = path[index]
@@ -130,5 +195,4 @@ def _loop_start(path: list[Move]) -> int | None:
         if move.before.view.key == end.after.view.key or (
             only_navigates and move.before.place == end.after.place
         ):
-            start = index
-    return start
+            yield index

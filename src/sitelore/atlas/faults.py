@@ -45,6 +45,11 @@ def fault_of(actions: Actions, error: str | None) -> Fault:
     return Fault.SLIP if actions[0].role == MISSING_ELEMENT else Fault.UNKNOWN
 
 
+def is_stale(error: str | None) -> bool:
+    """Whether the element was no longer there."""
+    return bool(error and _STALE.search(error_cause(error)))
+
+
 def error_cause(error: str) -> str:
     """An error's first line, and the last line of its log, which is where the cause stands."""
     lines = [tidy(line[:2000]).lstrip("- ") for line in error.splitlines()]

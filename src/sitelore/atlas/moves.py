@@ -20,7 +20,7 @@ from sitelore.atlas.messages import (
     remarks,
 )
 from sitelore.atlas.screens import Sight
-from sitelore.page.actions import Action, Actions, clip, read_actions, told
+from sitelore.page.actions import Action, Actions, clip, read_actions, read_calls, told
 from sitelore.page.diff import Difference, compare
 from sitelore.page.lines import Field, Kind, Line
 from sitelore.page.sections import Zone
@@ -48,6 +48,8 @@ class Move:
     urls: tuple[str, str] = ("", "")
     run: Sequence["Move"] = field(default=(), repr=False)
     position: int = 0  # in `run`
+    # The turns after it that never reached the page. They may have no actions.
+    unheard: list["Move"] = field(default_factory=list, repr=False)
 
     def __str__(self) -> str:
         return told(self.actions)
@@ -55,6 +57,12 @@ class Move:
     @property
     def action(self) -> Action:
         return self.actions[-1]
+
+    @cached_property
+    def target_id(self) -> str:
+        """That of the element on which it acted."""
+        calls = read_calls(self.source)
+        return calls[-1].arguments[0] if calls and calls[-1].arguments else ""
 
     @property
     def leaves(self) -> bool:
@@ -308,26 +316,26 @@ def read_moves(states: Sequence[State], sights: Sequence[Sight], settled: list[i
     for index, actions in _turns(states, sights):
         state, end = states[index], settled[index]
         start = index - 1
-        if not (actions and actions[-1].only_speaks):
-            if _is_idle(actions, state.error):
-                continue
-            if _is_overtaken(actions, state.error, sights[start], sights[index]):
-                continue
         pair = states[start], states[end]
-        moves.append(
-            Move(
-                end,
-                actions,
-                state.error,
-                sights[start],
-                sights[end],
-                state.action or "",
-                texts=(pair[0].text, pair[1].text),
-                urls=(pair[0].url, pair[1].url),
-                run=moves,
-                position=len(moves),
-            )
+        move = Move(
+            end,
+            actions,
+            state.error,
+            sights[start],
+            sights[end],
+            state.action or "",
+            texts=(pair[0].text, pair[1].text),
+            urls=(pair[0].url, pair[1].url),
+            run=moves,
+            position=len(moves),
         )
+        is_unheard = _is_idle(actions, state.error) or _is_overtaken(
+            actions, state.error, sights[start], sights[index]
+        )
+        if not is_unheard or (actions and actions[-1].only_speaks):
+            moves.append(move)
+        elif moves:
+            moves[-1].unheard.append(move)
     return moves
 
 

@@ -8,16 +8,18 @@ from urllib.parse import parse_qsl
 
 from msgspec.structs import replace
 
+from sitelore.atlas.detours import opens_a_menu
 from sitelore.atlas.facts import Outcome, Pitfall, Sequel, Trouble, to_unit
-from sitelore.atlas.faults import Fault, error_cause
+from sitelore.atlas.faults import Fault, error_cause, is_stale
 from sitelore.atlas.gists import gist
 from sitelore.atlas.messages import fields_of
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.stories import SHOWN_CHARS, story_lines, trouble_lines
-from sitelore.page.actions import MISSING_ELEMENT, clip, read_calls
+from sitelore.page.actions import MISSING_ELEMENT, clip
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Field, Kind
+from sitelore.page.sections import Zone
 from sitelore.page.text import shortened, text_of
 from sitelore.page.tree import FIELDS, TEXT_FIELDS, TICK_FIELDS
 from sitelore.sites import host_of
@@ -26,6 +28,9 @@ from sitelore.store.records import Unit, key_of
 _PAGE_NUMBER = re.compile(r"p|pg|paged?|.*[_\[]page\]?|page_?n\w*", re.IGNORECASE)
 _CURSOR = re.compile(r"(?:next|after|cursor|offset)\b")
 _STILL_WAITING = re.compile(r"… (?:waiting for|locator resolved|done scrolling)")
+_COVERED = "intercepts pointer"
+# A link that is switched off lets clicks through to its own list item.
+_SWITCHED_OFF = re.compile(r"… <li> (?:(?!from <).)*intercepts pointer")
 _DETOUR = 3  # steps that may still be meant to get past a failure
 _FILTER_LINES = 6
 _FILTER_CHARS = 80
@@ -67,6 +72,9 @@ def _failure(move: Move) -> Pitfall | None:
         refusal = _with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
         # A search may rightly find nothing. It misled only if other words then found something.
         return None if move.searches and refusal.sequel is not Sequel.WORKED else refusal
+    if late := next((each for each in move.unheard if _comes_too_late(each, move)), None):
+        cause = (error_cause(late.error or ""),)
+        return met(Trouble.FALSE_ALARM, cause, _outcome(move), is_repeat=True)
     if not move.error:
         return _with_remedy(met(Trouble.IGNORED), move) if _is_ignored(move) else None
     cause = (error_cause(move.error),)
@@ -74,13 +82,46 @@ def _failure(move: Move) -> Pitfall | None:
         is_sent_twice = any(again.action == move.action for again in move.later[:1])
         is_misled = is_sent_twice and move.commits and move.is_confirmed
         return met(Trouble.FALSE_ALARM, cause, _outcome(move)) if is_misled else None
-    if move.fault is Fault.HARMLESS or _reaches(move, move):
+    if move.fault is Fault.HARMLESS or _is_a_slip(move, *cause) or _reaches(move, move):
         return None
-    is_visible = not (move.is_unseen or move.has_effect)
+    is_as_long = move.texts[0].count("\n") == move.texts[1].count("\n")
+    is_visible = is_as_long and not (move.is_unseen or move.has_effect)
     failure = _with_remedy(
         met(Trouble.FAILED_VISIBLY if is_visible else Trouble.FAILED, cause), move
     )
     return failure if _is_the_sites(failure, move) else None
+
+
+def _comes_too_late(again: Move, move: Move) -> bool:
+    """The next page was slow to come, so the run sent the form again, and found no button."""
+    is_lagging = move.submits and move.after.title not in (move.before.title, again.before.title)
+    return is_lagging and again.actions == move.actions and is_stale(again.error)
+
+
+def _is_a_slip(move: Move, cause: str) -> bool:
+    """Whether any site would have turned the action down."""
+    action = move.action
+    if action.verb == "click" and action.role == "option":  # a plain select takes no clicks
+        selects = (node for node in move.before.page.elements.values() if node.role == "combobox")
+        options = (child for node in selects for child in node.children if child.role == "option")
+        return any(option.name.startswith(action.name.rstrip("…")) for option in options)
+    if action.role == "link" and _SWITCHED_OFF.search(cause):
+        return True
+    return _COVERED in cause and _is_under_its_own_menu(move)
+
+
+def _is_under_its_own_menu(move: Move) -> bool:
+    """The run opened a menu or a dialog, left it open, and aimed at something outside it."""
+    overlays = (s for s in move.before.page.sections if s.zone is Zone.OVERLAY)
+    on_top = {line for section in overlays for line in section.lines}
+    if move.action.role in TICK_FIELDS or any(move.action.name in line.names for line in on_top):
+        return False  # a box is most often covered by its own label
+    return any(
+        each.action.verb in ("click", "hover")
+        and not each.commits
+        and any(line in on_top and not old for line, old in each.difference.now)
+        for each in takewhile(lambda each: not each.leaves, move.earlier)
+    )
 
 
 def _is_the_sites(failure: Pitfall, move: Move) -> bool:
@@ -101,11 +142,22 @@ def _is_ignored(move: Move) -> bool:
         return False
     if any(each.has_effect and _is_repeated_by(each, move) for each in move.earlier[:1]):
         return False
+    if move.action.value == "Enter" and move.action.role in FIELDS and not _has_news(move):
+        return False
     if move.action.verb == "click" and move.action.role == "link":
         return any(_reaches(each, move) for each in move.later[:_DETOUR])
-    opens_a_menu = any(each.action.role.startswith("menuitem") for each in move.later[:1])
+    if any(opens_a_menu(move, following) for following in move.later[:1]):
+        return False
     is_tick = move.action.verb == "click" and move.action.role in ("checkbox", "switch")
-    return bool(move.action.name) and (move.submits or is_tick) and not opens_a_menu
+    return bool(move.action.name) and (move.submits or is_tick)
+
+
+def _has_news(move: Move) -> bool:
+    """Whether the form holds anything that the run has not sent yet."""
+    unsent = takewhile(lambda each: not (each.submits or each.leaves), move.earlier)
+    entries = [*move.actions[:-1], *(each.action for each in unsent if each.enters)]
+    sent = {value for _, value in parse_qsl(move.urls[0].partition("?")[2])}
+    return any(entry.value not in sent for entry in entries)
 
 
 def _is_repeated_by(first: Move, second: Move) -> bool:
@@ -214,6 +266,8 @@ def _with_remedy(pitfall: Pitfall, failed: Move) -> Pitfall:
         ) and not move.error
         if move.complaints or move.fault is Fault.BLOCKED or not (move.has_effect or is_unseen):
             continue
+        if move.submits and move.action == failed.action and _still_objects(move, failed):
+            continue
         steps.append(move)
         if move.has_effect and _reaches(move, failed):
             if not failed.complaints and move.action == failed.action and steps[_DETOUR:]:
@@ -223,17 +277,35 @@ def _with_remedy(pitfall: Pitfall, failed: Move) -> Pitfall:
         if move.leaves and not move.keeps_its_form:
             break
     first = next((step for step in steps if step.has_effect), None)
-    if first and failed.action.role not in TICK_FIELDS:  # a box shows that it was never ticked
+    if first and not _is_never_ticked(failed, first):
         remedy = (first.actions,)
         return replace(pitfall, sequel=Sequel.WENT_ON, remedy=remedy, then=_outcome(first))
     return replace(pitfall, sequel=Sequel.STUCK if failed.later else Sequel.ENDED)
+
+
+def _still_objects(move: Move, failed: Move) -> bool:
+    """A form that is refused twice in the same words shows nothing new the second time."""
+    said = {line for line, _ in failed.difference.now if line.kind is not Kind.FIELD}
+    standing = (text_of(line) for line in said.intersection(move.after.lines))
+    return move.keeps_its_form and any(
+        complaint.partition(' (at "')[0] == text
+        for text in standing
+        for complaint in failed.complaints
+    )
+
+
+def _is_never_ticked(failed: Move, following: Move) -> bool:
+    """A box that went while the page stayed may have been chosen after all."""
+    is_there = _is_ticked(failed, following, is_after=True) is not None
+    return failed.action.role in TICK_FIELDS and (is_there or following.leaves)
 
 
 def _needed(steps: list[Move], failed: Move) -> list[Move]:
     """Without the other work that the run did in between."""
     *between, last = steps
     if failed.complaints:  # of several values put in one field, the last counts
-        return list({step.action.in_general(): step for step in steps}.values())
+        final = {step.action.in_general(): step for step in steps}
+        return [s for s in steps if not s.enters or final[s.action.in_general()] is s]
     if last.action == failed.action:
         return steps
 
@@ -254,11 +326,13 @@ def _reaches(move: Move, failed: Move) -> bool:
     if failed.complaints:
         is_resent = move.commits and "Enter" in (action.value, move.action.value)
         is_there = move.before.place.title in (failed.before.place.title, failed.after.place.title)
-        return is_there and (move.action == action or is_resent)
+        is_taken = is_there and not _still_objects(move, failed)
+        return is_taken and (move.action == action or is_resent)
     if action.role in TICK_FIELDS:
         was = _is_ticked(failed, failed, is_after=False)
         if (now := _is_ticked(failed, move, is_after=True)) is None:  # a choice may hide its box
-            return move is not failed and bool(name) and move.action.name == action.name
+            is_named = bool(name) and move.action.name == action.name
+            return move is not failed and (is_named or _is_on_its_label(move, failed))
         return was is not None and now != was
     if action.role == "option" or action.verb in ("fill", "select"):
         wanted = (action.value or name).rstrip("…").casefold()
@@ -276,16 +350,22 @@ def _reaches(move: Move, failed: Move) -> bool:
     if move is failed or not name or not move.has_effect:
         return False
     if move.action.name == action.name and move.action.verb in (action.verb, "press"):
-        return move.before.place == failed.before.place
+        # A page also changes by itself, so a button that it ignored must do more than that.
+        is_proven = bool(failed.error) or move.commits or move.urls[0] != move.urls[1]
+        return is_proven and move.before.place == failed.before.place
     return action.role == "link" and move.leaves and move.after.title.startswith(name)
+
+
+def _is_on_its_label(move: Move, failed: Move) -> bool:
+    label, box = (move.before.page.elements.get(each.target_id) for each in (move, failed))
+    return bool(label and label.role == "label" and box in label.children)
 
 
 def _is_ticked(failed: Move, move: Move, *, is_after: bool) -> bool | None:
     """The state of the box that `failed` aimed at, found by its name or else by its id."""
     elements = (move.after if is_after else move.before).page.elements
-    ids = [argument for call in read_calls(failed.source)[-1:] for argument in call.arguments[:1]]
     name = failed.action.name.rstrip("…")
-    boxes = [elements[each] for each in ids if each in elements]
+    boxes = [elements[failed.target_id]] if failed.target_id in elements else []
     boxes += (node for node in elements.values() if name and node.name.startswith(name))
     return next(("checked" in box.states for box in boxes if box.role == failed.action.role), None)
 

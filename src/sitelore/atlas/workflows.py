@@ -290,7 +290,7 @@ def _has_other_number(mark: str, values: Phrases) -> bool:
 def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     """The workflow's unit, and those of its skills."""
     goal = clip(tidy(goal), _MAX_GOAL)
-    whole = straight_path(moves)
+    whole = straight_path(goal, moves)
     path = whole[:_MAX_STEPS]
     if not goal and not path:
         return []
