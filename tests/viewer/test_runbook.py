@@ -11,7 +11,8 @@ from markdown_it import MarkdownIt
 from sitelore.cli.add import SAMPLE
 from sitelore.errors import StoreError
 from sitelore.formats.files import read_paths
-from sitelore.pack.runbook import link, plain, write_folder
+from sitelore.pack.runbook import link, plain
+from sitelore.pack.runbook_folder import write_folder
 from tests import runs
 from tests.commands import sitelore
 from tests.retrieval.sites import click, page, run

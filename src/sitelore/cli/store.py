@@ -25,7 +25,7 @@ from sitelore.memory.service import Relabelling, Service
 from sitelore.methods.method import DEFAULT_METHOD, Choice
 from sitelore.models.roles import Models
 from sitelore.pack.markdown import count
-from sitelore.pack.runbook import write_folder
+from sitelore.pack.runbook_folder import write_folder
 from sitelore.page.actions import clip
 from sitelore.page.tree import tidy
 from sitelore.sites import host_of
