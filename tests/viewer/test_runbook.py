@@ -1,9 +1,12 @@
 """`sitelore runbook`."""
 
+import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -45,12 +48,65 @@ def targets(path):
     return {(path.parent / t.attrs["href"]).resolve() for t in body if t.type == "link_open"}
 
 
-def assert_links_reach_every_page_and_nothing_else():
+def assert_links_reach_every_page_and_nothing_else(start="index.md"):
     files = {path.resolve() for path in BOOK.rglob("*.md")}
-    assert set().union(*map(targets, files)) == files
+    assert {(BOOK / start).resolve()}.union(*map(targets, files)) == files
 
 
-def test_it_tells_screens_workflows_and_pitfalls_with_citations(add):
+@pytest.fixture(params=["short", "long"])
+def either_length(request):
+    if request.param == "long":
+        request.getfixturevalue("long_runbook")
+
+
+def test_a_site_is_one_page_that_says_each_thing_once(add):
+    add(tracker())
+    sitelore("note", f"https://{SITE}/issues/new", "Ask support first.")
+    assert "Wrote 2 pages" in sitelore("runbook", BOOK).out
+    text = page_named("*/index.md").read_text()
+    parts = MARKDOWN.parse(text)
+    chapters = [b.content for a, b in pairwise(parts) if (a.type, a.tag) == ("heading_open", "h2")]
+    assert chapters[:4] == ["Notes", "Pitfalls", "Workflows", "Screens"]
+    for words in ("Ask support first.", "the page objected: Subject cannot be blank", "- To New"):
+        assert text.count(words) == 1
+    assert "Subject (textbox, required" in text
+    assert "3 runs (2 succeeded, 1 failed)" in text
+    assert_links_reach_every_page_and_nothing_else()
+
+
+def test_a_site_that_grows_long_is_split_and_keeps_its_address(add, request):
+    add(tracker())
+    sitelore("runbook", BOOK)
+    start = page_named("*/index.md").relative_to(BOOK).as_posix()
+    request.getfixturevalue("long_runbook")
+    report = sitelore("runbook", BOOK, "--json").json
+    assert (report["unchanged"], report["removed"]) == (["index.md"], [])
+    assert start in report["written"]
+
+
+def test_a_skill_has_a_name_a_description_and_its_details_in_linked_files(add, either_length):
+    add([*tracker(), *map(hostile, HOSTILE)])
+    sitelore("runbook", BOOK)
+    report = sitelore("runbook", BOOK, "--skill", "--json").json
+    assert report["index"] == str(BOOK / "SKILL.md")
+    assert (report["written"], report["removed"]) == (["SKILL.md"], ["index.md"])
+    before, head, _ = pages()["SKILL.md"].split("---\n", 2)
+    about = yaml.safe_load(head)
+    assert (before, about["name"], list(about)) == ("", "book", ["name", "description"])
+    assert re.fullmatch(r"[\w .,:-]{100,1024}", about["description"])
+    assert_links_reach_every_page_and_nothing_else("SKILL.md")
+
+    sitelore("runbook", BOOK, "--skill", "--site", SITE)
+    assert f"pitfalls of {SITE}, from" in pages()["SKILL.md"]
+
+
+def test_a_folder_that_cannot_name_a_skill_is_refused(add):
+    add(tracker())
+    assert "small letters" in sitelore("runbook", "My Skill", "--skill", status=1).err
+    assert not Path("My Skill").exists()
+
+
+def test_a_long_site_has_pages_for_screens_workflows_and_pitfalls(add, long_runbook):
     add(tracker())
     sitelore("note", f"https://{SITE}/issues/new", "Ask support first.")
     assert "Wrote 7 pages" in sitelore("runbook", BOOK).out
@@ -63,11 +119,11 @@ def test_it_tells_screens_workflows_and_pitfalls_with_citations(add):
     assert_links_reach_every_page_and_nothing_else()
 
 
-def test_a_run_that_strays_to_another_site_leaves_no_broken_link(add):
+def test_a_run_that_strays_to_another_site_leaves_no_broken_link(add, either_length):
     abroad = page("/", "Advert", host="advert.example")
     add([run("astray", HOME, (click("New issue"), abroad), ("go_back()", HOME), goal="Look")])
     sitelore("runbook", BOOK)
-    assert "came straight back" in "".join(p.read_text() for p in BOOK.glob("*/pitfalls.md"))
+    assert "came straight back" in "".join(pages().values())
     assert_links_reach_every_page_and_nothing_else()
 
 
@@ -76,7 +132,7 @@ def test_the_order_of_insertion_does_not_show(add):
     for name, order in (("one", records), ("other", records[::-1])):
         add(order, "--store", f"{name}-store", "--no-screenshots")
         sitelore("runbook", name, "--store", f"{name}-store")
-    assert len(pages("one")) > 20
+    assert len(pages("one")) == 2
     assert pages("one") == pages("other")
 
 
@@ -87,7 +143,7 @@ def test_a_server_gives_the_same_pages(add, store):
         assert sitelore("runbook", BOOK, "--store", url, "--json").json["written"] == []
 
 
-def test_recorded_text_becomes_no_link_tag_or_path(add, tmp_path):
+def test_recorded_text_becomes_no_link_tag_or_path(add, tmp_path, either_length):
     add(map(hostile, HOSTILE))
     before = set(tmp_path.iterdir())
     sitelore("runbook", BOOK)
@@ -109,7 +165,7 @@ def test_any_text_reads_as_it_was_written(pieces):
     assert [token.attrs["href"] for token in links] == ["a.md"]
 
 
-def test_rewriting_removes_its_own_stale_pages_and_nothing_else(add):
+def test_rewriting_removes_its_own_stale_pages_and_nothing_else(add, long_runbook):
     add([*tracker(), runs.run("order"), runs.run("loan", host="bank.example")])
     sitelore("runbook", BOOK)
     shop, edited = page_named("shop-*"), page_named("shop-*/pitfalls.md")

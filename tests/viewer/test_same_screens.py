@@ -60,6 +60,7 @@ def heading(reply):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("long_runbook")
 def test_every_surface_has_the_same_screens_in_any_order_of_adding(add, store, web, seed):
     runs = shop()
     Random(seed).shuffle(runs)
@@ -106,7 +107,7 @@ def test_each_form_at_one_place_is_shown_without_the_other(add, store, web):
         assert "-- variant" not in explore(store, "show_screen", state=f"pay:{state}")
 
 
-def test_ways_are_counted_between_screens_whatever_their_places(add):
+def test_ways_are_counted_between_screens_whatever_their_places(add, long_runbook):
     add(shop())
     sitelore("runbook", "book")
     pages = [each.read_text() for each in Path("book").glob("*/screens/*.md")]

@@ -25,6 +25,7 @@ from sitelore.memory.service import Relabelling, Service
 from sitelore.methods.method import DEFAULT_METHOD, Choice
 from sitelore.models.roles import Models
 from sitelore.pack.markdown import count
+from sitelore.pack.runbook import INDEX, SKILL, as_skill
 from sitelore.pack.runbook_folder import write_folder
 from sitelore.page.actions import clip
 from sitelore.page.tree import tidy
@@ -292,20 +293,26 @@ def check(store: str | None, as_json: bool) -> None:
 @click.command
 @click.argument("folder", metavar="DIR", type=Path)
 @click.option("--force", is_flag=True, help="Write over files that were edited, or are not pages.")
+@click.option("--skill", is_flag=True, help="Write it as an Agent Skills folder, with a SKILL.md.")
 @options.filters
 @options.store
 @options.as_json
-def runbook(folder: Path, force: bool, where: Filter, store: str | None, as_json: bool) -> None:
-    """Write what is known of each site as linked Markdown."""
+def runbook(
+    folder: Path, force: bool, skill: bool, where: Filter, store: str | None, as_json: bool
+) -> None:
+    """Write what is known of each site as Markdown."""
     with options.opened(store) as service:
         pages = service.runbook(where)
+        sites = {site for run in service.runs(where) for site in run.sites} if skill else ()
     if not pages:
         raise InvalidInput("there are no runs to write of; add some, or widen the filters")
-    report = write_folder(folder, pages, force)
+    if skill:
+        pages = as_skill(pages, folder.resolve().name, sites)
+    report, start = write_folder(folder, pages, force), folder / (SKILL if skill else INDEX)
     if as_json:
-        say_json({"index": folder / "index.md", **asdict(report)})
+        say_json({"index": start, **asdict(report)})
         return
     say(
         f"Wrote {count(len(report.written), 'page')}; {len(report.unchanged)} unchanged, "
-        f"{len(report.removed)} removed. Start at {folder / 'index.md'}."
+        f"{len(report.removed)} removed. Start at {start}."
     )

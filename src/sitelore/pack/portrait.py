@@ -36,6 +36,10 @@ class Variant:
     is_superseded: bool
 
     @property
+    def is_passing(self) -> bool:
+        return any(section.zone in _PASSING for section in self.sections)
+
+    @property
     def nature(self) -> str:
         zones = {section.zone for section in self.sections}
         if Zone.MESSAGE in zones:
