@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from sitelore import InvalidInput, Memory, ModelUnavailable
+from sitelore.methods.fast import WEAK_MATCH
 from sitelore.models.embedding import load_embedder
 from sitelore.models.text import text_tokens
 from tests.commands import sitelore, stored_ids
@@ -22,6 +23,13 @@ def add(id: str, word: str, *flags: str, status: int = 0) -> str:
 def stats(*names: str) -> tuple:
     figures = sitelore("stats", "--json").json
     return tuple(figures[name] for name in names)
+
+
+def assert_found_by_meaning() -> None:
+    """With no word in common the match may be called weak, which is no fault of the vectors."""
+    pack = sitelore("query", "voucher", "--json").json
+    assert "Coupon" in pack["items"][0]["text"]
+    assert set(pack["warnings"]) <= {WEAK_MATCH}
 
 
 def test_a_synonym_is_found_by_meaning(endpoint: Endpoint) -> None:
@@ -91,7 +99,7 @@ def test_lagging_vectors_are_reported_until_they_catch_up(endpoint: Endpoint) ->
     assert "Vectors lag" in sitelore("query", "coupon", "--budget", 1).err
     add("b", "Coupon")
     assert stats("embedder", "vectors_waiting") == (MODEL, 0)
-    assert sitelore("query", "voucher", "--json").json["warnings"] == []
+    assert_found_by_meaning()
 
 
 @pytest.mark.parametrize("trouble", ["lag", "failure in the query"])
@@ -178,7 +186,7 @@ def test_a_batch_is_halved_until_the_server_takes_it(endpoint: Endpoint) -> None
 def test_a_question_is_tried_twice(endpoint: Endpoint) -> None:
     add("a", "Coupon", "--embedder", MODEL)
     endpoint.statuses = [503]
-    assert sitelore("query", "voucher", "--json").json["warnings"] == []
+    assert_found_by_meaning()
 
 
 def test_the_pause_after_a_failure_grows_from_seconds(endpoint, store, monkeypatch):
@@ -188,7 +196,7 @@ def test_the_pause_after_a_failure_grows_from_seconds(endpoint, store, monkeypat
     endpoint.statuses, by_words = [503] * 4, []
     with Memory(store) as memory:
         for now in (100, 101, 103, 106, 108):  # noqa: B007 (the clock reads it)
-            by_words.append(bool(memory.query("voucher").warnings))
+            by_words.append(bool(set(memory.query("voucher").warnings) - {WEAK_MATCH}))
     assert by_words == [True, True, True, True, False]
 
 
