@@ -7,14 +7,20 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 NO_SITE = "unknown site"
+BROWSERS_OWN = "chromewebdata"  # the host of Chromium's error page; it stands for all such pages
+
+_BROWSER_SCHEMES = ("chrome", "chrome-error", "chrome-search", "devtools", "edge")
 
 
 def host_of(url: str) -> str:
     """Host and port in lower case, without credentials; empty where the URL has none."""
     try:
-        return urlsplit(url).netloc.rpartition("@")[2].lower()
+        parts = urlsplit(url)
     except ValueError:
         return ""
+    if parts.scheme in _BROWSER_SCHEMES:
+        return BROWSERS_OWN
+    return parts.netloc.rpartition("@")[2].lower()
 
 
 def is_loopback(name: str) -> bool:

@@ -269,7 +269,6 @@ def test_a_page_caught_half_loaded_folds_into_the_screen_that_was_loading(gramma
     [
         page("", "", site="unknown site", frame="", has_text=False),
         page("", "about:blank", site="unknown site", frame="", has_text=False),
-        page("/", "a.test", "", "Reload", site="chromewebdata", frame=""),
         page("/never/finished", "Forge", has_text=False),
     ],
 )

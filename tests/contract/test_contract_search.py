@@ -70,7 +70,13 @@ def test_tallies_count_the_sightings_inside_the_filter_by_site(engine: Engine) -
     def tallies(where: Filter) -> list[Tally]:
         with engine.backend.read(where) as haystack:
             found = haystack.tallies([seen.key, BIG + 3])
-        assert set(found) <= {seen.key}
+            witnesses = haystack.witnesses([seen.key, BIG + 3])
+        assert set(witnesses) == set(found) <= {seen.key}
+        for tally in found.get(seen.key, []):
+            runs = [each for each in witnesses[seen.key] if each.site == tally.site]
+            outcomes = [each.outcome for each in runs]
+            assert (len(runs), outcomes.count("failure")) == (tally.runs, tally.failures)
+            assert (tally.trajectory, tally.state) in [(r.trajectory, r.state) for r in runs]
         return sorted(found.get(seen.key, []), key=lambda tally: tally.site)
 
     desk = Tally("dev*.desk.example", 3, 1, 1, 1, january, march, "late", 4, other.key)

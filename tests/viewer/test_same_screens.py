@@ -136,3 +136,21 @@ def test_a_link_to_any_place_of_a_screen_leads_to_it(add, web):
     reply = web.get("/screen", params={"site": SITE, "key": f"{place.key:x}", "view": "gone"})
 
     assert heading(reply) == "Edit product"
+
+
+@pytest.mark.parametrize("url", ["chrome-error://chromewebdata/", "chrome://new-tab-page/"])
+def test_a_browsers_own_page_is_no_site(web, add, memory, store, url):
+    own = page("/", "Unreachable", text("This site cannot be reached"), button("Reload"))
+    own["url"] = url
+    steps = (f"goto('https://{SITE}/')", HOME), (click("Export"), own)
+    add([run("lost", own, *steps, goal="Export all"), run("named", HOME, steps[1], site="Ours")])
+    stats = sitelore("stats", "--json").json
+    assert (stats["sites"], stats["screens"]) == ({SITE: 1, "Ours": 1}, 2)
+    pack = memory.query("Export all, then reload the site that cannot be reached")
+    assert f"({SITE})" in of_kind(pack, "workflow")[0].text
+    assert not [item for item in of_kind(pack, "screen") if "Reload" in item.text]
+    with closing(Engine(store, create=False)) as engine:
+        runbook = "".join(engine.runbook(EVERYTHING).values())
+    surfaces = [web.get("/").text, web.get("/runs").text, explore(store, "list_screens"), runbook]
+    for shown in (*surfaces, str(pack), sitelore("site").out, sitelore("list", "--json").out):
+        assert not re.search("chromewebdata|new-tab-page|unknown site", shown)

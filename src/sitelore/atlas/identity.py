@@ -37,7 +37,6 @@ _RIVALS = 64  # kinds that are tried at one address or under one title: keeps th
 ID, NAME = "*", "**"  # in a pattern: a number, and a segment that was learnt to vary
 OPEN = frozenset({ID, NAME})
 _SLUG_OR_CODE = re.compile(r"(?:[^-]*+-){4}|\D*+\d\D*+\d")  # five words, or two digits
-_BROWSER_ERRORS = "chromewebdata"  # the host of Chromium's own error page
 
 
 class Kind(Struct, eq=False):
@@ -255,8 +254,7 @@ def _is_deeper(page: Page, kind: Kind) -> bool:
 
 def _is_browsers(page: Page) -> bool:
     is_empty = not (page.place.path or page.usual.names or page.usual.has_text)
-    is_blank = is_empty and page.place.title in ("", "about:blank")
-    return is_blank or page.samples[0].site == _BROWSER_ERRORS
+    return is_empty and page.place.title in ("", "about:blank")
 
 
 def _precedence(batch: list[Page]) -> tuple[bool, int, int]:

@@ -12,7 +12,7 @@ from sitelore.atlas.screens import Sight, see_all
 from sitelore.atlas.workflows import workflow
 from sitelore.models.images import Screenshot
 from sitelore.models.vectors import quantise
-from sitelore.sites import host_of
+from sitelore.sites import BROWSERS_OWN, host_of
 from sitelore.store.records import Derived, Sighting, Unit
 from sitelore.trajectory import Trajectory
 
@@ -52,7 +52,7 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
     for unit, index in mentions(states, sights, stories):
         note(unit, index)
     for unit in workflow(trajectory.goal, moves, sights[0]):
-        note(unit, 0, next(filter(None, hosts), ""))
+        note(unit, 0, next((host for host in hosts if host not in ("", BROWSERS_OWN)), ""))
     moves.clear()  # they refer to their list, and would keep the pages until a collection
 
     looks = {}

@@ -219,7 +219,7 @@ class Engine(Service):
     def sites(self) -> dict[str, str]:
         with self.backend.read(EVERYTHING) as haystack:
             declared = haystack.declared_sites()
-            seen = {host for run in haystack.runs() for host in run.hosts if host}
+            seen = {host for run in haystack.runs() for host in run.web_hosts}
         return {host: site_of(host, declared) for host in sorted({*seen, *declared})}
 
     def declare_sites(self, names: Mapping[str, str | None]) -> None:

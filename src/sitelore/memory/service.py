@@ -14,7 +14,6 @@ from sitelore.filters import Filter, read_outcome
 from sitelore.limits import MAX_QUESTION_CHARS
 from sitelore.methods.method import FAST, Choice, Progress, unwatched
 from sitelore.search.lookup import Result
-from sitelore.sites import site_of
 from sitelore.store.backend import Backend, Haystack
 from sitelore.store.records import Labels, Note, Run, decode_body
 from sitelore.trajectory import (
@@ -106,8 +105,7 @@ def listing(haystack: Haystack) -> list[Listed]:
     declared = haystack.declared_sites()
 
     def listed(run: Run) -> Listed:
-        labels, hosts = run.labels, tuple(host for host in run.hosts if host)
-        sites = dict.fromkeys(labels.site or site_of(host, declared) for host in hosts or [""])
+        labels, sites, hosts = run.labels, run.sites(declared), run.web_hosts
         return Listed(
             run.id, run.time, labels.outcome, run.states, (*sites,), hosts, labels.tags, run.goal
         )

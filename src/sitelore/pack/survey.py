@@ -25,9 +25,8 @@ from sitelore.atlas.sitemap import Screen, SiteMap, site_map, total
 from sitelore.atlas.variants import superseded_stories
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Field
-from sitelore.sites import site_of
 from sitelore.store.backend import Haystack
-from sitelore.store.records import Run, Tally, Unit
+from sitelore.store.records import Tally, Unit
 
 ALL = sys.maxsize
 
@@ -179,16 +178,11 @@ def activity_by_site(haystack: Haystack) -> dict[str, Activity]:
     declared = haystack.declared_sites()
     sites: dict[str, Activity] = defaultdict(Activity)
     for run in haystack.runs():
-        for name in sites_of(run, declared):
+        for name in run.sites(declared):
             sites[name].runs += 1
             sites[name].successes += run.labels.outcome == "success"
             sites[name].failures += run.labels.outcome == "failure"
     return dict(sorted(sites.items(), key=lambda pair: (-pair[1].runs, pair[0])))
-
-
-def sites_of(run: Run, declared: Mapping[str, str]) -> list[str]:
-    hosts = [host for host in run.hosts if host] or [""]
-    return list(dict.fromkeys(run.labels.site or site_of(host, declared) for host in hosts))
 
 
 def survey(haystack: Haystack, name: str, activity: Activity) -> Site:

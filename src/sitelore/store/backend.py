@@ -7,7 +7,7 @@ from typing import Protocol
 
 from sitelore.filters import Filter
 from sitelore.models.vectors import Vector
-from sitelore.store.records import Derived, Entry, Labels, Note, Run, Tally, Unit, Verdict
+from sitelore.store.records import Derived, Entry, Labels, Note, Run, Tally, Unit, Verdict, Witness
 
 
 class Haystack(Protocol):
@@ -39,6 +39,9 @@ class Haystack(Protocol):
 
     def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         """For each unit, one tally for each site on which it was seen."""
+
+    def witnesses(self, keys: Collection[int]) -> dict[int, list[Witness]]:
+        """For each unit, every sighting that its tallies count, in no set order."""
 
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
         """Each term's inverse document frequency in the whole store; 0 if it never occurs."""

@@ -19,7 +19,7 @@ from sitelore.errors import Damaged, InvalidInput
 from sitelore.limits import MAX_RECORD_CHARS, TOO_LARGE
 from sitelore.models.images import Screenshot
 from sitelore.models.vectors import cosines, stack, unit_length
-from sitelore.sites import site_key, site_of
+from sitelore.sites import BROWSERS_OWN, site_key, site_of
 from sitelore.trajectory import Outcome, Trajectory
 
 # A window of 4 MB reaches back over the pages that a run repeats.
@@ -83,6 +83,15 @@ class Tally(Struct, frozen=True, gc=False):
     view: int
 
 
+class Witness(Struct, frozen=True, gc=False):
+    """One of the sightings that a tally counts."""
+
+    site: str
+    trajectory: str
+    state: int
+    outcome: Outcome | None
+
+
 class Labels(Struct, frozen=True):
     """What can be set on a run after it was added."""
 
@@ -103,6 +112,15 @@ class Run(Struct, frozen=True):
     labels_as_added: Labels
     hosts: tuple[str, ...]
     screenshots: dict[int, str]  # by state
+
+    @property
+    def web_hosts(self) -> tuple[str, ...]:
+        return tuple(host for host in self.hosts if host not in ("", BROWSERS_OWN))
+
+    def sites(self, declared: Mapping[str, str]) -> list[str]:
+        """In the order in which it came to them. There is at least one."""
+        names = (self.labels.site or site_of(host, declared) for host in self.web_hosts or [""])
+        return list(dict.fromkeys(names))
 
 
 class Note(Struct, frozen=True):
@@ -222,6 +240,8 @@ def site_name(
     host: str, label: str | None, declared: Mapping[str, str], wanted: str | None
 ) -> str | None:
     """The site of a page on this host in a run so labelled; None unless it is the wanted one."""
+    if host == BROWSERS_OWN:
+        return None
     name = label or site_of(host, declared)
     if wanted and wanted not in (site_key(name), host, host.removeprefix("www.")):
         return None

@@ -126,7 +126,7 @@ def inventory(runs: Sequence[Run], pools: Pools) -> str:
     def titles(pool: Pool) -> list[str]:
         return [entry.title for _, entry in pools.members.get(pool, ()) if entry.title]
 
-    hosts = Counter(host for run in runs for host in run.hosts if host)
+    hosts = Counter(host for run in runs for host in run.web_hosts)
     samples = {
         "Hosts": [host for host, _ in hosts.most_common(_HOSTS)],
         "Entries": [f"{len(members)} {pool}" for pool, members in pools.members.items()],

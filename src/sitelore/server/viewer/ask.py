@@ -12,7 +12,7 @@ from sitelore.evidence import DEFAULT_BUDGET, Item
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.models.text import terms
-from sitelore.pack.survey import activity_by_site, sites_of
+from sitelore.pack.survey import activity_by_site
 from sitelore.search.question import read_question
 from sitelore.server.viewer.render import Picture, paged, picture_of, render, state_url
 from sitelore.store.backend import Haystack
@@ -128,7 +128,7 @@ def _covers(haystack: Haystack, names: Iterable[str]) -> dict[str, _Cover]:
     declared = haystack.declared_sites()
     covers = {name: _Cover() for name in names}
     for run in haystack.runs():
-        sites = sites_of(run, declared)
+        sites = run.sites(declared)
         for cover in filter(None, map(covers.get, sites)):
             if run.goal and len(cover.goals) < _COVER_GOALS and run.goal not in cover.goals:
                 cover.goals.append(run.goal)

@@ -14,7 +14,6 @@ from sitelore.errors import NotFound
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.service import Stored
-from sitelore.pack.survey import sites_of
 from sitelore.page.actions import Action, read_actions
 from sitelore.page.diff import Difference, compare
 from sitelore.page.read import Page, read_page
@@ -132,7 +131,7 @@ def routes(engine: Engine) -> APIRouter:
         listed = range(start, min(start + _STEPS_A_PAGE, len(states)))
         with engine.backend.read(Filter.of(id)) as haystack:
             declared = haystack.declared_sites()
-        sites = sites_of(stored.run, declared)
+        sites = stored.run.sites(declared)
         here = stored.run.labels.site or site_of(host_of(states[state].url), declared)
         return render(
             "run.html",

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property, lru_cache
@@ -39,6 +40,7 @@ from sitelore.store.records import (
     Run,
     Tally,
     Unit,
+    Witness,
     joined,
     key_of,
     milliseconds,
@@ -61,6 +63,12 @@ FROM (
 CROSS JOIN sighting s ON s.unit = g.unit AND s.moment = g.latest AND s.host = g.host
 CROSS JOIN run r ON r.number = s.run AND r.site IS g.site
 WHERE 1 {inside}
+"""
+
+_WITNESSES = f"""
+SELECT u.key, s.run, s.host, r.site, r.id, s.state, r.outcome
+FROM unit u CROSS JOIN sighting s ON s.unit = u.number CROSS JOIN run r ON r.number = s.run
+WHERE u.key {IN_LIST}
 """
 
 # SQLite hands Python's lock over at every row, so many threads at once do less than a few in turn.
@@ -270,6 +278,13 @@ class EmbeddedHaystack:
 
     def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         return tally(self._db, self._selection, keys)
+
+    def witnesses(self, keys: Collection[int]) -> dict[int, list[Witness]]:
+        selection, found = self._selection, defaultdict(list)
+        for key, run, host, label, *seen in self._db.execute(_WITNESSES, (as_list(keys),)):
+            if run in self._runs and (site := selection.site_name(selection.hosts[host], label)):
+                found[key].append(Witness(site, *seen))
+        return dict(found)
 
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
         return self._with_words(lambda snapshots: word_index.rarity(snapshots, terms))

@@ -24,7 +24,7 @@ from sitelore.store.opensearch.index import (
 from sitelore.store.opensearch.parts import Parts, Snapshot
 from sitelore.store.opensearch.selection import Selection
 from sitelore.store.opensearch.tallies import Tallies
-from sitelore.store.records import UNITS_PER_GIST, Note, Run, Tally, Unit, key_of
+from sitelore.store.records import UNITS_PER_GIST, Note, Run, Tally, Unit, Witness, key_of
 
 _BATCH = 5000
 _EXACT_UP_TO = 40_000  # distinct values; the most that the cluster allows
@@ -95,6 +95,9 @@ class OpenSearchHaystack:
 
     def tallies(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         return self._tallies.of(keys)
+
+    def witnesses(self, keys: Collection[int]) -> dict[int, list[Witness]]:
+        return self._tallies.witnesses(keys)
 
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
         return selection.rarity(self._parts.units, terms)

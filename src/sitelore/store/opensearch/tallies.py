@@ -16,6 +16,7 @@ from sitelore.store.records import (
     Run,
     Sighting,
     Tally,
+    Witness,
     joined,
     key_of,
     milliseconds,
@@ -25,6 +26,7 @@ from sitelore.store.records import (
 
 _BATCH = 500  # units; a reply may hold 65,535 buckets
 _MOST_SITES = 65_535
+_MOST_TERMS = 65_536
 _FIGURES = {
     "successes": {"sum": {"field": "visits.succeeded"}},
     "failures": {"sum": {"field": "visits.failed"}},
@@ -47,7 +49,7 @@ class _Count(NamedTuple):
     latest: float
 
 
-class _Witness(NamedTuple):
+class _Latest(NamedTuple):
     moment: int
     run: Run
     sightings: dict[int, list[Sighting]]  # by unit
@@ -57,12 +59,12 @@ class Tallies:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self._known: dict[int, list[Tally]] = {}
-        self._witnesses: dict[float, list[_Witness]] = {}
+        self._latest: dict[float, list[_Latest]] = {}
 
     def of(self, keys: Collection[int]) -> dict[int, list[Tally]]:
         for batch in batches(sorted(set(keys) - self._known.keys()), _BATCH):
             counts = list(self._counts(batch))
-            self._call_witnesses({count.latest for count in counts})
+            self._read_latest({count.latest for count in counts})
             by_site: dict[tuple[int, str], Tally] = {}
             for _, unit, tally in sorted(self._tallies(counts), key=lambda found: found[0]):
                 earlier = by_site.pop((unit, tally.site), None)
@@ -71,6 +73,22 @@ class Tallies:
             for (unit, _), tally in by_site.items():
                 self._known[unit].append(tally)
         return {key: list(self._known[key]) for key in keys if self._known[key]}
+
+    def witnesses(self, keys: Collection[int]) -> dict[int, list[Witness]]:
+        selection, found = self._selection, defaultdict(list)
+        declared, wanted = selection.declared(), selection.where.site
+        for batch in map(set, batches(set(keys), _MOST_TERMS)):
+            for run, sightings in self._runs(one_of("units", batch)):
+                for seen in (seen for seen in sightings if seen.unit in batch):
+                    if site := site_name(seen.host, run.labels.site, declared, wanted):
+                        witness = Witness(site, run.id, seen.state, run.labels.outcome)
+                        found[seen.unit].append(witness)
+        return dict(found)
+
+    def _runs(self, query: Json) -> Iterator[tuple[Run, list[Sighting]]]:
+        body = {"query": all_of(self._selection.runs, query), "sort": ["id"]}
+        for hit in scan(self._selection.search_runs, body | columns("summary", "sightings")):
+            yield decode_run(value(hit, "summary")), decode_sightings(value(hit, "sightings"))
 
     def _counts(self, keys: list[int]) -> Iterator[_Count]:
         selection = self._selection
@@ -105,42 +123,40 @@ class Tallies:
                 started = starts.get((unit, group), 0)
                 yield _Count(unit, (field, group), *runs, started, int(first), latest)
 
-    def _call_witnesses(self, moments: set[float]) -> None:
-        if not (new := sorted(moments - self._witnesses.keys())):
+    def _read_latest(self, moments: set[float]) -> None:
+        if not (new := sorted(moments - self._latest.keys())):
             return
-        query = all_of(self._selection.runs, {"terms": {"moment": new}})
-        body = {"query": query, "sort": ["id"]} | columns("summary", "sightings")
-        found: dict[float, list[_Witness]] = {moment: [] for moment in new}
-        for hit in scan(self._selection.search_runs, body):
-            run, by_unit = decode_run(value(hit, "summary")), defaultdict(list)
-            for seen in decode_sightings(value(hit, "sightings")):
+        found: dict[float, list[_Latest]] = {moment: [] for moment in new}
+        for run, sightings in self._runs({"terms": {"moment": new}}):
+            by_unit = defaultdict(list)
+            for seen in sightings:
                 by_unit[seen.unit].append(seen)
             self._selection.units.admit(by_unit)
             moment = moment_of(milliseconds(run.time), run.id)
-            found[float(moment)].append(_Witness(moment, run, by_unit))
-        for rounded, witnesses in found.items():
-            self._witnesses[rounded] = sorted(witnesses, key=lambda w: (w.moment, w.run.id))[::-1]
+            found[float(moment)].append(_Latest(moment, run, by_unit))
+        for rounded, runs in found.items():
+            self._latest[rounded] = sorted(runs, key=lambda w: (w.moment, w.run.id))[::-1]
 
     def _tallies(self, counts: list[_Count]) -> Iterator[tuple[tuple[int, str], int, Tally]]:
         """Each with its age and its unit."""
         for count in counts:
-            for witness, seen, site in self._sightings(count):
+            for last, seen, site in self._sightings(count):
                 figures = count.runs, count.successes, count.failures, count.starts, count.first
-                latest = milliseconds(witness.run.time), witness.run.id, seen.state, seen.view
-                yield (witness.moment, witness.run.id), count.unit, Tally(site, *figures, *latest)
+                latest = milliseconds(last.run.time), last.run.id, seen.state, seen.view
+                yield (last.moment, last.run.id), count.unit, Tally(site, *figures, *latest)
                 break
 
-    def _sightings(self, count: _Count) -> Iterator[tuple[_Witness, Sighting, str]]:
+    def _sightings(self, count: _Count) -> Iterator[tuple[_Latest, Sighting, str]]:
         """The group's sightings at its last moment, latest first, with the name of their site."""
         declared, wanted = self._selection.declared(), self._selection.where.site
-        for witness in self._witnesses[count.latest]:
-            label = witness.run.labels.site
-            for seen in witness.sightings.get(count.unit, ()):
+        for last in self._latest[count.latest]:
+            label = last.run.labels.site
+            for seen in last.sightings.get(count.unit, ()):
                 if site := site_name(seen.host, label, declared, wanted):
                     is_renamed = seen.host in declared and not label
                     field, name = ("unlabelled_host", seen.host) if is_renamed else ("site", site)
                     if (field, key_of(name)) == count.group:
-                        yield witness, seen, site
+                        yield last, seen, site
 
 
 def _by_unit(field: str, keys: list[int], grouping: str, figures: Json) -> Json:
