@@ -5,8 +5,9 @@ BIN := .venv/bin
 # --inexact keeps the groups that other targets installed.
 SYNC := $(UV) sync --locked --inexact --quiet
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+PARTS := $(patsubst .ci/parts/%.sh,part-%,$(wildcard .ci/parts/*.sh))
 
-.PHONY: demo test test-heavy test-versions parts faults fuzz lint bench recall dev
+.PHONY: demo test test-heavy test-versions parts $(PARTS) faults fuzz lint bench recall dev
 
 demo: $(UV)
 	$(SYNC) --no-dev
@@ -16,15 +17,22 @@ test: dev
 	$(PYTEST) $(ARGS)
 
 # With a real browser, model server, coding agent, site and cluster, which `parts` installs.
-test-heavy: parts
+test-heavy: dev parts
 	UV=$(abspath $(UV)) $(PYTEST) -m heavy $(ARGS)
 
 # The lowest versions that we allow, the newest Python, and the packages that users have beside us.
 test-versions: $(UV)
 	UV=$(abspath $(UV)) sh .ci/versions.sh
 
-parts: dev
-	for part in .ci/parts/*.sh; do sh $$part || exit 1; done
+parts: $(PARTS)
+
+# With --jobs they install side by side, but for those that share apt or micromamba.
+$(PARTS): part-%: $(UV)
+	UV=$(abspath $(UV)) sh .ci/parts/$*.sh
+part-browser-mcp: part-chromium
+part-codex: part-browser-mcp
+part-gitea: part-llama
+part-opensearch: part-gitea
 
 # Kills, a crowd, a full disk and rot. Needs Linux, to mount a small disk that nothing else sees.
 faults: dev
