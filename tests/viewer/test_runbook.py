@@ -20,7 +20,7 @@ from tests import runs
 from tests.commands import sitelore
 from tests.retrieval.sites import click, page, run
 from tests.serving import serving
-from tests.viewer.histories import HOME, HOSTILE, SITE, hostile, tracker
+from tests.viewer.histories import HOME, HOSTILE, SITE, hostile, refused, report, tracker
 
 BOOK = Path("book")
 MARKDOWN = MarkdownIt("gfm-like")  # with HTML, and with bare addresses made into links
@@ -79,25 +79,26 @@ def test_a_site_that_grows_long_is_split_and_keeps_its_address(add, request):
     sitelore("runbook", BOOK)
     start = page_named("*/index.md").relative_to(BOOK).as_posix()
     request.getfixturevalue("long_runbook")
-    report = sitelore("runbook", BOOK, "--json").json
-    assert (report["unchanged"], report["removed"]) == (["index.md"], [])
-    assert start in report["written"]
+    done = sitelore("runbook", BOOK, "--json").json
+    assert (done["unchanged"], done["removed"]) == (["index.md"], [])
+    assert start in done["written"]
 
 
 def test_a_skill_has_a_name_a_description_and_its_details_in_linked_files(add, either_length):
     add([*tracker(), *map(hostile, HOSTILE)])
     sitelore("runbook", BOOK)
-    report = sitelore("runbook", BOOK, "--skill", "--json").json
-    assert report["index"] == str(BOOK / "SKILL.md")
-    assert (report["written"], report["removed"]) == (["SKILL.md"], ["index.md"])
+    done = sitelore("runbook", BOOK, "--skill", "--json").json
+    assert done["index"] == str(BOOK / "SKILL.md")
+    assert (done["written"], done["removed"]) == (["SKILL.md"], ["index.md"])
     before, head, _ = pages()["SKILL.md"].split("---\n", 2)
     about = yaml.safe_load(head)
     assert (before, about["name"], list(about)) == ("", "book", ["name", "description"])
     assert re.fullmatch(r"[\w .,:-]{100,1024}", about["description"])
     assert_links_reach_every_page_and_nothing_else("SKILL.md")
 
-    sitelore("runbook", BOOK, "--skill", "--site", SITE)
-    assert f"pitfalls of {SITE}, from" in pages()["SKILL.md"]
+    add([runs.run("loan", host="bank.example")])
+    sitelore("runbook", BOOK, "--skill", "--site", "bank.example")
+    assert "pitfalls of bank.example, from" in pages()["SKILL.md"]
 
 
 def test_a_folder_that_cannot_name_a_skill_is_refused(add):
@@ -109,14 +110,39 @@ def test_a_folder_that_cannot_name_a_skill_is_refused(add):
 def test_a_long_site_has_pages_for_screens_workflows_and_pitfalls(add, long_runbook):
     add(tracker())
     sitelore("note", f"https://{SITE}/issues/new", "Ask support first.")
-    assert "Wrote 7 pages" in sitelore("runbook", BOOK).out
+    assert "Wrote 9 pages" in sitelore("runbook", BOOK).out
     screen = page_named("*/screens/new-issue-*").read_text()
     for words in ("Ask support first.", "Subject (textbox, required", "From [Home]", "`blank:2`"):
         assert words in screen
     assert "3 runs (2 succeeded, 1 failed)" in page_named("*/workflows.md").read_text()
+    assert 'click button "Create"' in page_named("*/workflows/report-a-bug-*").read_text()
     assert "Subject cannot be blank" in page_named("*/pitfalls.md").read_text()
     assert "index.md) (Tracker): " in page_named("index.md").read_text()
     assert_links_reach_every_page_and_nothing_else()
+
+
+def test_a_workflow_that_only_failed_comes_last_however_often(add, either_length):
+    failed = (refused(f"blank-{n}", outcome="failure") for n in range(3))
+    add([*failed, report("cart", "Cart is empty", outcome="success")])
+    sitelore("runbook", BOOK)
+    text = next(text for text in pages().values() if "Each is a goal" in text)
+    assert text.index("Report a bug") < text.index("Report nothing")
+
+
+def test_a_screen_tells_its_commonest_ways_and_counts_the_rest(add, monkeypatch):
+    monkeypatch.setattr("sitelore.pack.runbook._COMMONEST", 1)
+    add([*tracker(), run("export", HOME, (click("Export"), page("/export", "Export - Tracker")))])
+    sitelore("runbook", BOOK)
+    text = page_named("*/index.md").read_text()
+    assert "- To New issue" in text and "- To Export" not in text
+    assert "Not shown: 1 rarer action." in text
+
+
+def test_a_skill_names_the_busiest_sites(add, monkeypatch):
+    monkeypatch.setattr("sitelore.pack.runbook._SKILL_SITES", 1)
+    add([*tracker(), runs.run("loan", host="bank.example")])
+    sitelore("runbook", BOOK, "--skill")
+    assert f"pitfalls of {SITE} and 1 more" in pages()["SKILL.md"]
 
 
 def test_a_run_that_strays_to_another_site_leaves_no_broken_link(add, either_length):

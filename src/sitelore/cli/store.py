@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
@@ -303,10 +304,11 @@ def runbook(
     """Write what is known of each site as Markdown."""
     with options.opened(store) as service:
         pages = service.runbook(where)
-        sites = {site for run in service.runs(where) for site in run.sites} if skill else ()
+        visits = Counter(s for run in (service.runs(where) if skill else ()) for s in run.sites)
     if not pages:
         raise InvalidInput("there are no runs to write of; add some, or widen the filters")
     if skill:
+        sites = sorted(visits, key=lambda site: (-visits[site], site))
         pages = as_skill(pages, folder.resolve().name, sites)
     report, start = write_folder(folder, pages, force), folder / (SKILL if skill else INDEX)
     if as_json:

@@ -44,6 +44,7 @@ _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 _LONG_CHARS = 60_000  # about 15,000 tokens: more than a person or an agent reads in one go
 _HEADING_CHARS = 90
 _OTHER_GOALS = 3
+_COMMONEST = 20  # of a screen's ways and actions; a list of records has a way out for each
 _SUPERSEDED = " Superseded by later runs."
 _SHARED = "Shared with other screens"
 _NOTHING_ASKED = Matcher(read_question(""), {})
@@ -113,23 +114,25 @@ def file_name(words: str, identity: str | int) -> str:
 
 
 class Chapters:
-    """A site's subjects, as paragraphs. With `is_linked`, each screen has a page to link to."""
+    """A site's subjects, as paragraphs. With `is_linked`, screens and workflows have pages."""
 
     def __init__(self, site: Site, is_linked: bool) -> None:
         self._site = site
         self._is_linked = is_linked
 
     def workflows(self) -> list[str]:
-        routed = [w for w in self._site.workflows if w.fact.route]
+        routed = _routed(self._site)
         bare = [w for w in self._site.workflows if not w.fact.route]
+        if self._is_linked:
+            entries = (f"{link(self._heading(w), self.path(w))}: {runs(w.seen)}" for w in routed)
+            told = [bullets(entries)]
+        else:
+            told = [p for workflow in routed for p in self.workflow(workflow, "##")]
         return [
             "Each is a goal and the steps taken, less failed actions and detours. Runs that differ "
             "only in the values that they entered count as one.",
-            *(p for workflow in routed for p in self._workflow(workflow, "##")),
-            "" if routed else "No run has shown one yet.",
-            *_under(
-                "Goals seen without steps", [p for w in bare for p in self._workflow(w, "###")]
-            ),
+            *(told if routed else ["No run has shown one yet."]),
+            *_under("Goals seen without steps", [p for w in bare for p in self.workflow(w, "###")]),
         ]
 
     def pitfalls(self) -> list[str]:
@@ -165,7 +168,7 @@ class Chapters:
             *repeated("Pitfalls", _pitfalls(site.pitfalls_on.get(screen, []))),
             *repeated("Ways in", self._ways(site.ways_in.get(screen, []), is_inward=True)),
             *_under("Ways out", self._ways(site.ways_out.get(screen, []), is_inward=False)),
-            *_under("What actions change", list(_effects(effects))),
+            *_under("What actions change", [*_effects(effects[:_COMMONEST]), _rarer(effects)]),
             *_under("Variants", [p for variant in variants for p in _variant(variant)]),
             f"Not shown: {count(untold, 'more form')} of its sections." if untold else "",
             *repeated(_SHARED, [_sections(portrait.shared)]),
@@ -176,14 +179,21 @@ class Chapters:
             return link(where.name, folder + _file_of(where))
         return plain(name_of(where))
 
-    def _workflow(self, workflow: Finding[Workflow], level: str) -> Iterator[str]:
-        fact, seen = workflow.fact, workflow.seen
-        heading = clip(self._site.goal(workflow), _HEADING_CHARS)
+    def path(self, workflow: Finding[Workflow]) -> str:
+        return f"workflows/{file_name(self._heading(workflow), workflow.unit.family)}.md"
+
+    def _heading(self, workflow: Finding[Workflow]) -> str:
+        return clip(self._site.goal(workflow), _HEADING_CHARS)
+
+    def workflow(
+        self, workflow: Finding[Workflow], level: str, folder: str = "screens/"
+    ) -> Iterator[str]:
+        fact, seen, heading = workflow.fact, workflow.seen, self._heading(workflow)
         is_told = fact.goal in (heading, "")
         yield f"{level} {plain(heading)}"
         yield f"Seen in {runs(seen)}, as in {cited(seen)}.{_SUPERSEDED * workflow.is_superseded}"
         yield fenced([f"goal: {fact.goal}"] * (not is_told) + step_lines(fact))
-        yield f"Screens: {', '.join(map(self.name, workflow.whereabouts))}."
+        yield f"Screens: {', '.join(self.name(each, folder) for each in workflow.whereabouts)}."
         others = [(other, tally) for other, tally in workflow.forms if other.goal != fact.goal]
         yield bullets(
             f"Also for: {plain(clip(other.goal, 2 * _HEADING_CHARS))} ({cited(tally)})"
@@ -200,7 +210,7 @@ class Chapters:
                 f"as at {cited(way.seen)}.{_SUPERSEDED * way.is_superseded}"
             )
 
-        return [bullets(map(entry, ways))]
+        return [bullets(map(entry, ways[:_COMMONEST])), _rarer(ways)]
 
 
 def one_page(site: Site, screens: Sequence[Portrait]) -> str:
@@ -223,7 +233,7 @@ def many_pages(site: Site, screens: Sequence[Portrait]) -> dict[str, str]:
     chapters = Chapters(site, is_linked=True)
     subjects = [
         f"[Pitfalls](pitfalls.md): {len(site.pitfalls)}",
-        f"[Workflows](workflows.md): {sum(bool(w.fact.route) for w in site.workflows)}",
+        f"[Workflows](workflows.md): {len(_routed(site))}",
     ]
     entries = (
         f"{chapters.name(s)} at {code(s.address)}, {count(s.visits.runs, 'visit')}"
@@ -243,7 +253,22 @@ def many_pages(site: Site, screens: Sequence[Portrait]) -> dict[str, str]:
             )
             for s in screens
         },
+        **{
+            chapters.path(w): page(*chapters.workflow(w, "#", "../screens/"), above)
+            for w in _routed(site)
+        },
     }
+
+
+def _routed(site: Site) -> list[Finding[Workflow]]:
+    """Those that only ever failed come last, however often they were tried."""
+    routed = (w for w in site.workflows if w.fact.route)
+    return sorted(routed, key=lambda w: w.seen.failures == w.seen.runs)
+
+
+def _rarer(changes: Sequence[Finding[Change]]) -> str:
+    more = len(changes) - _COMMONEST
+    return f"Not shown: {count(more, 'rarer action')}." if more > 0 else ""
 
 
 def _opening(site: Site) -> list[str]:
@@ -339,7 +364,7 @@ def _pages_of(haystack: Haystack, site: Site) -> dict[str, str]:
 
 
 def as_skill(pages: Mapping[str, str], name: str, sites: Iterable[str]) -> dict[str, str]:
-    """The runbook as an Agent Skills folder, which has the skill's `name`."""
+    """The runbook as an Agent Skills folder, named `name`. `sites` come busiest first."""
     if not _SKILL_NAME.fullmatch(name):
         raise InvalidInput(
             f"a skill is named after its folder, and {name!r:.80} is no skill's name; use up to 64 "
@@ -347,7 +372,7 @@ def as_skill(pages: Mapping[str, str], name: str, sites: Iterable[str]) -> dict[
         )
     # An agent always has the description in its prompt, so only what a host's name can hold.
     told = (site for site in sites if f"{file_name(site, identity=site)}/{INDEX}" in pages)
-    hosts = sorted({re.sub(r"[^\w.:-]+", "-", site)[:_NAME_CHARS] for site in told})
+    hosts = list(dict.fromkeys(re.sub(r"[^\w.:-]+", "-", site)[:_NAME_CHARS] for site in told))
     more = f" and {len(hosts) - _SKILL_SITES} more" if hosts[_SKILL_SITES:] else ""
     description = (
         f"Screens, forms, workflows and pitfalls of {', '.join(hosts[:_SKILL_SITES])}{more}, from "

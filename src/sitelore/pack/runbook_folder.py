@@ -12,8 +12,8 @@ from pathlib import Path
 
 from sitelore.errors import InvalidInput, StoreError
 
-_PAGE_PATH = re.compile(r"(?:index|SKILL)\.md|[a-z0-9-]+/(?:screens/)?[a-z0-9-]+\.md")
-_PLACES = ("index.md", "SKILL.md", "*/*.md", "*/screens/*.md")
+_PAGE_PATH = re.compile(r"(?:index|SKILL)\.md|[a-z0-9-]+/(?:screens/|workflows/)?[a-z0-9-]+\.md")
+_PLACES = ("index.md", "SKILL.md", "*/*.md", "*/screens/*.md", "*/workflows/*.md")
 _SEAL = "\n<!-- Written by sitelore runbook: "
 
 
