@@ -141,6 +141,13 @@ def test_any_budget_is_taken(memory: Memory) -> None:
     assert memory.query("coupon", budget=10**30).items
 
 
+def test_a_budget_may_be_smaller_than_its_warning(memory: Memory, monkeypatch) -> None:
+    monkeypatch.setattr("sitelore.methods.fast._WEAK", 2)
+    memory.insert(run("a"))
+    pack = memory.query("coupon", budget=5)
+    assert pack.warnings and not pack.items
+
+
 def test_a_closed_or_missing_store_says_so(memory: Memory, tmp_path: Path) -> None:
     memory.close()
     with pytest.raises(StoreError, match="closed"):

@@ -47,7 +47,7 @@ def fast(haystack: Haystack, request: Request) -> Found:
         notes = note_items(haystack, pages, ranking.matcher.terms_in, room)
         room -= pack_tokens(notes) + _JOINT_TOKENS if notes else 0
         paths = _paths(haystack, ranking, question) if Cue.HOW in question.cues else []
-        items = build_items(haystack, question, ranking, paths, room, request.screenshots)
+        items = build_items(haystack, question, ranking, paths, max(room, 0), request.screenshots)
     return Found([*items[:1], *notes, *items[1:]], (WEAK_MATCH,) * is_weak, confidence=sureness)
 
 
