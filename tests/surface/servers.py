@@ -39,7 +39,7 @@ def http():
         patch.object(FastAPI, "setup", autospec=True, side_effect=FastAPI.setup) as made,
         patch.object(uvicorn.Server, "run", look),
     ):
-        printed = sitelore("serve", "--port=0", "--json").json
+        printed = sitelore("serve", "--port=0", "--workers=0", "--json").json
     return of_json("sitelore serve --json", printed) | surface
 
 

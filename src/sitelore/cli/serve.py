@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from contextlib import nullcontext
 from functools import partial
 
 import click
@@ -51,6 +52,12 @@ _redact_pattern = click.option(
     show_default=True,
     help="The largest request.",
 )
+@click.option(
+    "--workers",
+    metavar="N",
+    type=click.IntRange(0, 64),
+    help="Requests to answer at once, each in a process. 0: in threads.  [default: cores, up to 8]",
+)
 @model_options("controller")
 @options.embedder
 @options.store
@@ -60,23 +67,33 @@ def serve(
     port: int,
     names: tuple[str, ...],
     max_body: int,
+    workers: int | None,
     models: Models,
     embedder: str | None,
     store: str | None,
     as_json: bool,
 ) -> None:
     """Serve the viewer, the HTTP API and MCP."""
+    from sitelore.memory.engine import Engine
+    from sitelore.memory.ingest import usable_cores
     from sitelore.memory.wire import token_of_environment
-    from sitelore.server.app import address_of, create_app, listen, server_of
+    from sitelore.server.app import address_of, app_with_workers, create_app, listen, server_of
     from sitelore.server.guard import Rules, host_name
 
     hosts = {host_name(name) for name in (host, *names)} - {""}
     rules = Rules(token_of_environment(), hosts, max_body * 2**20)
+    turns = usable_cores() if workers is None else workers
+    reopen = partial(
+        Engine, options.location(store), create=False, embedder=embedder, may_spawn=True
+    )
     with (
+        app_with_workers(reopen, rules, models, turns) if turns else nullcontext() as app,
         listen(host, port, rules) as listener,
         options.opened_locally(store, embedder, create=True) as engine,
     ):
-        server, url = server_of(create_app(engine, rules, models)), address_of(listener)
+        if app:
+            engine.close()  # it has made the store, or brought it up to date
+        server, url = server_of(app or create_app(engine, rules, models)), address_of(listener)
         say(json.dumps({"url": url}) if as_json else f"Serving at {url}. Ctrl-C stops it.")
         sys.stdout.flush()
         server.run([listener])

@@ -180,8 +180,12 @@ def workers_for_runs(runs: Iterable[Run]) -> int:
 
 
 def _workers(size: int) -> int:
+    return usable_cores() if size >= _WORTH_WORKERS else 1
+
+
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MAX_WORKERS) if size >= _WORTH_WORKERS else 1
+    return min(cores or 1, _MAX_WORKERS)
 
 
 def in_parallel(tasks: Iterable[partial[T] | T], workers: int) -> Iterator[T]:

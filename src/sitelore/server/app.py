@@ -2,7 +2,9 @@
 
 import re
 import socket
-from functools import cache
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Annotated
 
@@ -12,16 +14,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sitelore.errors import InvalidInput, SiteloreError
 from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
-from sitelore.server.api import api, refuse
+from sitelore.server.api import Json, api, refuse
 from sitelore.server.document import completed
 from sitelore.server.guard import COOKIE, HEALTH, MCP, SIGN_IN, Guard, Rules
 from sitelore.server.mcp import build_mcp, over_http
+from sitelore.server.mcp_tools import STEP_BY_STEP
 from sitelore.server.viewer import SIGN_IN_STYLE_HASH, sign_in_page, viewer
+from sitelore.server.workers import Workers
 from sitelore.sites import is_loopback
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
@@ -32,6 +36,7 @@ _POLICY = (
     "frame-ancestors 'none'"
 )
 
+_HEALTHY = {"status": "ok"}
 _SHUTDOWN_SECONDS = 5  # an MCP client may hold a stream open for ever
 _IDLE_SECONDS = 75  # longer than clients keep a connection, so that they are the ones to close it
 
@@ -58,6 +63,41 @@ def signing_in(rules: Rules) -> APIRouter:
 
 
 def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
+    """All in this process."""
+    return Guard(_routes(engine, rules, models), rules, _POLICY, refuse)
+
+
+@contextmanager
+def app_with_workers(
+    open_engine: Callable[[], Engine], rules: Rules, models: Models, turns: int
+) -> Iterator[ASGIApp]:
+    """This process keeps the guard and `/health`. Each worker opens the store for itself."""
+    make_app = partial(_in_a_worker, open_engine, rules, models)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        is_health = scope.get("path") == HEALTH and scope["method"] in ("GET", "HEAD")
+        await (Json(_HEALTHY) if is_health else workers)(scope, receive, send)
+
+    with closing(Workers(make_app, turns, _may_record)) as workers:
+        yield Guard(app, rules, _POLICY, refuse)
+
+
+def _may_record(path: str, body: bytes) -> bool:
+    """A run that is recorded step by step stays in one process's memory until it ends."""
+    return path == MCP and any(f'"{name}"'.encode() in body for name in STEP_BY_STEP)
+
+
+@asynccontextmanager
+async def _in_a_worker(
+    open_engine: Callable[[], Engine], rules: Rules, models: Models
+) -> AsyncIterator[ASGIApp]:
+    with closing(open_engine()) as engine:
+        app = _routes(engine, rules, models)
+        async with app.router.lifespan_context(app):
+            yield app
+
+
+def _routes(engine: Engine, rules: Rules, models: Models) -> FastAPI:
     mcp = build_mcp(engine, local_files=False, models=models)
     mcp_endpoint, mcp_lifespan = over_http(mcp, rules.max_body)
     app = FastAPI(
@@ -80,14 +120,14 @@ def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
     @app.get(HEALTH, tags=["The store"])
     async def health() -> dict[str, str]:
         """Needs no token, and says nothing of the store."""
-        return {"status": "ok"}
+        return _HEALTHY
 
     app.include_router(api(engine, models))
     app.include_router(signing_in(rules))
     app.include_router(viewer(engine))
     plain_document = app.openapi
     app.openapi = cache(lambda: completed(plain_document()))  # type: ignore[method-assign]
-    return Guard(app, rules, _POLICY, refuse)
+    return app
 
 
 def listen(host: str, port: int, rules: Rules) -> socket.socket:

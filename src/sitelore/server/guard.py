@@ -103,7 +103,7 @@ class Guard:
             return
         request, reply = Request(scope), self._app
         received, values, has_replied = 0, ValueCount(), False
-        # Parsing JSON holds up every other request, so its cost is bounded as it arrives.
+        # Parsed JSON can take thirty times its size, so its values are counted as it arrives.
         is_form = request.headers.get("content-type", "").partition(";")[0].strip() in _FORMS
 
         async def receive_counted() -> Message:
@@ -130,6 +130,8 @@ class Guard:
             reply = self._explain(request, refusal)
         try:
             await reply(scope, receive_counted, send_with_headers)
+        except HTTPException as refusal:  # from an app that has no handlers of its own
+            await self._explain(request, refusal)(scope, receive, send_with_headers)
         except asyncio.CancelledError:  # the server is stopping, and would log a traceback
             if not has_replied:
                 stopping = HTTPException(503, "the server is stopping; send this again later")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from threading import RLock
+from threading import Condition
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -56,7 +56,8 @@ class Saver:
         self._service = service
         self._redaction = redaction
         self._open: dict[str, Trajectory] = {}  # the longest untouched first
-        self._lock = RLock()
+        self._saving: dict[str, Trajectory] = {}
+        self._lock = Condition()
 
     def add(self, path: str, goal: str, outcome: Outcome | None) -> tuple["AddReport", list[str]]:
         """Also gives what the traces did not hold, such as a goal."""
@@ -124,17 +125,27 @@ class Saver:
         return len(run.states)
 
     def finish(self, run_id: str, outcome: Outcome | None) -> Trajectory:
-        """If the store fails, the run stays open."""
+        """If the store fails, the run stays open. If it is busy, other runs go on meanwhile."""
         with self._lock:
             run = replace(self._named(run_id), outcome=outcome)
             if not run.states:
                 raise InvalidInput("the run has no page yet; call record_step first")
+            self._saving[run_id] = self._open.pop(run_id)
+        try:
             self._service.insert(self._redaction.apply(checked_run(run)), None, False)
-            del self._open[run_id]
+        except BaseException:
+            with self._lock:
+                self._open[run_id] = self._saving[run_id]
+            raise
+        finally:
+            with self._lock:
+                del self._saving[run_id]
+                self._lock.notify_all()
         return run
 
     def save_unfinished(self) -> None:
         with self._lock:
+            self._lock.wait_for(lambda: not self._saving)
             for run_id in list(self._open):
                 self._save_as_it_is(run_id)
 
