@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, field
+from datetime import datetime
 from operator import add
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import msgspec
+
+from sitelore.errors import InvalidInput
 
 DEFAULT_BUDGET = 8000
 
 DEFAULT_ADVICE_BUDGET = 1000
 
 ITEM_END = "\n\n"
+
+LessonKind: TypeAlias = Literal["pitfall", "change", "workflow"]
+LESSON_KINDS: tuple[LessonKind, ...] = ("pitfall", "change", "workflow")
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,16 @@ class Citation:
 
     def __str__(self) -> str:
         return f"{self.trajectory}:{self.state}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """The citation that prints as this text."""
+        trajectory, _, number = text.rpartition(":")
+        if not trajectory or not number.isdecimal() or len(number) > 9:
+            raise InvalidInput(
+                f"{text!r:.300} names no state; write it as ID:STATE, as packs cite it"
+            )
+        return cls(trajectory, int(number))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,6 +176,24 @@ class Remark:
     text: str
     author: str
     date: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mark:
+    """A person's word that a lesson is wrong.
+
+    `lesson` tells its commonest form, which `citation` cites. These and `sites` are empty while no
+    stored run teaches it.
+    """
+
+    id: str
+    kind: LessonKind
+    reason: str
+    author: str
+    time: datetime
+    lesson: str = ""
+    citation: Citation | None = None
+    sites: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

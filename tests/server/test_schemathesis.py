@@ -18,6 +18,7 @@ CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance
 KNOWN = {
     "path.id": ["r0"],
     "body.ids[*]": ["r1", "r2"],
+    "body.lesson": ["r0:0"],
     "body.site": ["shop.example"],
     "body.question": ["How is an order saved?", "Which fields has a new order?"],
     "body.goal": ["Make an order with Coupon"],

@@ -93,6 +93,9 @@ class _Tour:
         for command in ("list", "stats", "note", "reindex", "check"):
             self.run(command)
         self.run("note", f"--remove={note['id']}")
+        mark = self.run("mark", "r1:0", "It skips the review.", "--author=support")
+        self.run("mark")
+        self.run("mark", f"--remove={mark['id']}")
         self.run("export", "--folder=exported")
         self.run("runbook", "runbook")
         self.run("copy", "store", "copied")

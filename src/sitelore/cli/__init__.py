@@ -27,6 +27,7 @@ COMMANDS = {
     "proxy": "serve:proxy",
     "runbook": "store:runbook",
     "note": "note:note",
+    "mark": "note:mark",
     "label": "store:label",
     "site": "store:site",
     "forget": "store:forget",

@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +16,7 @@ from sitelore.errors import InvalidInput, NotFound, StoreError
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory import copy as copier
 from sitelore.memory import upkeep
+from sitelore.memory.marking import carried
 from sitelore.memory.service import Loaded, Service
 from sitelore.pack.markdown import count
 from sitelore.store.backend import Backend
@@ -37,16 +38,25 @@ from sitelore.trajectory import Trajectory
 @options.store
 @options.as_json
 def export(where: Filter, folder: Path | None, store: str | None, as_json: bool) -> None:
-    """Write runs as JSON Lines, as they were added and with their present labels."""
+    """Write runs as JSON Lines, as they were added and with their present labels and marks."""
     damaged: list[str] = []
     with options.opened(store) as service:
         runs = _readable(service, tracked(service.ids(where), "Exporting"), damaged)
+        marks = service.marks()
+
+        def line(run: Trajectory) -> str:
+            return json.dumps(run.to_dict() | carried(marks and service.marks(run.id))) + "\n"
+
         if folder is None:
-            sys.stdout.writelines(_json_line(stored.trajectory) for stored in runs)
-        elif as_json:
-            say_json({"exported": _write_folder(folder, runs, damaged), "folder": folder})
+            sys.stdout.writelines(line(stored.trajectory) for stored in runs)
         else:
-            say(f"Exported {count(_write_folder(folder, runs, damaged), 'run')} to {folder}.")
+            written = _write_folder(folder, runs, line, damaged)
+            if as_json:
+                say_json({"exported": written, "folder": folder})
+            else:
+                say(f"Exported {count(written, 'run')} to {folder}.")
+    for mark in (mark for mark in marks if not mark.citation and where == EVERYTHING):
+        warn(f"Not exported: mark {mark.id}, whose lesson no run teaches; `copy` keeps it.")
     for error in damaged:
         warn(f"Not exported: {error}.")
     if damaged:
@@ -64,14 +74,16 @@ def _readable(service: Service, ids: Iterable[str], damaged: list[str]) -> Itera
             damaged.append(str(error))
 
 
-def _write_folder(folder: Path, runs: Iterable[Loaded], damaged: list[str]) -> int:
+def _write_folder(
+    folder: Path, runs: Iterable[Loaded], line: Callable[[Trajectory], str], damaged: list[str]
+) -> int:
     written = 0
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / "trajectories.jsonl").open("x", encoding="utf-8") as file:
             for stored in runs:
                 names = _copy_screenshots(stored, folder)
-                file.write(_json_line(stored.pointing_to(names)))
+                file.write(line(stored.pointing_to(names)))
                 damaged += (
                     f"the screenshot of {stored.trajectory.id}:{state} is missing or damaged"
                     for state in sorted({*stored.screenshots, *stored.lost_screenshots} - {*names})
@@ -92,10 +104,6 @@ def _copy_screenshots(stored: Loaded, folder: Path) -> dict[int, str]:
             (folder / "screenshots").mkdir(exist_ok=True)
             shutil.copyfile(path, folder / names[state])
     return names
-
-
-def _json_line(trajectory: Trajectory) -> str:
-    return json.dumps(trajectory.to_dict()) + "\n"
 
 
 @click.command

@@ -1,27 +1,21 @@
-"""The command for people's notes on screens."""
+"""The commands for what people tell a memory: notes on screens, and marks on wrong lessons."""
 
 import getpass
-import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from textwrap import indent
 
 import click
 import msgspec
 
-from sitelore.atlas.facts import Place
-from sitelore.atlas.screens import see
 from sitelore.cli import options
 from sitelore.cli.output import say, say_json, warn
-from sitelore.cli.query import stored_state
 from sitelore.errors import InvalidInput, NotFound
-from sitelore.memory.service import Service
+from sitelore.evidence import LESSON_KINDS, Citation, Mark
 from sitelore.pack.markdown import count
+from sitelore.pack.notes import new_note
 from sitelore.sites import host_of
 from sitelore.store.records import Note
-from sitelore.trajectory import well_formed
-
-_MAX_CHARS = 1000  # so that a note always fits in advice
 
 
 @click.command
@@ -46,14 +40,15 @@ def note(
         raise InvalidInput("either write a note or --remove one, not both")
     with options.opened(store) as service:
         if remove:
-            _remove(service, remove, as_json)
+            _remove("note", remove, service.notes(), service.remove_notes, as_json)
         elif screen is None:
-            _list(service.notes(), as_json)
+            _list("note", service.notes(), as_json)
         else:
-            url, title = _screen(service, screen, title)
-            written = _note(url, title, text or "", _user() if author is None else author)
+            is_address = screen.startswith("/") or "://" in screen
+            page = screen if is_address else service.state(Citation.parse(screen))
+            written = new_note(page, title, text or "", _user() if author is None else author)
             service.put_note(written)
-            if (host := host_of(url)) and host not in service.sites():
+            if (host := host_of(written.url)) and host not in service.sites():
                 warn(f"No stored run has visited {host}; packs will show the note once one has.")
             if as_json:
                 say_json(msgspec.to_builtins(written))
@@ -61,46 +56,79 @@ def note(
                 say(f"Added note {written.id} on {_where(written)}.")
 
 
-def _screen(service: Service, screen: str, title: str | None) -> tuple[str, str]:
-    """The address is cut to its pattern: the rest of a query may hold a token."""
-    if not screen.startswith("/") and "://" not in screen:
-        state = stored_state(service, screen)
-        screen, title = state.url, see(state.url, state.text).title if title is None else title
-    path = Place.at(well_formed(screen), "").address
-    if not path and not title:
-        raise InvalidInput(f"{screen!r} names no screen; give a URL, a /path or ID:STATE")
-    origin = f"{screen.partition('://')[0]}://{host}" if (host := host_of(screen)) else ""
-    return well_formed(origin) + path, well_formed(title or "")
+@click.command
+@click.argument("lesson", metavar="[ID:STATE]", required=False)
+@click.argument("reason", metavar="[REASON]", default="")
+@click.option(
+    "--kind",
+    type=click.Choice(LESSON_KINDS),
+    help="Which of the lessons cited there.  [default: the first of these that there is]",
+)
+@click.option("--author", metavar="NAME", help="Whose mark it is.  [default: your user name]")
+@click.option("--remove", metavar="MARK", multiple=True, help="Remove this mark. Repeatable.")
+@options.store
+@options.as_json
+def mark(
+    lesson: str | None,
+    reason: str,
+    kind: str | None,
+    author: str | None,
+    remove: tuple[str, ...],
+    store: str | None,
+    as_json: bool,
+) -> None:
+    """Mark a lesson as wrong, to keep it out of answers. With no arguments, list the marks.
+
+    Name a pitfall, a change or a workflow by the citation that a pack or advice gives it.
+    """
+    if remove and lesson:
+        raise InvalidInput("either mark a lesson or --remove a mark, not both")
+    with options.opened(store) as service:
+        if remove:
+            _remove("mark", remove, service.marks(), service.unmark, as_json)
+        elif lesson is None:
+            _list("mark", service.marks(), as_json)
+        else:
+            author = _user() if author is None else author
+            made = service.mark(Citation.parse(lesson), kind, reason, author)
+            if as_json:
+                say_json(msgspec.to_builtins(made))
+            else:
+                say(f"Marked this {made.kind} as wrong:\n{indent(made.lesson, '  ')}")
+                say(f"To bring it back: sitelore mark --remove {made.id}")
 
 
-def _note(url: str, title: str, text: str, author: str) -> Note:
-    if not text.strip() or len(text) > _MAX_CHARS:
-        raise InvalidInput(
-            f"a note must be 1 to {_MAX_CHARS:,} characters; give it after the screen"
-        )
-    text, author = well_formed(text.strip()), well_formed(author)
-    return Note(secrets.token_hex(4), url, title, text, author, datetime.now(UTC))
-
-
-def _remove(service: Service, ids: Sequence[str], as_json: bool) -> None:
-    if unknown := sorted(set(ids) - {each.id for each in service.notes()}):
-        raise NotFound(f"there is no note {', '.join(unknown)}; `sitelore note` lists them")
-    removed = service.remove_notes(ids)
+def _remove(
+    noun: str,
+    ids: Sequence[str],
+    kept: Sequence[Note | Mark],
+    remove: Callable[[Collection[str]], list[str]],
+    as_json: bool,
+) -> None:
+    if unknown := sorted(set(ids) - {each.id for each in kept}):
+        raise NotFound(f"there is no {noun} {', '.join(unknown)}; `sitelore {noun}` lists them")
+    removed = remove(ids)
     if as_json:
         say_json({"removed": removed})
     else:
-        say(f"Removed {count(len(removed), 'note')}.")
+        say(f"Removed {count(len(removed), noun)}.")
 
 
-def _list(notes: Sequence[Note], as_json: bool) -> None:
+def _list(noun: str, kept: Sequence[Note | Mark], as_json: bool) -> None:
     if as_json:
-        say_json(msgspec.to_builtins(notes))
+        say_json(msgspec.to_builtins(kept))
         return
-    for each in notes:
-        say(f"{each.id}  {_where(each)}  {each.author}, {each.time.date()}")
-        say("\n".join(f"  {line}" for line in each.text.splitlines()))
-    if not notes:
-        warn("There are no notes.")
+    for each in kept:
+        if isinstance(each, Note):
+            subject, text = _where(each), each.text
+        else:
+            subject = f"{each.kind} at {each.citation}" if each.citation else each.kind
+            text = each.lesson or "no stored run teaches it now"
+            text += f"\nwrong because: {each.reason}" * bool(each.reason)
+        say(f"{each.id}  {subject}  {', '.join(filter(None, (each.author, f'{each.time:%F}')))}")
+        say(indent(text, "  "))
+    if not kept:
+        warn(f"There are no {noun}s.")
 
 
 def _where(note: Note) -> str:

@@ -9,12 +9,11 @@ import click
 from sitelore.cli import options
 from sitelore.cli.options import model_options
 from sitelore.cli.output import printable, say, say_json, warn
-from sitelore.errors import InvalidInput, NotFound, SiteloreError
-from sitelore.evidence import DEFAULT_ADVICE_BUDGET, DEFAULT_BUDGET, preface
+from sitelore.errors import InvalidInput, SiteloreError
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, DEFAULT_BUDGET, Citation, preface
 from sitelore.filters import Filter
 from sitelore.limits import MAX_PAGE_CHARS
 from sitelore.memory.answer import Answer
-from sitelore.memory.service import Service
 from sitelore.methods.method import Choice, method_named
 from sitelore.models.roles import Models
 from sitelore.pack.markdown import count, inert
@@ -194,7 +193,7 @@ def advise(
     if (page is None) == (at is None):
         raise InvalidInput("give the page either as a FILE, with - for standard input, or by --at")
     with options.opened(store) as service:
-        seen = _read(page) if page else stored_state(service, at or "")
+        seen = _read(page) if page else service.state(Citation.parse(at or ""))
         seen = State(seen.text, well_formed(url) or seen.url)
         advice = service.advise(goal, seen, budget, where, list(map(well_formed, actions)))
     if as_json:
@@ -204,16 +203,6 @@ def advise(
         say(str(advice))
     if advice.reason:
         warn(f"No {'route' if advice else 'advice'}: {advice.reason}.")
-
-
-def stored_state(service: Service, citation: str) -> State:
-    trajectory, _, number = citation.rpartition(":")
-    if not trajectory or not number.isdecimal() or len(number) > 9:
-        raise InvalidInput(f"{citation!r} names no state; write it as ID:STATE, as packs cite it")
-    states = service.get(trajectory).states
-    if int(number) >= len(states):
-        raise NotFound(f"{trajectory} has no state {number}; its last is {len(states) - 1}")
-    return states[int(number)]
 
 
 def _read(file: BinaryIO) -> State:

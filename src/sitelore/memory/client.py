@@ -18,7 +18,7 @@ import msgspec
 
 from sitelore.cache import cache_folder
 from sitelore.errors import Conflict, InvalidInput, NotFound, SiteloreError, StoreError
-from sitelore.evidence import Advice, Item, Pack, Step
+from sitelore.evidence import Advice, Citation, Item, Mark, Pack, Step
 from sitelore.filters import Filter
 from sitelore.formats.sources import Problem, Source, portable_record, without_inline_screenshots
 from sitelore.memory import wire as m
@@ -265,6 +265,19 @@ class Client(Service):
 
     def remove_notes(self, ids: Collection[str]) -> list[str]:
         return self._read(self._server.call("POST", "/notes/remove", list(ids)), list[str])
+
+    def mark(self, cited: Citation, kind: str | None, reason: str, author: str) -> Mark:
+        asked = {"lesson": str(cited), "kind": kind, "reason": reason, "author": author}
+        return self._read(self._server.call("POST", "/marks", asked), Mark)
+
+    def marks(self, run: str | None = None) -> list[Mark]:
+        try:
+            return self._get("/marks", list[Mark], run=run)
+        except NotFound:  # a server from before marks has none
+            return []
+
+    def unmark(self, ids: Collection[str]) -> list[str]:
+        return self._read(self._server.call("POST", "/marks/remove", list(ids)), list[str])
 
     def stats(self) -> dict[str, Any]:
         return self._get("/stats", dict[str, Any])

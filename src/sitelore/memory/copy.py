@@ -14,6 +14,8 @@ from msgspec.structs import replace as changed
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.ingest import Added, Clash, Parcel, ingest
+from sitelore.memory.marking import renew
+from sitelore.memory.marks import NOTE_PREFIX
 from sitelore.memory.service import Track, not_found
 from sitelore.memory.upkeep import parcels
 from sitelore.methods.method import Progress, unwatched
@@ -53,6 +55,7 @@ def copy(
     copier = _Copier(source, target.backend, replace)
     copier.copy_names_and_notes()
     copier.copy_runs(parcels(source, track(runs)), target.workers_for(runs))
+    renew(target.backend)
     _copy_vectors(source, target.backend)
     target.vectors.catch_up(progress)
     return copier.report
@@ -71,6 +74,8 @@ class _Copier:
         for note in self._to_send(notes, held_notes).values():
             self._target.put_note(note)
         held_names, held_notes = _writings(self._target)
+        # A mark in the target is on the same lesson, whoever set it there.
+        notes |= {key: note for key, note in held_notes.items() if key.startswith(NOTE_PREFIX)}
         others = [
             *(f"the site name of {host}" for host in names if held_names.get(host) != names[host]),
             *(f"note {key}" for key in notes if held_notes.get(key) != notes[key]),

@@ -7,6 +7,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -16,9 +17,10 @@ from typing import TYPE_CHECKING, Any
 from sitelore.atlas.facts import ATLAS_VERSION, Change, Part, Pitfall, Workflow, from_unit
 from sitelore.atlas.sitemap import site_map
 from sitelore.errors import InvalidInput
-from sitelore.evidence import ITEM_END, Item, Pack, Step, Usage, preface
+from sitelore.evidence import ITEM_END, Citation, Item, Mark, Pack, Step, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
 from sitelore.limits import check_lines
+from sitelore.memory.marks import NOTE_PREFIX, vetted
 from sitelore.memory.service import (
     Listed,
     Location,
@@ -44,7 +46,7 @@ from sitelore.sites import site_of
 from sitelore.store.backend import Reading
 from sitelore.store.open import open_backend
 from sitelore.store.records import Note, Run
-from sitelore.trajectory import State, Trajectory
+from sitelore.trajectory import State, Trajectory, well_formed
 
 if TYPE_CHECKING:
     from sitelore.evidence import Advice
@@ -121,6 +123,12 @@ class Engine(Service):
             self.close()
             raise
 
+    @contextmanager
+    def read(self, where: Filter) -> Iterator[Reading]:
+        """For all that tells of lessons or notes: the backend's own has the wrong lessons too."""
+        with self.backend.read(where) as haystack:
+            yield vetted(haystack)
+
     def ingest(
         self,
         sources: "Iterable[Source | Problem]",
@@ -131,16 +139,13 @@ class Engine(Service):
         now: datetime | None = None,
     ) -> "Iterator[Added | Problem]":
         from sitelore.memory.ingest import ingest
+        from sitelore.memory.marking import with_carried_marks
 
         self.vectors.adopt()
-        return ingest(
-            self.backend,
-            sources,
-            replace=replace,
-            screenshots=screenshots,
-            workers=workers,
-            now=now,
+        store = partial(
+            ingest, self.backend, replace=replace, screenshots=screenshots, workers=workers, now=now
         )
+        return with_carried_marks(self.backend, sources, store)
 
     def embed(self, progress: Progress = unwatched) -> None:
         self.vectors.catch_up(progress)
@@ -161,7 +166,7 @@ class Engine(Service):
         choice: Choice = FAST,
     ) -> Pack:
         method = choice.make()
-        with self.backend.read(where) as haystack:
+        with self.read(where) as haystack:
             return answer(haystack, self.vectors, method, question, image, budget, screenshots)
 
     def advise(
@@ -172,7 +177,7 @@ class Engine(Service):
         require_count("the budget", budget, least=1)
         (page,) = checked_run(Trajectory("page", [page])).states
         check_lines(page.text)
-        with self.backend.read(where) as haystack:
+        with self.read(where) as haystack:
             embed = partial(self.vectors.embed_question, haystack)
             goal = checked(goal, "goal", may_be_blank=goal == "")
             return advise(haystack, embed, goal, page, actions, budget)
@@ -180,19 +185,19 @@ class Engine(Service):
     def explore(self, tool: str, arguments: Mapping[str, Any], where: Filter) -> list[Item]:
         from sitelore.methods.tools import run_tool
 
-        with self.backend.read(where) as haystack:
+        with self.read(where) as haystack:
             embed = partial(self.vectors.embed_question, haystack)
             return run_tool(haystack, embed, tool, arguments)
 
     def runbook(self, where: Filter) -> dict[str, str]:
         from sitelore.pack.runbook import runbook
 
-        with self.backend.read(where) as haystack:
+        with self.read(where) as haystack:
             return runbook(haystack)
 
     def search(self, text: str, limit: int, where: Filter) -> list[Result]:
         require_count("the limit", limit, least=1, most=MAX_HITS)
-        with self.backend.read(where) as haystack:
+        with self.read(where) as haystack:
             embed = partial(self.vectors.embed_question, haystack)
             return look_up(haystack, checked(text), embed, limit)
 
@@ -226,7 +231,7 @@ class Engine(Service):
         self.backend.declare_sites(names)
 
     def notes(self) -> list[Note]:
-        with self.backend.read(EVERYTHING) as haystack:
+        with self.read(EVERYTHING) as haystack:
             return haystack.notes()
 
     def notes_only_on(self, where: Filter) -> list[Note]:
@@ -239,6 +244,20 @@ class Engine(Service):
 
     def remove_notes(self, ids: Collection[str]) -> list[str]:
         return self.backend.remove_notes(ids)
+
+    def mark(self, cited: Citation, kind: str | None, reason: str, author: str) -> Mark:
+        from sitelore.memory.marking import mark
+
+        return mark(self.backend, cited, kind, reason, author)
+
+    def marks(self, run: str | None = None) -> list[Mark]:
+        from sitelore.memory.marking import marks
+
+        return marks(self.backend, Filter.of(run))
+
+    def unmark(self, ids: Collection[str]) -> list[str]:
+        removed = self.backend.remove_notes([NOTE_PREFIX + well_formed(each) for each in ids])
+        return [each.removeprefix(NOTE_PREFIX) for each in removed]
 
     def stats(self) -> dict[str, Any]:
         with self.backend.read(EVERYTHING) as haystack:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias, Unpack
 
-from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Pack, Step
+from sitelore.errors import InvalidInput, NotFound
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Advice, Citation, Item, Mark, Pack, Step, Trap
 from sitelore.filters import EVERYTHING, Conditions, Filter, Ids
 from sitelore.memory.answer import Answer
 from sitelore.memory.engine import Engine
@@ -168,6 +169,39 @@ class Memory:
         if notes:
             return self._service.forget_with_notes(where, dry_run, erase)[0]
         return self._service.forget(where, dry_run, erase)
+
+    def mark(
+        self,
+        lesson: Item | Trap | Citation | str,
+        reason: str = "",
+        *,
+        kind: str | None = None,
+        author: str = "",
+    ) -> Mark:
+        """Mark a pitfall, a change or a workflow as wrong, which keeps it out of every answer.
+
+        `lesson` is an item of a pack, a pitfall of advice, or a citation. Of the lessons cited
+        there, `kind` picks one; by default a pitfall comes before a change.
+        """
+        if isinstance(lesson, Item):
+            if len(lesson.citations) != 1:
+                raise InvalidInput(
+                    f"this {lesson.kind} is not one lesson; mark one by its citation"
+                )
+            kind, lesson = lesson.kind, lesson.citations[0]
+        elif isinstance(lesson, Trap):
+            kind, lesson = "pitfall", lesson.citation
+        return self._service.mark(Citation.parse(str(lesson)), kind, reason, author)
+
+    def marks(self) -> list[Mark]:
+        """The marks on wrong lessons, oldest first."""
+        return self._service.marks()
+
+    def unmark(self, mark: Mark | str) -> None:
+        """Remove a mark, given as itself or by its id. Its lesson comes back."""
+        name = mark.id if isinstance(mark, Mark) else str(mark)
+        if not self._service.unmark([name]):
+            raise NotFound(f"there is no mark {name:.100}; `marks()` lists them")
 
     def stats(self) -> dict[str, Any]:
         """Counts of what the store holds, as `sitelore stats --json` prints them."""

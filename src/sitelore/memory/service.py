@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from sitelore.errors import Conflict, InvalidInput, NotFound
-from sitelore.evidence import Item, Pack, Step
+from sitelore.evidence import Citation, Item, Mark, Pack, Step
 from sitelore.filters import Filter, read_outcome
 from sitelore.limits import MAX_QUESTION_CHARS
 from sitelore.methods.method import FAST, Choice, Progress, unwatched
@@ -226,6 +226,13 @@ class Service(Protocol):
         loaded = self.load(trajectory_id)
         return loaded.pointing_to(loaded.screenshots)
 
+    def state(self, cited: Citation) -> State:
+        states = self.get(cited.trajectory).states
+        if not 0 <= cited.state < len(states):
+            last = len(states) - 1
+            raise NotFound(f"{cited.trajectory} has no state {cited.state}; its last is {last}")
+        return states[cited.state]
+
     def label(self, where: Filter, change: Relabelling) -> list[str]: ...
 
     def forget(self, where: Filter, dry_run: bool, erase: bool = True) -> list[str]:
@@ -254,6 +261,15 @@ class Service(Protocol):
     def put_note(self, note: Note) -> None: ...
 
     def remove_notes(self, ids: Collection[str]) -> list[str]:
+        """Returns the ids of those that there were."""
+
+    def mark(self, cited: Citation, kind: str | None, reason: str, author: str) -> Mark:
+        """Marks the lesson that is so cited as wrong."""
+
+    def marks(self, run: str | None = None) -> list[Mark]:
+        """All of them, oldest first, each with its lesson as the store or one `run` teaches it."""
+
+    def unmark(self, ids: Collection[str]) -> list[str]:
         """Returns the ids of those that there were."""
 
     def stats(self) -> dict[str, Any]: ...

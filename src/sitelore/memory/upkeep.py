@@ -10,6 +10,8 @@ from sitelore.atlas.learn import learn
 from sitelore.errors import Damaged
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.ingest import Parcel, batches, in_parallel, read_screenshots, weight_of
+from sitelore.memory.marking import renew
+from sitelore.memory.marks import vetted
 from sitelore.pack.notes import notes_on
 from sitelore.store.backend import Backend, Haystack
 from sitelore.store.records import Derived, Note, Run, decode_body
@@ -25,6 +27,7 @@ def reindex(backend: Backend, runs: Iterable[Run], workers: int) -> None:
     learnt: Iterator[_Learnt] = in_parallel(tasks, workers)
     for batch in batches(map(_reported, learnt), lambda pair: weight_of(pair[1])):
         backend.rederive(batch)
+    renew(backend)
     backend.rebuild(ATLAS_VERSION)
 
 
@@ -35,7 +38,7 @@ def check(backend: Backend, runs: Iterable[Run]) -> list[str]:
 def notes_only_on(backend: Backend, ids: list[str]) -> list[Note]:
     """The whole store is read only for the notes that these runs bear on."""
     with backend.read(Filter.of(ids)) as haystack:
-        theirs = _visits(haystack, haystack.notes())
+        theirs = _visits(haystack, vetted(haystack).notes())
     with backend.read(EVERYTHING) as haystack:
         every = _visits(haystack, list(theirs))
         return [note for note in haystack.notes() if 0 < theirs[note] >= every[note]]

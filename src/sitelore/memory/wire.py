@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from sitelore.errors import Conflict, InvalidInput, ModelUnavailable, NotFound, StoreError
-from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Citation, Item, Pack, Step, Usage, preface
+from sitelore.evidence import (
+    DEFAULT_ADVICE_BUDGET,
+    Citation,
+    Item,
+    LessonKind,
+    Pack,
+    Step,
+    Usage,
+    preface,
+)
 from sitelore.filters import Filter
 from sitelore.memory.service import Listed
 from sitelore.methods.method import DEFAULT_METHOD
@@ -134,6 +143,16 @@ class PageNote(Strict):
     text: str
     author: str
     time: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Marking(Strict):
+    """`lesson` is a citation, ID:STATE. With no `kind`, a pitfall there comes before a change."""
+
+    lesson: str
+    kind: LessonKind | None = None
+    reason: str = ""
+    author: str = ""
 
 
 @dataclass(frozen=True)

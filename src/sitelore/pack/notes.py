@@ -1,11 +1,14 @@
 """People's notes on screens."""
 
+import secrets
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from itertools import chain
 
 from sitelore.atlas.facts import Place
 from sitelore.atlas.samples import grouped
 from sitelore.atlas.sitemap import Screen, site_map
+from sitelore.errors import InvalidInput
 from sitelore.evidence import Item, Remark
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import item_text
@@ -13,10 +16,29 @@ from sitelore.page.address import path_pattern, route_of, title_pattern
 from sitelore.sites import host_of, site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Note
+from sitelore.trajectory import State, well_formed
+
+MAX_NOTE_CHARS = 1000  # so that a note always fits in advice
 
 _BEST_SCREENS = 5
 _SHARED_WORDS = 2
 _BUDGET_SHARE = 0.25
+
+
+def new_note(page: State | str, title: str | None, text: str, author: str) -> Note:
+    """On a stored page, or at an address. That is cut to its pattern: a query may hold a token."""
+    from sitelore.atlas.screens import see
+
+    url = well_formed(page if isinstance(page, str) else page.url)
+    if title is None and isinstance(page, State):
+        title = see(page.url, page.text).title
+    if not (path := Place.at(url, "").address) and not title:
+        raise InvalidInput(f"{url!r} names no screen; give a URL, a /path or ID:STATE")
+    if not text.strip() or len(text) > MAX_NOTE_CHARS:
+        raise InvalidInput(f"a note must be 1 to {MAX_NOTE_CHARS:,} characters; write one that is")
+    origin = f"{url.partition('://')[0]}://{host}" if (host := host_of(url)) else ""
+    title, text, author = map(well_formed, (title or "", text.strip(), author))
+    return Note(secrets.token_hex(4), origin + path, title, text, author, datetime.now(UTC))
 
 
 def notes_on(

@@ -18,7 +18,7 @@ from msgspec.structs import fields
 from starlette.exceptions import HTTPException
 
 from sitelore.errors import InvalidInput, NotFound, SiteloreError
-from sitelore.evidence import Advice
+from sitelore.evidence import Advice, Citation, Mark
 from sitelore.filters import Filter
 from sitelore.limits import MAX_NESTING
 from sitelore.memory import wire as m
@@ -275,6 +275,22 @@ def _store(engine: Engine) -> APIRouter:
     def notes_only_on(where: m.Where) -> Response:
         """The notes on screens that only the runs that pass showed. Ask before forgetting those."""
         return Json(engine.notes_only_on(where.filter))
+
+    @router.get("/marks", response_model=list[Mark])
+    def marks(run: str | None = None) -> Response:
+        """The marks on wrong lessons, oldest first. With `run`, each cites that run or nothing."""
+        return Json(engine.marks(run))
+
+    @router.post("/marks", response_model=Mark)
+    def mark(asked: m.Marking) -> Response:
+        """Marks a pitfall, a change or a workflow as wrong, which keeps it out of every answer."""
+        cited = Citation.parse(asked.lesson)
+        return Json(engine.mark(cited, asked.kind, asked.reason, asked.author))
+
+    @router.post("/marks/remove", response_model=list[str])
+    def unmark(ids: list[str]) -> Response:
+        """Removes marks, and returns the ids of those that there were."""
+        return Json(engine.unmark(ids))
 
     @router.post("/reindex", status_code=204)
     def reindex() -> None:

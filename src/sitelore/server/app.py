@@ -1,6 +1,5 @@
 """Puts the API, MCP and the viewer behind one guard, and serves them."""
 
-import re
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
@@ -21,14 +20,12 @@ from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
 from sitelore.server.api import Json, api, refuse
 from sitelore.server.document import completed
-from sitelore.server.guard import COOKIE, HEALTH, MCP, SIGN_IN, Guard, Rules
+from sitelore.server.guard import COOKIE, HEALTH, MCP, SIGN_IN, Guard, Rules, local_path
 from sitelore.server.mcp import build_mcp, over_http
 from sitelore.server.mcp_tools import STEP_BY_STEP
 from sitelore.server.viewer import SIGN_IN_STYLE_HASH, sign_in_page, viewer
 from sitelore.server.workers import Workers
 from sitelore.sites import is_loopback
-
-_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 _POLICY = (
     f"default-src 'none'; script-src 'self'; style-src 'self' {SIGN_IN_STYLE_HASH}; "
@@ -54,7 +51,7 @@ def signing_in(rules: Rules) -> APIRouter:
     ) -> Response:
         if not rules.is_token(token.strip()):
             return sign_in_page(request, failed=True)
-        response = RedirectResponse(next if _LOCAL_PATH.fullmatch(next) else "/", 303)
+        response = RedirectResponse(local_path(next), 303)
         secure = request.headers.get("origin", "").startswith("https:")  # even behind a proxy
         response.set_cookie(COOKIE, rules.session, httponly=True, samesite="lax", secure=secure)
         return response

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import hmac
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -23,6 +24,7 @@ SIGN_IN = "/sign-in"
 COOKIE = "sitelore"
 
 _SIGN_IN_BYTES = 4096  # that body is read before anyone is known
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 
 
@@ -144,6 +146,11 @@ def host_name(address: str) -> str:
         return urlsplit(f"//{address.rpartition('://')[2]}").hostname or ""
     except ValueError:
         return ""
+
+
+def local_path(wanted: str) -> str:
+    """An address to send a browser on to, which cannot lead to another site."""
+    return wanted if _LOCAL_PATH.fullmatch(wanted) else "/"
 
 
 def _check_origin(request: Request) -> None:

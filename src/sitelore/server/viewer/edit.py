@@ -1,22 +1,30 @@
-"""Adding files, and forgetting a run."""
+"""All that writes: adding and forgetting runs, notes, and marks on wrong lessons."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Annotated
+from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import UploadFile
 
 from sitelore.errors import InvalidInput
+from sitelore.evidence import Citation
 from sitelore.filters import Filter
 from sitelore.formats.sources import Problem, Source
 from sitelore.formats.uploads import read_uploads
 from sitelore.limits import MAX_ARCHIVE_FILES
 from sitelore.memory.engine import Engine
 from sitelore.memory.service import not_found
+from sitelore.pack.notes import new_note
+from sitelore.server.guard import local_path
 from sitelore.server.viewer.render import render, url
+
+Field = Annotated[str, Form()]
 
 
 @dataclass
@@ -60,7 +68,44 @@ def routes(engine: Engine) -> APIRouter:
         engine.forget(Filter.of(id), dry_run=False)
         return RedirectResponse(url("/runs", forgot=1), 303)
 
+    @router.get("/notes")
+    def notes_and_marks(marked: str = "", back: str = "") -> Response:
+        notes, marks = engine.notes()[::-1], engine.marks()[::-1]
+        back = back and local_path(back)
+        return render("notes.html", notes=notes, marks=marks, marked=marked, back=back)
+
+    @router.post("/notes")
+    def add_note(request: Request, at: Field, text: Field = "", author: Field = "") -> Response:
+        page = engine.state(Citation.parse(at))
+        engine.put_note(new_note(page, None, text.replace("\r\n", "\n"), author.strip()))
+        return RedirectResponse(f"{_origin(request)}#notes", 303)
+
+    @router.post("/notes/remove")
+    def remove_note(request: Request, id: Field) -> Response:
+        engine.remove_notes([id])
+        return RedirectResponse(f"{_origin(request)}#notes", 303)
+
+    @router.post("/marks")
+    def mark(
+        request: Request, lesson: Field, kind: Field, reason: Field = "", author: Field = ""
+    ) -> Response:
+        made = engine.mark(Citation.parse(lesson), kind, reason, author)
+        return RedirectResponse(url("/notes", marked=made.id, back=_origin(request)), 303)
+
+    @router.post("/marks/remove")
+    def unmark(id: Field, back: Field = "/notes") -> Response:
+        engine.unmark([id])
+        return RedirectResponse(local_path(back), 303)
+
     return router
+
+
+def _origin(request: Request) -> str:
+    """The page that sent a form, or the list of notes if the browser does not say."""
+    with suppress(ValueError):
+        if (page := urlsplit(request.headers.get("referer", ""))).path:
+            return local_path(page.path + f"?{page.query}" * bool(page.query))
+    return "/notes"
 
 
 def _add(engine: Engine, files: list[UploadFile], replace: bool) -> Response:

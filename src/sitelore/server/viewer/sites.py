@@ -40,7 +40,7 @@ def routes(engine: Engine) -> APIRouter:
     @contextmanager
     def surveyed(name: str) -> Iterator[tuple[Haystack, Site]]:
         """A survey holds until the store's runs change, whichever process changes them."""
-        with engine.backend.read(Filter.of(site=name)) as haystack:
+        with engine.read(Filter.of(site=name)) as haystack:
             edition = name, haystack.edition()
             yield haystack, surveys.get(edition, lambda: _survey(haystack, name))
 

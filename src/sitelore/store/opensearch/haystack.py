@@ -199,6 +199,10 @@ class OpenSearchHaystack:
         return self._memos(one_of("life", lives))
 
     def notes(self) -> list[Note]:
+        return self._notes
+
+    @cached_property
+    def _notes(self) -> list[Note]:
         return sorted(self._parts.ledger.notes(), key=lambda note: (note.time, note.id))
 
     def declared_sites(self) -> dict[str, str]:
