@@ -125,7 +125,7 @@ def test_a_workflow_that_only_failed_comes_last_however_often(add, either_length
     failed = (refused(f"blank-{n}", outcome="failure") for n in range(3))
     add([*failed, report("cart", "Cart is empty", outcome="success")])
     sitelore("runbook", BOOK)
-    text = next(text for text in pages().values() if "Each is a goal" in text)
+    text = next(text for text in pages().values() if "Each is a task" in text)
     assert text.index("Report a bug") < text.index("Report nothing")
 
 

@@ -114,8 +114,8 @@ def test_ways_are_counted_between_screens_whatever_their_places(add, long_runboo
     ways = (re.findall(r"- To \[(.*?)\].* Seen (.*?),", each) for each in pages)
 
     assert {page.splitlines()[0]: out for page, out in zip(pages, ways, strict=True) if out} == {
-        "# Home": [("Edit product", "7 times")],
-        "# Checkout (Street)": [("Checkout", "once")],
+        "# Home": [("Edit product", "in 7 runs")],
+        "# Checkout (Street)": [("Checkout", "in 1 run")],
     }
 
 

@@ -2,10 +2,12 @@
 
 from contextlib import closing, contextmanager
 
+from sitelore.atlas.sitemap import site_map
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.pack.portrait import portraits
 from sitelore.pack.survey import Activity, activity_by_site, survey
+from sitelore.pack.tasks import stretches
 from tests.retrieval.sites import click, field, page, run
 from tests.viewer.histories import HOME, SITE, form, issue, report, tracker
 
@@ -13,7 +15,7 @@ from tests.viewer.histories import HOME, SITE, form, issue, report, tracker
 @contextmanager
 def surveyed(store, where=EVERYTHING):
     with closing(Engine(store, create=False)) as engine, engine.backend.read(where) as haystack:
-        yield haystack, survey(haystack, SITE, activity_by_site(haystack)[SITE])
+        yield haystack, survey(haystack, site_map(haystack), SITE, activity_by_site(haystack)[SITE])
 
 
 def at(site, path):
@@ -33,11 +35,11 @@ def test_the_pages_of_all_records_are_one_screen(add, store):
 def test_runs_of_one_task_are_counted_together_and_told_by_one_that_succeeded(add, store):
     add(tracker())
     with surveyed(store) as (_, site):
-        first = site.workflows[0]
-    assert site.activity == Activity(runs=4, successes=2, failures=2)
+        first = site.tasks[0]
+    assert site.activity == Activity(runs=4, successes=2, failures=2, hosts={SITE})
     assert (first.seen.runs, first.seen.successes, first.seen.failures) == (3, 2, 1)
     assert first.seen.trajectory in ("cart", "logo")
-    assert site.goal(first) == 'Report a bug called "{subject}"'
+    assert stretches(first.goal, first.goals)[::2] == ['Report a bug called "', '"']
 
 
 def test_a_message_is_a_variant_and_a_typed_value_is_not(add, store):
@@ -72,7 +74,10 @@ def test_what_a_changed_site_no_longer_does_is_marked(add, store):
         (portrait,) = portraits(haystack, site, [at(site, "/issues/new")])
     assert portrait.history.changed_at
     assert "Severity" in portrait.sections[0].text
-    assert {w.seen.trajectory: w.is_superseded for w in site.workflows} == {
+    assert {
+        w.seen.trajectory: w.is_superseded
+        for w in site.tasks[0].workflows + site.tasks[1].workflows
+    } == {
         "old3": True,
         "new3": False,
     }

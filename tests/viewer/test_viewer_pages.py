@@ -87,11 +87,11 @@ def test_marking_follows_stems_and_unspaced_scripts_and_loses_no_text():
 
 def test_a_site_follows_changes_that_others_make_to_the_store(web, add):
     add(tracker())
-    assert "Seen once" in words(web.get(f"/pitfalls?site={SITE}"))
+    assert "1 run 1 failed as at" in words(web.get(f"/pitfalls?site={SITE}"))
     add([refused("again")])
-    assert "Seen 2 times runs: 1 failed, 1 unknown" in words(web.get(f"/pitfalls?site={SITE}"))
+    assert "2 runs 1 failed, 1 unknown" in words(web.get(f"/pitfalls?site={SITE}"))
     sitelore("label", "again", "--outcome", "success")
-    assert "runs: 1 succeeded, 1 failed" in words(web.get(f"/pitfalls?site={SITE}"))
+    assert "2 runs 1 succeeded, 1 failed" in words(web.get(f"/pitfalls?site={SITE}"))
     for run_id in ("again", "blank"):
         web.post("/forget", params={"id": run_id})
     assert "cannot be blank" not in words(web.get(f"/pitfalls?site={SITE}"))

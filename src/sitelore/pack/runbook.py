@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from sitelore.atlas.facts import Change, Pitfall, Workflow
-from sitelore.atlas.sitemap import Screen
+from sitelore.atlas.sitemap import Screen, site_map
 from sitelore.atlas.stories import effect_lines, sequel_lines, step_lines
 from sitelore.errors import InvalidInput
 from sitelore.pack import markdown
@@ -16,11 +16,11 @@ from sitelore.pack.survey import (
     Activity,
     Finding,
     Site,
+    Task,
     Where,
     activity_by_site,
     name_of,
     survey,
-    times,
 )
 from sitelore.pack.trim import brief
 from sitelore.page.actions import clip, told
@@ -122,17 +122,16 @@ class Chapters:
 
     def workflows(self) -> list[str]:
         routed = _routed(self._site)
-        bare = [w for w in self._site.workflows if not w.fact.route]
+        bare = [task for task in self._site.tasks if not task.has_steps]
         if self._is_linked:
-            entries = (f"{link(self._heading(w), self.path(w))}: {runs(w.seen)}" for w in routed)
-            told = [bullets(entries)]
+            told = [bullets(f"{link(_heading(t), _path_of(t))}: {runs(t.seen)}" for t in routed)]
         else:
-            told = [p for workflow in routed for p in self.workflow(workflow, "##")]
+            told = [p for task in routed for p in self.task(task, "##")]
         return [
-            "Each is a goal and the steps taken, less failed actions and detours. Runs that differ "
-            "only in the values that they entered count as one.",
+            "Each is a task and the steps taken for it, less failed actions and detours. Runs that "
+            "differ only in the values that they entered count as one way.",
             *(told if routed else ["No run has shown one yet."]),
-            *_under("Goals seen without steps", [p for w in bare for p in self.workflow(w, "###")]),
+            *_under("Goals seen without steps", [p for t in bare for p in self.task(t, "###")]),
         ]
 
     def pitfalls(self) -> list[str]:
@@ -179,18 +178,14 @@ class Chapters:
             return link(where.name, folder + _file_of(where))
         return plain(name_of(where))
 
-    def path(self, workflow: Finding[Workflow]) -> str:
-        return f"workflows/{file_name(self._heading(workflow), workflow.unit.family)}.md"
+    def task(self, task: Task, level: str, folder: str = "screens/") -> Iterator[str]:
+        yield f"{level} {plain(_heading(task))}"
+        for workflow in task.workflows:
+            yield from self._workflow(workflow, _heading(task), folder)
 
-    def _heading(self, workflow: Finding[Workflow]) -> str:
-        return clip(self._site.goal(workflow), _HEADING_CHARS)
-
-    def workflow(
-        self, workflow: Finding[Workflow], level: str, folder: str = "screens/"
-    ) -> Iterator[str]:
-        fact, seen, heading = workflow.fact, workflow.seen, self._heading(workflow)
+    def _workflow(self, workflow: Finding[Workflow], heading: str, folder: str) -> Iterator[str]:
+        fact, seen = workflow.fact, workflow.seen
         is_told = fact.goal in (heading, "")
-        yield f"{level} {plain(heading)}"
         yield f"Seen in {runs(seen)}, as in {cited(seen)}.{_SUPERSEDED * workflow.is_superseded}"
         yield fenced([f"goal: {fact.goal}"] * (not is_told) + step_lines(fact))
         yield f"Screens: {', '.join(self.name(each, folder) for each in workflow.whereabouts)}."
@@ -233,7 +228,7 @@ def many_pages(site: Site, screens: Sequence[Portrait]) -> dict[str, str]:
     chapters = Chapters(site, is_linked=True)
     subjects = [
         f"[Pitfalls](pitfalls.md): {len(site.pitfalls)}",
-        f"[Workflows](workflows.md): {len(_routed(site))}",
+        f"[Workflows](workflows.md): {len(site.tasks)}",
     ]
     entries = (
         f"{chapters.name(s)} at {code(s.address)}, {count(s.visits.runs, 'visit')}"
@@ -254,16 +249,24 @@ def many_pages(site: Site, screens: Sequence[Portrait]) -> dict[str, str]:
             for s in screens
         },
         **{
-            chapters.path(w): page(*chapters.workflow(w, "#", "../screens/"), above)
-            for w in _routed(site)
+            _path_of(task): page(*chapters.task(task, "#", "../screens/"), above)
+            for task in _routed(site)
         },
     }
 
 
-def _routed(site: Site) -> list[Finding[Workflow]]:
+def _heading(task: Task) -> str:
+    return clip(task.goal, _HEADING_CHARS)
+
+
+def _path_of(task: Task) -> str:
+    return f"workflows/{file_name(_heading(task), task.workflows[0].unit.key)}.md"
+
+
+def _routed(site: Site) -> list[Task]:
     """Those that only ever failed come last, however often they were tried."""
-    routed = (w for w in site.workflows if w.fact.route)
-    return sorted(routed, key=lambda w: w.seen.failures == w.seen.runs)
+    routed = (task for task in site.tasks if task.has_steps)
+    return sorted(routed, key=lambda task: task.seen.failures == task.seen.runs)
 
 
 def _rarer(changes: Sequence[Finding[Change]]) -> str:
@@ -315,10 +318,7 @@ def _pitfalls(pitfalls: Iterable[Finding[Pitfall]]) -> Iterator[str]:
     for pitfall in pitfalls:
         fact, seen = pitfall.fact, pitfall.seen
         yield f"### {plain(told(fact.actions))}"
-        yield (
-            f"{_times(pitfall)} (runs: {outcomes(seen)}), as at {cited(seen)}."
-            + _SUPERSEDED * pitfall.is_superseded
-        )
+        yield (f"Seen in {runs(seen)}, as at {cited(seen)}." + _SUPERSEDED * pitfall.is_superseded)
         yield fenced(sequel_lines(fact))
 
 
@@ -336,8 +336,8 @@ def _effects(effects: Iterable[Finding[Change]]) -> Iterator[str]:
         yield fenced(effect_lines(effect.fact))
 
 
-def _times(finding: Finding[Change] | Finding[Pitfall]) -> str:
-    return f"Seen {times(finding.seen)}"
+def _times(finding: Finding[Change]) -> str:
+    return f"Seen in {count(finding.seen.runs, 'run')}"
 
 
 def runbook(haystack: Haystack) -> dict[str, str]:
@@ -345,7 +345,7 @@ def runbook(haystack: Haystack) -> dict[str, str]:
     pages: dict[str, str] = {}
     entries = []
     for name, activity in activity_by_site(haystack).items():
-        site = survey(haystack, name, activity)
+        site = survey(haystack, site_map(haystack), name, activity)
         if site.screens:  # a filter by site lets runs through that visited other sites too
             folder = file_name(name, identity=name)
             pages |= {f"{folder}/{path}": text for path, text in _pages_of(haystack, site).items()}

@@ -5,10 +5,12 @@ A survey reads every unit and breaks each tie by content, so the order of insert
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
+
+from msgspec import structs
 
 from sitelore.atlas.facts import (
     Change,
@@ -19,14 +21,16 @@ from sitelore.atlas.facts import (
     Workflow,
     from_unit,
 )
-from sitelore.atlas.goals import template
 from sitelore.atlas.pitfalls import trap_of
-from sitelore.atlas.sitemap import Screen, SiteMap, site_map, total
+from sitelore.atlas.samples import grouped, parts_of
+from sitelore.atlas.sitemap import Screen, SiteMap, total
 from sitelore.atlas.variants import superseded_stories
+from sitelore.pack.tasks import task_numbers
 from sitelore.page.address import without_numbers
 from sitelore.page.lines import Field
+from sitelore.sites import site_of
 from sitelore.store.backend import Haystack
-from sitelore.store.records import Tally, Unit
+from sitelore.store.records import Tally, Unit, Witness
 
 ALL = sys.maxsize
 
@@ -42,38 +46,78 @@ def seen_on(haystack: Haystack, site: str, units: Iterable[Unit]) -> Iterator[tu
         yield from ((by_key[key], seen) for seen in tallies if seen.site == site)
 
 
-def times(seen: Tally) -> str:
-    """How often a total was seen, which may be more often than there were runs."""
-    return "once" if seen.runs == 1 else f"{seen.runs:,} times"
-
-
 @dataclass(eq=False)
 class Finding(Generic[S]):
-    """`fact` is its most telling form. `seen` cites that form, and counts all of them."""
+    """`fact` is its most telling form. `seen` cites that form, and counts the runs of all."""
 
     unit: Unit
     fact: S
     seen: Tally
     whereabouts: tuple[Where, ...]  # of a change, its start and its end
     forms: list[tuple[S, Tally]]  # the most telling first
+    runs: list[Witness]  # each once, where it first met this
+    keys: tuple[int, ...]  # of the forms' units
     is_superseded: bool = False
 
 
-def findings(haystack: Haystack, sitemap: SiteMap, site: str, kind: type[S]) -> list[Finding[S]]:
-    """The most often seen first."""
-    families: dict[Hashable, list[Finding[S]]] = defaultdict(list)
-    for unit, seen in seen_on(haystack, site, haystack.every(kind.kind())):
+@dataclass(eq=False)
+class Task:
+    """The runs that had one task, and each way that they took. The first is the most telling."""
+
+    workflows: list[Finding[Workflow]]
+    seen: Tally
+
+    @property
+    def goal(self) -> str:
+        return self.workflows[0].fact.goal or "No goal was stated"
+
+    @property
+    def goals(self) -> list[str]:
+        return [fact.goal for workflow in self.workflows for fact, _ in workflow.forms]
+
+    @property
+    def runs(self) -> list[Witness]:
+        return [run for workflow in self.workflows for run in workflow.runs]
+
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.workflows[0].fact.route)
+
+
+def _forms(haystack: Haystack, sitemap: SiteMap, site: str, kind: type[S]) -> list[Finding[S]]:
+    found = list(seen_on(haystack, site, haystack.every(kind.kind())))
+    witnesses = haystack.witnesses([unit.key for unit, _ in found])
+    forms = []
+    for unit, seen in found:
         fact = from_unit(unit, kind)
         where = _whereabouts(haystack, sitemap, fact, seen)
-        families[_family(unit, fact, where)].append(Finding(unit, fact, seen, where, []))
-    merged = (_merged(forms) for forms in families.values())
+        runs = [each for each in witnesses[unit.key] if each.site == site]
+        forms.append(Finding(unit, fact, seen, where, [], runs, (unit.key,)))
+    return forms
+
+
+def _findings(
+    forms: Iterable[Finding[S]], family: Callable[[Finding[S]], Hashable]
+) -> list[Finding[S]]:
+    """The most often seen first."""
+    merged = map(_merged, grouped(forms, family).values())
     return sorted(merged, key=lambda f: (-f.seen.runs, -f.seen.successes, f.unit.text, f.unit.key))
 
 
-def goal_patterns(workflows: Iterable[Finding[Workflow]]) -> dict[Finding[Workflow], str]:
-    """For those that served several goals, the goal with placeholders for its values."""
-    varied = (w for w in workflows if len({fact.goal for fact, _ in w.forms}) > 1)
-    return {w: template(w.fact.goal, w.fact.blanks) for w in varied if w.fact.stops}
+def _tasks(forms: list[Finding[Workflow]]) -> list[Task]:
+    """The most often done first, and last those that were only seen without steps."""
+
+    def standing(way: Finding[Workflow]) -> tuple[bool, bool, int, int, int]:
+        fact, seen = way.fact, way.seen
+        length = sum(len(visit.moves) for visit in fact.steps)
+        return not fact.route, bool(fact.refusal), -seen.successes, seen.failures, length
+
+    numbers = dict(zip(forms, task_numbers([form.fact for form in forms]), strict=True))
+    tasks = []
+    for some in grouped(forms, numbers.__getitem__).values():
+        ways = sorted(_findings(some, lambda form: form.fact.route), key=standing)
+        tasks.append(Task(ways, total([way.seen for way in ways])))
+    return sorted(tasks, key=lambda t: (not t.has_steps, -t.seen.runs, t.goal, t.workflows[0].keys))
 
 
 def _whereabouts(
@@ -101,19 +145,24 @@ def _whereabouts(
     return at(fact.place, Fingerprint.of(fields=before).names), at(fact.destination)
 
 
-def _family(unit: Unit, fact: Change | Pitfall | Workflow, where: tuple[Where, ...]) -> Hashable:
+def _way_of(change: Finding[Change]) -> Hashable:
     """One action between the same screens is one story, whichever records they showed."""
-    if isinstance(fact, Workflow):
-        return unit.family
-    if isinstance(fact, Pitfall):
-        return where, trap_of(fact)
-    return where, without_numbers(str(fact.actions[-1].in_general()))
+    return change.whereabouts, without_numbers(str(change.fact.actions[-1].in_general()))
 
 
 def _merged(forms: list[Finding[S]]) -> Finding[S]:
     forms.sort(key=lambda f: (-f.seen.successes, f.seen.failures, -f.seen.runs, f.unit.key))
-    seen = total([form.seen for form in forms])
-    return replace(forms[0], seen=seen, forms=[(form.fact, form.seen) for form in forms])
+    met = sorted((run for form in forms for run in form.runs), key=lambda run: -run.state)
+    runs = list({run.trajectory: run for run in met}.values())
+    ends = [run.outcome for run in runs]
+    counts = {"successes": ends.count("success"), "failures": ends.count("failure")}
+    return replace(
+        forms[0],
+        seen=structs.replace(total([form.seen for form in forms]), runs=len(runs), **counts),
+        forms=[(form.fact, form.seen) for form in forms],
+        runs=sorted(runs, key=lambda run: run.trajectory),
+        keys=tuple(form.unit.key for form in forms),
+    )
 
 
 @dataclass
@@ -123,6 +172,7 @@ class Activity:
     runs: int = 0
     successes: int = 0
     failures: int = 0
+    hosts: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -132,12 +182,8 @@ class Site:
     map: SiteMap
     ways: list[Finding[Change]]  # from one screen to another
     effects: list[Finding[Change]]  # within a screen
-    workflows: list[Finding[Workflow]]  # goals that were seen without steps come last
+    tasks: list[Task]
     pitfalls: list[Finding[Pitfall]]
-    patterns: dict[Finding[Workflow], str]
-
-    def goal(self, workflow: Finding[Workflow]) -> str:
-        return self.patterns.get(workflow) or workflow.fact.goal or "No goal was stated"
 
     @cached_property
     def screens(self) -> list[Screen]:
@@ -145,8 +191,7 @@ class Site:
 
     @property
     def product(self) -> str:
-        """What the site calls itself in its titles, if it does."""
-        return self.map.app_of(self.name).name
+        return product_of(self.map, self.name)
 
     @cached_property
     def ways_in(self) -> Mapping[Where, list[Finding[Change]]]:
@@ -165,8 +210,28 @@ class Site:
         return _by_screen(self.pitfalls, slice(1))
 
     @cached_property
-    def workflows_through(self) -> Mapping[Where, list[Finding[Workflow]]]:
-        return _by_screen(self.workflows, slice(None))
+    def tasks_through(self) -> Mapping[Where, list[Task]]:
+        found = defaultdict(list)
+        for task in self.tasks:
+            for where in {where for way in task.workflows for where in way.whereabouts}:
+                found[where].append(task)
+        return dict(found)
+
+
+def labels_of(sitemap: SiteMap, sites: Iterable[str]) -> dict[str, str]:
+    """Each site's name after its application's, in the order of those."""
+    products = {site: product_of(sitemap, site) for site in sites}
+    labels = {s: f"{name} · {s}" if name not in ("", s) else s for s, name in products.items()}
+    return dict(sorted(labels.items(), key=lambda pair: (not products[pair[0]], pair[1].lower())))
+
+
+def product_of(sitemap: SiteMap, site: str) -> str:
+    """What the site's application calls itself in its titles, or else on its first page."""
+    if site not in sitemap.sites:
+        return ""
+    app = sitemap.app_of(site)
+    homes = (s.places[0] for name in app.sites for s in sitemap.screens(name) if s.address == "/")
+    return app.name or next((home.title for home in homes if len(parts_of(home.title)) == 1), "")
 
 
 def name_of(where: Where) -> str:
@@ -178,6 +243,8 @@ def activity_by_site(haystack: Haystack) -> dict[str, Activity]:
     declared = haystack.declared_sites()
     sites: dict[str, Activity] = defaultdict(Activity)
     for run in haystack.runs():
+        for host in run.web_hosts:
+            sites[run.labels.site or site_of(host, declared)].hosts.add(host)
         for name in run.sites(declared):
             sites[name].runs += 1
             sites[name].successes += run.labels.outcome == "success"
@@ -185,16 +252,18 @@ def activity_by_site(haystack: Haystack) -> dict[str, Activity]:
     return dict(sorted(sites.items(), key=lambda pair: (-pair[1].runs, pair[0])))
 
 
-def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
-    sitemap = site_map(haystack)
+def survey(haystack: Haystack, sitemap: SiteMap, name: str, activity: Activity) -> Site:
+    """The map may be that of a wider haystack."""
     changes = [
         change
-        for change in findings(haystack, sitemap, name, Change)
+        for change in _findings(_forms(haystack, sitemap, name, Change), _way_of)
         if all(isinstance(end, Screen) for end in change.whereabouts)
         if not change.fact.actions[0].verb.startswith(_BROWSER_VERBS)
     ]
-    workflows = sorted(findings(haystack, sitemap, name, Workflow), key=lambda w: not w.fact.route)
-    pitfalls = findings(haystack, sitemap, name, Pitfall)
+    tasks = _tasks(_forms(haystack, sitemap, name, Workflow))
+    workflows = [workflow for task in tasks for workflow in task.workflows]
+    traps = _forms(haystack, sitemap, name, Pitfall)
+    pitfalls = _findings(traps, lambda each: (each.whereabouts, trap_of(each.fact)))
     stories: list[Finding[Any]] = [*changes, *workflows, *pitfalls]
     for story in superseded_stories(stories, sitemap.changed_at):
         story.is_superseded = True
@@ -204,9 +273,8 @@ def survey(haystack: Haystack, name: str, activity: Activity) -> Site:
         sitemap,
         ways=[change for change in changes if len(set(change.whereabouts)) > 1],
         effects=[change for change in changes if len(set(change.whereabouts)) == 1],
-        workflows=workflows,
+        tasks=tasks,
         pitfalls=pitfalls,
-        patterns=goal_patterns(workflows),
     )
 
 

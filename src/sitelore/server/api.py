@@ -47,6 +47,11 @@ _HARMLESS = (
 
 _FOR_PROGRAMS = ("/api/", MCP, "/openapi.json", HEALTH)
 _SEND_JSON = "send JSON as /openapi.json describes it, with `Content-Type: application/json`"
+_PLAIN_FAULTS = {
+    "missing": "is missing",
+    "int_parsing": "must be a whole number",
+    "bool_parsing": "must be 1 or 0",
+}
 _FAULTS = {  # pydantic's words for these speak of Python
     "dataclass_type": "it is not a JSON object",
     "unexpected_keyword_argument": "there is no such field",
@@ -101,7 +106,7 @@ def _plain(value: object) -> object:
 
 def refuse(request: Request, error: Exception) -> Response:
     is_for_program = request.scope["path"].startswith(_FOR_PROGRAMS)
-    refusal = _as_refusal(error, _SEND_JSON if is_for_program else "check the address")
+    refusal = _as_refusal(error, is_for_program)
     status, message = refusal.status_code, refusal.detail
     if message == HTTPStatus(status).phrase:  # the router's own, which says no more
         remedy = "/openapi.json lists the routes" if is_for_program else "check the address"
@@ -116,17 +121,20 @@ def refuse(request: Request, error: Exception) -> Response:
     return response
 
 
-def _as_refusal(error: Exception, remedy_for_shape: str) -> HTTPException:
+def _as_refusal(error: Exception, is_for_program: bool) -> HTTPException:
     if isinstance(error.__cause__, RecursionError):
         return HTTPException(400, f"the body nests over {MAX_NESTING} levels deep; flatten it")
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if not is_for_program:
+            name, fault = first["loc"][-1], _PLAIN_FAULTS.get(first["type"], "cannot be read")
+            return HTTPException(422, f"the value of `{name}` {fault}; check the address")
         place, fault = ".".join(map(str, first["loc"])), _FAULTS.get(first["type"], first["msg"])
         if first["type"] == "json_invalid":
             place, fault = "body", f"the JSON is broken at character {first['loc'][-1]}"
-        return HTTPException(422, f"{place:.100}: {fault}; {remedy_for_shape}")
+        return HTTPException(422, f"{place:.100}: {fault}; {_SEND_JSON}")
     if isinstance(error, SiteloreError):
         statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
         return HTTPException(next(statuses, 400), str(error))

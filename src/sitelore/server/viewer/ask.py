@@ -1,18 +1,20 @@
 """The first page, and the answer to a question."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from sitelore.atlas.samples import grouped
+from sitelore.atlas.sitemap import SiteMap, site_map
 from sitelore.evidence import DEFAULT_BUDGET, Item
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.models.text import terms
-from sitelore.pack.survey import activity_by_site
+from sitelore.pack.survey import Activity, activity_by_site, labels_of, product_of
 from sitelore.search.question import read_question
 from sitelore.server.viewer.render import Picture, paged, picture_of, render, state_url
 from sitelore.store.backend import Haystack
@@ -26,8 +28,8 @@ _PLACED = re.compile(r"(.*) \(([^()]*)\)")
 _ESCAPE = re.compile(r"\\([\\`<\]])")
 _WORD = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[^\W_\u0e00-\u0e7f\u3040-\ud7af]+"
 
-_SITES_A_PAGE = 24
-_COVER_GOALS = 5
+_TILES_A_PAGE = 24
+_OPENING_CHARS = 12
 _BUDGETS = (1000, 2000, 4000, DEFAULT_BUDGET, 16_000, 32_000)
 
 
@@ -83,11 +85,13 @@ def _spans(text: str, wanted: Collection[str], links: dict[str, str]) -> Iterato
 
 
 @dataclass
-class _Cover:
-    """What tells a site from the others at a glance."""
+class _Application:
+    """Its sites, and what tells it from the others at a glance."""
 
+    name: str
+    sites: dict[str, Activity]
     picture: Path | None = None
-    goals: list[str] = field(default_factory=list)
+    goals: dict[str, str] = field(default_factory=dict)  # one for each opening
 
 
 def routes(engine: Engine) -> APIRouter:
@@ -95,20 +99,23 @@ def routes(engine: Engine) -> APIRouter:
 
     @router.get("/")
     def home(request: Request, page: int = 1) -> Response:
-        with engine.backend.read(EVERYTHING) as haystack:
-            sites = paged(request, list(activity_by_site(haystack).items()), page, _SITES_A_PAGE)
-            if not sites.total:
+        with engine.read(EVERYTHING) as haystack:
+            if not (sites := activity_by_site(haystack)):
                 return render("empty.html", address=request.base_url)
-            covers = _covers(haystack, (name for name, _ in sites.entries))
-        return render("home.html", sites=sites, covers=covers)
+            sitemap = site_map(haystack)
+            shown = paged(request, _applications(sitemap, sites), page, _TILES_A_PAGE)
+            _add_covers(haystack, shown.entries)
+        return render("home.html", shown=shown, labels=labels_of(sitemap, sites))
 
     @router.get("/ask")
     def ask(q: str = "", site: str = "", budget: int = DEFAULT_BUDGET) -> Response:
         if not q.strip():
             return RedirectResponse("/", 303)
         pack = engine.query(q, None, budget, 0, Filter.of(site=site or None))
-        with engine.backend.read(EVERYTHING) as haystack:
-            names = list(activity_by_site(haystack))
+        with engine.read(EVERYTHING) as haystack:
+            labels = labels_of(
+                site_map(haystack), filter(None, [*activity_by_site(haystack), site])
+            )
             pictures = [_picture(haystack, item) for item in pack.items]
         wanted = telling_terms(pack.question)
         return render(
@@ -116,7 +123,7 @@ def routes(engine: Engine) -> APIRouter:
             pack=pack,
             items=[(marked(i, wanted), p) for i, p in zip(pack.items, pictures, strict=True)],
             chosen_site=site,
-            sites=list(dict.fromkeys(filter(None, [*names, site]))),
+            labels=labels,
             budget=budget,
             budgets=sorted({*_BUDGETS, budget}),
         )
@@ -124,18 +131,25 @@ def routes(engine: Engine) -> APIRouter:
     return router
 
 
-def _covers(haystack: Haystack, names: Iterable[str]) -> dict[str, _Cover]:
+def _applications(sitemap: SiteMap, sites: Mapping[str, Activity]) -> list[_Application]:
+    """In the order of their busiest sites."""
+    apps = grouped(sites, lambda site: sitemap.app_of(site) if site in sitemap.sites else site)
+    return [
+        _Application(product_of(sitemap, names[0]) or names[0], {n: sites[n] for n in names})
+        for names in apps.values()
+    ]
+
+
+def _add_covers(haystack: Haystack, applications: Iterable[_Application]) -> None:
     declared = haystack.declared_sites()
-    covers = {name: _Cover() for name in names}
+    covers = {site: each for each in applications for site in each.sites}
     for run in haystack.runs():
         sites = run.sites(declared)
         for cover in filter(None, map(covers.get, sites)):
-            if run.goal and len(cover.goals) < _COVER_GOALS and run.goal not in cover.goals:
-                cover.goals.append(run.goal)
+            cover.goals.setdefault(run.goal[:_OPENING_CHARS], run.goal)
             if run.screenshots and not sites[1:] and not cover.picture:
                 # A run's first page is often caught in mid-load.
                 cover.picture = haystack.screenshot(run.id, max(run.screenshots))
-    return covers
 
 
 def _picture(haystack: Haystack, item: Item) -> Picture | None:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -18,19 +19,20 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from sitelore.atlas.facts import Place
+from sitelore.atlas.faults import error_cause
 from sitelore.atlas.screens import Sight
 from sitelore.atlas.sitemap import Screen
 from sitelore.atlas.stories import effect_lines, remedy_lines, trouble_lines
-from sitelore.evidence import Citation
+from sitelore.evidence import Citation, Step
 from sitelore.pack.markdown import day
-from sitelore.pack.survey import Site, name_of, times
-from sitelore.page.actions import clip
-from sitelore.page.lines import (
-    Line,
-)
+from sitelore.pack.survey import Site, name_of
+from sitelore.pack.tasks import stretches
+from sitelore.page.actions import Action, clip
+from sitelore.page.lines import Line
 from sitelore.page.text import members, run_name, text_of, title_of
+from sitelore.server.viewer.contrast import contrast
 from sitelore.store.backend import Haystack
-from sitelore.store.records import Tally, key_of
+from sitelore.store.records import Tally, Witness, key_of
 
 # The system's own table of types may lack these, and browsers are told not to guess.
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -43,6 +45,7 @@ router = APIRouter()
 
 T = TypeVar("T")
 
+_COMMAND = re.compile(r"; [^;]*`sitelore [^;]*$")
 
 _STYLE = Markup(FILES["theme.css"] + FILES["card.css"])
 SIGN_IN_STYLE_HASH = (
@@ -68,7 +71,7 @@ def url(path: str, /, **query: object) -> str:
     return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
-def state_url(seen: Citation | Tally) -> str:
+def state_url(seen: Citation | Tally | Witness) -> str:
     return url("/run", id=seen.trajectory, state=seen.state)
 
 
@@ -88,12 +91,21 @@ def sight_url(site: str, sight: Sight) -> str:
     return url("/screen", site=site, key=f"{sight.place.key:x}", view=f"{sight.view.key:x}")
 
 
+def advice_url(site: str, seen: Citation | Tally, goal: str = "") -> str:
+    return url("/advice", site=site, at=f"{seen.trajectory}:{seen.state}", goal=goal)
+
+
 def screenshot_url(path: Path) -> str:
     return f"/api/v1/screenshots/{path.name}"
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _as_action(step: Step) -> Action:
+    value = f"{{{step.placeholder}}}" if step.placeholder and step.example else step.value
+    return Action(step.verb, step.role, step.name, value)
 
 
 def _blocks(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
@@ -111,7 +123,9 @@ _TEMPLATES = Environment(
 )
 
 _TEMPLATES.globals |= {
+    "advice_url": advice_url,
     "asset_url": asset_url,
+    "contrast": contrast,
     "name_of": name_of,
     "screen_key": screen_key,
     "screen_url": screen_url,
@@ -124,18 +138,20 @@ _TEMPLATES.globals |= {
 _TEMPLATES.tests["screen"] = lambda where: isinstance(where, Screen)
 
 _TEMPLATES.filters |= {
+    "as_action": _as_action,
     "blocks": _blocks,
     "members": members,
     "run_name": run_name,
+    "stretches": stretches,
     "text": text_of,
     "title_of": title_of,
     "clip": clip,
     "counted": _count,
     "day": day,
     "effect_lines": effect_lines,
+    "error_cause": error_cause,
     "remedy_lines": remedy_lines,
     "trouble_lines": trouble_lines,
-    "times": times,
 }
 
 
@@ -201,13 +217,15 @@ class Recent(Generic[T]):
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
+    """Where a command would find what is missing, the page's links do."""
+    is_malformed = status == HTTPStatus.UNPROCESSABLE_ENTITY
     return render(
         "error.html",
         status,
         style=_STYLE,
-        title=HTTPStatus(status).phrase.capitalize(),
+        title="That cannot be read" if is_malformed else HTTPStatus(status).phrase.capitalize(),
         code=status,
-        message=message,
+        message=_COMMAND.sub("", message) if status == HTTPStatus.NOT_FOUND else message,
     )
 
 

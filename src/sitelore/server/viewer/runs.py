@@ -10,16 +10,21 @@ from fastapi.responses import PlainTextResponse
 from sitelore.atlas.faults import error_cause
 from sitelore.atlas.moves import read_moves
 from sitelore.atlas.screens import Sight, see
+from sitelore.atlas.sitemap import site_map
 from sitelore.errors import NotFound
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
 from sitelore.memory.service import Stored
-from sitelore.page.actions import Action, read_actions
+from sitelore.memory.transcript import actions_into, error_of
+from sitelore.pack.notes import notes_on
+from sitelore.pack.survey import labels_of
+from sitelore.page.actions import Action
 from sitelore.page.diff import Difference, compare
-from sitelore.page.read import Page, read_page
+from sitelore.page.read import read_page
 from sitelore.page.sections import Zone
 from sitelore.server.viewer.render import Recent, having, paged, render
-from sitelore.sites import host_of, site_of
+from sitelore.sites import host_of
+from sitelore.store.records import site_name
 from sitelore.trajectory import State
 
 _RUNS_A_PAGE = 50
@@ -59,9 +64,8 @@ def entries(states: Sequence[State], indexes: range) -> Iterator[Entry]:
     read = lru_cache(maxsize=8)(read_page)  # a run shows the same page again and again
     for index in indexes:
         state = states[index]
-        before = read(states[index - 1].text) if index else None
         title = read(state.text).title or state.url
-        yield Entry(index, title, _action(state, before), bool(state.error))
+        yield Entry(index, title, actions_into(states, index, read), bool(state.error))
 
 
 def step(states: Sequence[State], index: int) -> Step:
@@ -74,23 +78,22 @@ def step(states: Sequence[State], index: int) -> Step:
     moves = read_moves(near, sights, list(range(len(near))))
     move = next((each for each in moves if each.state == index - start), None)
     sight, before = sights[index - start], sights[index - start - 1] if index else None
+    pages = {each.text: seen.page for each, seen in zip(near, sights, strict=True)}
+
+    def action_into(at: int) -> list[Action]:
+        return actions_into(states, at, pages.__getitem__) if at < len(states) else []
+
     return Step(
         state,
         sight,
-        action=_action(state, before.page if before else None),
+        action=action_into(index),
         error=error_cause(state.error) if state.error else "",
-        next_action=_action(states[index + 1], sight.page) if index + 1 < len(states) else [],
+        next_action=action_into(index + 1),
         came_from=before if before and before.place != sight.place else None,
         difference=compare(before.lines, sight.lines) if before else None,
         complaints=move.complaints if move else [],
         kept_its_form=bool(move and move.keeps_its_form),
     )
-
-
-def _action(state: State, before: Page | None) -> list[Action]:
-    if not (state.action or "").strip():
-        return []
-    return read_actions(state.action or "", before.elements if before else {})
 
 
 def routes(engine: Engine) -> APIRouter:
@@ -113,10 +116,13 @@ def routes(engine: Engine) -> APIRouter:
         found = everything if where == EVERYTHING else engine.runs(where)
         found = having(q, found, lambda run: " ".join([run.id, run.goal, *run.tags]))
         found.sort(key=lambda run: run.time, reverse=True)
+        names = {site, *(name for run in everything for name in run.sites)} - {""}
+        with engine.read(EVERYTHING) as haystack:
+            labels = labels_of(site_map(haystack), names)
         return render(
             "runs.html",
             shown=paged(request, found, page, _RUNS_A_PAGE),
-            sites=sorted({site, *(name for run in everything for name in run.sites)} - {""}),
+            labels=labels,
             chosen_site=site,
             outcome=where.outcome,
             q=q,
@@ -125,34 +131,37 @@ def routes(engine: Engine) -> APIRouter:
 
     @router.get("/run")
     def run(id: str, state: int = 0) -> Response:
-        stored = _load(engine, id, state)
+        stored = load_state(engine, id, state)
         states = stored.trajectory.states
         start = state - state % _STEPS_A_PAGE
         listed = range(start, min(start + _STEPS_A_PAGE, len(states)))
-        with engine.backend.read(Filter.of(id)) as haystack:
-            declared = haystack.declared_sites()
+        with engine.read(Filter.of(id)) as haystack:
+            declared, notes = haystack.declared_sites(), haystack.notes()
         sites = stored.run.sites(declared)
-        here = stored.run.labels.site or site_of(host_of(states[state].url), declared)
+        here = site_name(host_of(states[state].url), stored.run.labels.site, declared, None)
+        shown = step(states, state)
         return render(
             "run.html",
             run=stored.run,
+            error=error_of(stored.trajectory),
             sites=sites,
             here=here if here in sites else None,
             index=state,
-            step=step(states, state),
+            step=shown,
+            notes=notes_on(notes, shown.sight.place, here, declared),
             picture=stored.screenshots.get(state),
             outline=outlines.get((stored.run.digest, start), lambda: [*entries(states, listed)]),
         )
 
     @router.get("/run/text")
     def recorded_text(id: str, state: int = 0) -> Response:
-        text = _load(engine, id, state).trajectory.states[state].text
+        text = load_state(engine, id, state).trajectory.states[state].text
         return PlainTextResponse(text.encode(errors="replace"))
 
     return router
 
 
-def _load(engine: Engine, trajectory_id: str, state: int) -> Stored:
+def load_state(engine: Engine, trajectory_id: str, state: int) -> Stored:
     stored = engine.load(trajectory_id)
     if not 0 <= state < stored.run.states:
         raise NotFound(f"that run has no state {state}; its last is {stored.run.states - 1}")

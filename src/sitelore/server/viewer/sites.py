@@ -4,17 +4,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from sitelore.atlas.facts import Place, View, from_unit
-from sitelore.atlas.sitemap import History, Screen
+from sitelore.atlas.sitemap import History, Screen, SiteMap, site_map
 from sitelore.errors import NotFound
-from sitelore.filters import Filter
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Citation
+from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
+from sitelore.pack.markdown import cite
 from sitelore.pack.notes import notes_on_screen
 from sitelore.pack.portrait import portraits
-from sitelore.pack.survey import Site, activity_by_site, survey
+from sitelore.pack.survey import Finding, Site, activity_by_site, survey
+from sitelore.page.read import read_page
 from sitelore.server.viewer.map import at_first, draw
 from sitelore.server.viewer.render import (
     Picture,
@@ -25,8 +30,10 @@ from sitelore.server.viewer.render import (
     render,
     screen_key,
 )
+from sitelore.server.viewer.runs import load_state
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
+from sitelore.trajectory import State
 
 _SURVEYS_KEPT = 4
 _A_PAGE = 24
@@ -41,20 +48,24 @@ def routes(engine: Engine) -> APIRouter:
     def surveyed(name: str) -> Iterator[tuple[Haystack, Site]]:
         """A survey holds until the store's runs change, whichever process changes them."""
         with engine.read(Filter.of(site=name)) as haystack:
-            edition = name, haystack.edition()
-            yield haystack, surveys.get(edition, lambda: _survey(haystack, name))
+            edition = haystack.edition()
+            # Other sites of its application help to tell a site's screens, as in packs.
+            with engine.read(EVERYTHING) as everything:
+                sitemap = site_map(everything)
+            key = name, edition, sitemap
+            yield haystack, surveys.get(key, lambda: _survey(haystack, sitemap, name))
 
     @router.get("/map")
-    def site_map(site: str, q: str = "", unfold: str = "") -> Response:
+    def map_of_site(site: str, q: str = "", unfold: str = "") -> Response:
         with surveyed(site) as (_, known):
             found = having(q, known.screens, _names)
         keys = unfold.split()
         unfolded = {s for key, screens in _by_key(known).items() if key in keys for s in screens}
-        wanted = found if q.strip() or "all" in keys else at_first(known)
+        is_chosen = bool(q.strip()) or "all" in keys
         return render(
             "map.html",
             site=known,
-            drawing=draw(known, wanted, unfolded),
+            drawing=draw(known, found if is_chosen else at_first(known), unfolded),
             q=q.strip(),
             found=set(found if q.strip() else ()),
             unfold=keys,
@@ -88,8 +99,8 @@ def routes(engine: Engine) -> APIRouter:
     ) -> Response:
         with surveyed(site) as (haystack, known):
             through = _screen(haystack, known, screen) if screen else None
-        found = known.workflows_through.get(through, []) if through else known.workflows
-        found = having(q, found, lambda w: " ".join([w.unit.text, *(f.goal for f, _ in w.forms)]))
+        found = known.tasks_through.get(through, []) if through else known.tasks
+        found = having(q, found, lambda t: " ".join(t.goals + [w.unit.text for w in t.workflows]))
         shown = paged(request, found, page, _A_PAGE)
         return render("workflows.html", site=known, q=q, shown=shown, through=through)
 
@@ -101,12 +112,61 @@ def routes(engine: Engine) -> APIRouter:
             pictures = _pictures(haystack, (pitfall.seen for pitfall in shown.entries))
         return render("pitfalls.html", site=known, q=q, shown=shown, pictures=pictures)
 
+    @router.get("/runs/of")
+    def witnesses(
+        request: Request, site: str, lesson: str = "", task: str = "", page: int = 1
+    ) -> Response:
+        with surveyed(site) as (haystack, known):
+            goals = {run.id: run.goal for run in haystack.runs()}
+        finding = _finding(known, task or lesson)
+        whole = next((each for each in known.tasks if task and finding in each.workflows), None)
+        shown = paged(request, (whole or finding).runs, page, 2 * _A_PAGE)
+        return render(
+            "witnesses.html", site=known, fact=finding.fact, is_task=whole, shown=shown, goals=goals
+        )
+
+    @router.get("/advice")
+    def advice(site: str, at: str = "", goal: str = "") -> Response:
+        with surveyed(site) as (haystack, known):
+            in_order = sorted(known.screens, key=lambda screen: -screen.visits.starts)
+            histories = known.map.usual_histories(haystack, in_order)
+        pages = {cite(history.usual.seen): screen.name for screen, history in histories.items()}
+        if not (cited := Citation.parse(at) if at else next(iter(pages), None)):
+            raise NotFound("no run saw a whole page of this site, so there is none to advise on")
+        stored = load_state(engine, cited.trajectory, cited.state)
+        state, goal = stored.trajectory.states[cited.state], goal.strip()
+        # As an agent asks: with the page alone, and none of what its run went on to do.
+        given = engine.advise(goal, State(state.text, state.url), DEFAULT_ADVICE_BUDGET, EVERYTHING)
+        sources = engine.runs(Filter.of([each.trajectory for each in given.citations]))
+        page = read_page(state.text)
+        return render(
+            "advice.html",
+            site=known,
+            pages={cited: page.title or str(cited)} | pages,
+            at=cited,
+            goal=goal,
+            advice=given,
+            sources={run.id: run for run in sources},
+            page=page,
+            address=state.url,
+            picture=stored.screenshots.get(cited.state),
+        )
+
     return router
 
 
-def _survey(haystack: Haystack, name: str) -> Site:
+def _finding(site: Site, key: str) -> Finding[Any]:
+    """By any of its forms, so that a link holds when a later run makes another the most telling."""
+    workflows = (workflow for task in site.tasks for workflow in task.workflows)
+    findings: Iterable[Finding[Any]] = chain(site.pitfalls, site.ways, site.effects, workflows)
+    if found := next((each for each in findings if key in map("{:x}".format, each.keys)), None):
+        return found
+    raise NotFound("no stored run teaches that; its runs may have been forgotten")
+
+
+def _survey(haystack: Haystack, sitemap: SiteMap, name: str) -> Site:
     if activity := activity_by_site(haystack).get(name):
-        return survey(haystack, name, activity)
+        return survey(haystack, sitemap, name, activity)
     raise NotFound(f"no stored run visited a site named {name!r:.200}; the first page lists them")
 
 

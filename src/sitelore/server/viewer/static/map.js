@@ -34,10 +34,11 @@ let scale = 1;
 
 for (const button of document.querySelectorAll("[data-zoom]")) {
   button.addEventListener("click", () => {
-    const fitting = Math.min(frame.clientWidth / whole.width, frame.clientHeight / whole.height, 1);
-    const wanted = button.dataset.zoom === "fit" ? (scale === fitting ? 1 : fitting) : scale * button.dataset.zoom;
+    const entire = Math.min(frame.clientWidth / whole.width, frame.clientHeight / whole.height, 1);
+    const fitting = Math.max(entire, frame.dataset.smallest); // as much as can still be read
+    const wanted = button.dataset.zoom === "fit" ? fitting : scale * button.dataset.zoom;
     const [left, top] = [frame.scrollLeft / scale, frame.scrollTop / scale];
-    scale = Math.min(Math.max(wanted, fitting), 2);
+    scale = Math.min(Math.max(wanted, entire), 2);
     picture.setAttribute("width", Math.floor(whole.width * scale));
     picture.setAttribute("height", Math.floor(whole.height * scale));
     frame.scrollTo(left * scale, top * scale);
