@@ -71,7 +71,7 @@ def main() -> None:
     calls = [call for run in runs[:: len(runs) // given.tasks or 1] for call in calls_of(run)]
     browser_calls = [call for call in calls if call[2]]
     with tempfile.TemporaryDirectory() as folder:
-        store = ["--store", given.store or f"{folder}/store", "--embedder", "none"]
+        store = ["--store", given.store or f"{folder}/store"]
         if not given.store:
             subprocess.run([*SITELORE, "add", given.corpus, "--no-screenshots", *store], check=True)
         server = replayer(Path(folder), [result for _, _, result in browser_calls])

@@ -21,8 +21,8 @@ def test_a_filtered_pack_is_that_of_a_store_with_only_those_runs(
     tmp_path: Path, endpoint: Endpoint, embedder: str
 ) -> None:
     def evidence(memory: Memory, **conditions: Any) -> list[tuple]:
-        pack = memory.query(QUESTION, png(2), screenshots=3, **conditions)
-        # Sorted, since ranking may use store-wide statistics.
+        # Ranking may use store-wide statistics, so all is sorted, and nothing is left out for room.
+        pack = memory.query(QUESTION, png(2), budget=10**6, screenshots=3, **conditions)
         return sorted((i.text, i.screenshot and i.screenshot.name) for i in pack.items)
 
     with Memory("whole", embedder=embedder) as whole, Memory("part", embedder=embedder) as part:
