@@ -11,7 +11,7 @@ import pytest
 import sitelore as library
 from sitelore import limits
 from sitelore.cli import app
-from sitelore.cli.add import SAMPLE
+from sitelore.formats.sources import SAMPLE
 from tests.commands import sitelore
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sitelore.cli.add import SAMPLE
+from sitelore.formats.sources import SAMPLE
 from tests.commands import PATIENCE, SITELORE, process, python, sitelore, started, stored_ids
 from tests.runs import many_runs, pictured, png, run, write_lines
 

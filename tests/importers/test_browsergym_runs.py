@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pickle
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from tests.importers.traces import (
     steps_of,
     write_episode,
 )
+from tests.serving import serving
 
 TWINS = {"laptop_12": "3fc7a996", "210_29": "7eb8e81e", "seed50": "2b49bb73"}
 
@@ -147,6 +149,25 @@ def test_folders_with_one_name_and_no_date_do_not_collide():
     write_episode("first/order_seed7", order_steps())
     write_episode("second/order_seed7", order_steps()[:2])
     assert sitelore("add", "first", "second").out == "Added 2 runs.\n"
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_folders_with_one_dated_name_do_not_collide(is_served, store):
+    later = [each | {"profiling": {"env_start": 1740900000.0}} for each in order_steps()]
+    for folder, steps in (("a", order_steps()), ("b", order_steps()[:2]), ("c", later[:2])):
+        write_episode(f"{folder}/{EPISODE}", steps)
+    with serving(store) if is_served else nullcontext(store) as where:
+
+        def add(*arguments):
+            return sitelore("add", *arguments, "--store", where).out
+
+        assert add("a", "b") == "Added 2 runs.\n"
+        assert add("c") == "Added 1 run.\n"
+        assert add("c", "b", "a") == "Added 0 runs, 3 unchanged.\n"
+        write_episode(f"c/{EPISODE}", later)
+        assert add("c", "--replace") == "Added 0 runs, 1 replaced.\n"
+        assert add("a", "b") == "Added 0 runs, 2 unchanged.\n"
+    assert stored_ids()[0] == EPISODE
 
 
 class MakesFolder:

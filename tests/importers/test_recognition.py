@@ -126,6 +126,24 @@ def test_files_that_are_passed_over_are_named(mixed):
     assert said.err.endswith("2 other files: passed over: it is in no format that sitelore reads\n")
 
 
+def test_what_lies_beside_an_episode_or_a_data_set_is_added_or_named():
+    episode = traces.write_episode("episode", traces.order_steps())
+    traces.write_episode(episode / "nested", traces.order_steps()[:2])
+    (episode / "render_7.html").write_text(traces.render())
+    (episode / "package_versions.txt").write_text("browsergym==1")
+    Path("set").mkdir()
+    for name in ("episode/run.json", "set/trajectories.jsonl", "set/more.jsonl"):
+        write_lines(name, [run(name)])
+    for name in ("episode/table.csv", "set/questions.jsonl"):
+        Path(name).write_text("{}")
+    said = sitelore("add", episode, "set", "--json").json
+    assert said["added"] == 5
+    assert [each["place"] for each in said["passed_over"]] == [
+        "episode/table.csv",
+        "set/more.jsonl",
+    ]
+
+
 def test_pages_under_other_keys_are_reported_with_the_keys():
     first, second, third = sitelore(
         "add", traces.CASES / "11-plain-other-keys.jsonl"

@@ -11,8 +11,8 @@ from PIL import Image
 from benchmarks.tokens import reference_counter
 from sitelore import Memory
 from sitelore.bench.metrics import recalled
-from sitelore.cli.add import SAMPLE
 from sitelore.formats.files import read_paths
+from sitelore.formats.sources import SAMPLE
 from sitelore.models.text import image_tokens, text_tokens
 from sitelore.page.read import read_page
 

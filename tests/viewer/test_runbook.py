@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sitelore.cli.add import SAMPLE
 from sitelore.errors import StoreError
 from sitelore.formats.files import read_paths
+from sitelore.formats.sources import SAMPLE
 from sitelore.pack.runbook import link, plain
 from sitelore.pack.runbook_folder import write_folder
 from tests import runs

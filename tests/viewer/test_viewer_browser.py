@@ -4,7 +4,7 @@ from itertools import combinations
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests import runs
 from tests.commands import stored_ids
@@ -15,26 +15,6 @@ pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("viewer")]
 
 NARROW = {"width": 360, "height": 740}
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def tab(browser, store):
-    """Fails the test on a script's error, a breach of the policy or a request that leaves."""
-    with serving(store) as url, browser.new_context(base_url=url) as context:
-        page, troubles = context.new_page(), []
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("request", lambda sent: sent.url.startswith(url) or troubles.append(sent.url))
-        yield page
-    assert troubles == []
 
 
 def test_a_question_leads_to_the_state_that_it_cites(tab, add, tmp_path):

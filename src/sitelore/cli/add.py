@@ -23,7 +23,7 @@ from sitelore.cli import options
 from sitelore.cli.output import embedding_progress, say, say_json, table, tracked, warn
 from sitelore.errors import Conflict, InvalidInput
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME
-from sitelore.formats.sources import Problem, Source
+from sitelore.formats.sources import SAMPLE, Problem, Source
 from sitelore.memory.memory import Memory
 from sitelore.pack.markdown import count
 from sitelore.page.actions import clip
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
     from sitelore.memory.ingest import AddReport
 
 _GOAL_WIDTH = 60
-
-SAMPLE = Path(__file__).parent.parent / "sample"
 
 _BUDGET = 700
 _PER_KIND = 2

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitelore.formats.importers.browsergym import is_earlier_attempt, is_episode
+from sitelore.formats.importers.browsergym import is_earlier_attempt, is_episode, is_of_episode
 from sitelore.formats.importers.playwright import SESSION_FOLDER
 from sitelore.formats.sources import Problem
 
 UNKNOWN = "it is in no format that sitelore reads"
 
+_IN_A_DATA_SET = "of a data set's folder only the trajectories are read; add this on its own"
 _JSON = (".json", ".jsonl", ".ndjson")
 _OTHER = (".html", ".htm", ".md", ".yml", ".yaml", ".txt", ".zip")
 _NEVER_RUNS = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".webm", ".log")
@@ -60,23 +61,34 @@ def _walk(folder: Path, is_named: bool = False) -> Iterator[Candidate | Problem]
         return
     names = {path.name for path in entries}
     stems = {path.name.partition(".")[0] for path in files if _ends(path, _JSON)}
-    if is_episode(names):
+    if "sitelore.db" in names:
+        yield Candidate(folder, reason="it holds a store, whose runs `sitelore copy` brings over")
+        return
+    if {"trajectories", "questions"} <= stems:
+        for path in (*files, *folders):
+            if path.name.startswith("trajectories") and _ends(path, _JSON):
+                yield Candidate(path)
+            elif not path.name.startswith("questions") and "screenshots" not in path.name:
+                yield Candidate(path, reason=_IN_A_DATA_SET)
+        return
+    if has_episode := is_episode(names):
         # An attempt was often repeated because it broke.
         yield Candidate(folder, True, is_optional=not is_named and is_earlier_attempt(folder))
-    elif {"trajectories", "questions"} <= stems:  # a data set, whose other files are not runs
-        yield from (
-            Candidate(p) for p in files if p.name.startswith("trajectories") and _ends(p, _JSON)
-        )
-    elif "sitelore.db" not in names:  # nor are a store's
-        has_results = any(name.startswith(_WRITTEN_WITH_RESULTS) for name in names)
-        for file in _without_snapshots(files, names):
-            is_other = has_results or _ends(file, _KEPT_WITH_TRANSCRIPTS) or not _ends(file, _JSON)
-            yield Candidate(file, is_optional=is_other, reason=_reason(file, names))
-        for below in folders:
-            if below.name == "traces" and any(name.startswith("render_") for name in names):
-                yield Candidate(below, reason="its runs are read from the renders beside it")
-            elif below.name != "tool-results":  # those are read with their transcript
-                yield from _walk(below)
+        files, folders = ([p for p in ps if not is_of_episode(p.name)] for ps in (files, folders))
+    has_results = has_episode or any(name.startswith(_WRITTEN_WITH_RESULTS) for name in names)
+    for file in _without_snapshots(files, names):
+        is_other = has_results or _ends(file, _KEPT_WITH_TRANSCRIPTS) or not _ends(file, _JSON)
+        yield Candidate(file, is_optional=is_other, reason=_reason(file, names))
+    for below in folders:
+        if below.name == "traces" and any(name.startswith("render_") for name in names):
+            yield Candidate(below, reason="its runs are read from the renders beside it")
+        elif below.name != "tool-results":  # those are read with their transcript
+            yield from _walk(below)
+
+
+def is_unseen(file: Path) -> bool:
+    """Whether a search of its folder says nothing of it."""
+    return file.name.startswith(".") or _ends(file, _NEVER_RUNS)
 
 
 def _reason(file: Path, names: set[str]) -> str:

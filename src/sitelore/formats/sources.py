@@ -11,6 +11,8 @@ from typing import Any
 from sitelore.limits import MAX_SCREENSHOT_BYTES
 from sitelore.trajectory import Trajectory
 
+SAMPLE = Path(__file__).parent.parent / "sample"
+
 _MEDIA_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"RIFF": "webp", b"GIF8": "gif"}
 
 

@@ -3,7 +3,7 @@
 import io
 import os
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -12,20 +12,34 @@ from tempfile import TemporaryDirectory
 from sitelore.errors import InvalidInput
 from sitelore.formats.archives import ZIP_ERRORS, ZIP_START, check_members, unpack
 from sitelore.formats.files import read_paths
+from sitelore.formats.folders import is_unseen
 from sitelore.formats.importers import playwright_trace
 from sitelore.formats.redaction import Redaction
-from sitelore.formats.sources import Problem, Source, is_inline, portable_record, with_screenshots
+from sitelore.formats.sources import (
+    Format,
+    Problem,
+    Source,
+    is_inline,
+    portable_record,
+    with_screenshots,
+)
 from sitelore.trajectory import Trajectory
 
 _BY_FORMAT = Redaction()
+_WITH_LOGS = {Format.BROWSERGYM, Format.WEBARENA}
+_UNUSED = "it holds no run, and is no screenshot that a run of this upload names"
 
 
 def read_uploads(
-    files: Iterable[tuple[str, bytes]], redaction: Redaction = _BY_FORMAT
+    files: Iterable[tuple[str, bytes]],
+    redaction: Redaction = _BY_FORMAT,
+    *,
+    pass_over: Callable[[Problem], object] = lambda problem: None,
 ) -> Iterator[Source | Problem]:
     """Each file is a name, which may be a relative path, and its content. Zip files are unpacked.
 
-    The runs come with their screenshots inline and with no folder.
+    The runs come with their screenshots inline and with no folder. `pass_over` is told of each
+    file that holds no run and serves none. Images within folders are not told of.
     """
     with TemporaryDirectory(prefix="sitelore-") as private:
         # Importers look up to two folders above a file, so those are ours too, and empty.
@@ -38,14 +52,27 @@ def read_uploads(
             except InvalidInput as error:
                 yield Problem(name, str(error))
         is_lone = len(saved) == 1 and saved[0].parent == root
+        unused = set() if is_lone else {p for p in saved if p.parent == root and is_unseen(p)}
+
+        def within(found: Problem | Source) -> str:
+            return found.place.removeprefix(str(root)).lstrip(os.sep) or "the upload"
+
         for result in read_paths(
-            saved if is_lone or not saved else [root], redaction, is_confined=True
+            saved if is_lone or not saved else [root],
+            redaction,
+            pass_over=lambda problem: pass_over(Problem(within(problem), problem.cause)),
+            is_confined=True,
         ):
-            place = result.place.removeprefix(str(root)).lstrip(os.sep) or "the upload"
             if isinstance(result, Problem):
-                yield Problem(place, result.cause)
-            else:
-                yield replace(result, trajectory=_inlined(result, root), place=place, folder=None)
+                yield Problem(within(result), result.cause)
+                continue
+            trajectory, used = _inlined(result, root)
+            unused -= used | {
+                p for p in unused if p.suffix == ".log" and result.format in _WITH_LOGS
+            }
+            yield replace(result, trajectory=trajectory, place=within(result), folder=None)
+        for path in sorted(unused):
+            pass_over(Problem(path.name, _UNUSED))
 
 
 def _save(root: Path, name: str, content: bytes) -> list[Path]:
@@ -85,8 +112,8 @@ def _write(path: Path, content: bytes) -> Path:
     return path
 
 
-def _inlined(source: Source, root: Path) -> Trajectory:
-    """Screenshots that the upload lacks stay as they were written, and so count as unreadable."""
+def _inlined(source: Source, root: Path) -> tuple[Trajectory, set[Path]]:
+    """And the files of its screenshots. Those that the upload lacks stay as they were written."""
     states = source.trajectory.states
     named = {
         i: str(s.screenshot)
@@ -98,7 +125,7 @@ def _inlined(source: Source, root: Path) -> Trajectory:
         portable_record(with_screenshots(source.trajectory, found), root)
     )
     unread = {i: name for i, name in named.items() if not is_inline(inlined.states[i].screenshot)}
-    return with_screenshots(inlined, unread)
+    return with_screenshots(inlined, unread), {Path(path) for path in found.values() if path}
 
 
 def _within(root: Path, folder: Path, written: str) -> str | None:

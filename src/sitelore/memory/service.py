@@ -180,10 +180,19 @@ class Service(Protocol):
         """Goes on past bad runs, and reports them. `progress` is that of the embedding."""
         from sitelore.memory.ingest import AddReport
 
+        sources = self.told_apart(sources)
         outcomes = self.ingest(sources, replace=replace, screenshots=screenshots, workers=workers)
         report = AddReport.of(outcomes)
         self.embed(progress)
         return report
+
+    def told_apart(self, sources: "Iterable[Source | Problem]") -> "Iterator[Source | Problem]":
+        """With other ids for the runs whose folders have the names of other runs."""
+        from sitelore.memory.namesakes import told_apart
+
+        return told_apart(
+            sources, lambda id: next((r.time for r in self.runs(Filter.of(id))), None)
+        )
 
     def query(
         self,

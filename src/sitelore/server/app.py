@@ -5,12 +5,10 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import cache, partial
 from importlib.metadata import version
-from typing import Annotated
 
 import uvicorn
-from fastapi import APIRouter, FastAPI, Form, Request, Response
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -20,10 +18,10 @@ from sitelore.memory.engine import Engine
 from sitelore.models.roles import Models
 from sitelore.server.api import Json, api, refuse
 from sitelore.server.document import completed
-from sitelore.server.guard import COOKIE, HEALTH, MCP, SIGN_IN, Guard, Rules, local_path
+from sitelore.server.guard import HEALTH, MCP, Guard, Rules
 from sitelore.server.mcp import build_mcp, over_http
 from sitelore.server.mcp_tools import STEP_BY_STEP
-from sitelore.server.viewer import SIGN_IN_STYLE_HASH, sign_in_page, viewer
+from sitelore.server.viewer import SIGN_IN_STYLE_HASH, viewer
 from sitelore.server.workers import Workers
 from sitelore.sites import is_loopback
 
@@ -36,27 +34,6 @@ _POLICY = (
 _HEALTHY = {"status": "ok"}
 _SHUTDOWN_SECONDS = 5  # an MCP client may hold a stream open for ever
 _IDLE_SECONDS = 75  # longer than clients keep a connection, so that they are the ones to close it
-
-
-def signing_in(rules: Rules) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
-
-    @router.get(SIGN_IN)
-    def show_form(request: Request) -> Response:
-        return sign_in_page(request, failed=False) if rules.token else RedirectResponse("/", 303)
-
-    @router.post(SIGN_IN)
-    def sign_in(
-        request: Request, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
-    ) -> Response:
-        if not rules.is_token(token.strip()):
-            return sign_in_page(request, failed=True)
-        response = RedirectResponse(local_path(next), 303)
-        secure = request.headers.get("origin", "").startswith("https:")  # even behind a proxy
-        response.set_cookie(COOKIE, rules.session, httponly=True, samesite="lax", secure=secure)
-        return response
-
-    return router
 
 
 def create_app(engine: Engine, rules: Rules, models: Models) -> ASGIApp:
@@ -120,8 +97,7 @@ def _routes(engine: Engine, rules: Rules, models: Models) -> FastAPI:
         return _HEALTHY
 
     app.include_router(api(engine, models))
-    app.include_router(signing_in(rules))
-    app.include_router(viewer(engine))
+    app.include_router(viewer(engine, rules))
     plain_document = app.openapi
     app.openapi = cache(lambda: completed(plain_document()))  # type: ignore[method-assign]
     return app

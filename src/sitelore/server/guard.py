@@ -153,6 +153,15 @@ def local_path(wanted: str) -> str:
     return wanted if _LOCAL_PATH.fullmatch(wanted) else "/"
 
 
+def sender(request: Request) -> str:
+    """The address of the page that sent a form. Empty if the browser does not say."""
+    try:
+        page = urlsplit(request.headers.get("referer", ""))
+    except ValueError:
+        return ""
+    return page.path and local_path(page.path + f"?{page.query}" * bool(page.query))
+
+
 def _check_origin(request: Request) -> None:
     """Another site may link here, and do nothing else."""
     headers = request.headers

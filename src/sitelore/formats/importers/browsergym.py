@@ -21,6 +21,10 @@ from sitelore.trajectory import Outcome, State
 EARLIER_ATTEMPT = "earlier-attempt"
 
 _STEP = re.compile(r"step_(\d{1,9})\.pkl(?:\.gz)?")
+_BESIDE_STEPS = {
+    *("goal_object", "summary_info", "task_info", "steps_info", "package_versions", "tape"),
+    *("pw_traces", "task_video", "chat_video"),
+}
 _DATED = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
 _CODE = re.compile(r"```(?:\w++\n)?((?:(?!```).)++)```|<action>([^<]*+)</action>", re.DOTALL)
 _NUMPY_NUMBERS = {"f8": "<d", "f4": "<f", "i8": "<q", "i4": "<i", "b1": "?"}
@@ -40,6 +44,11 @@ class _Step:
 
 def is_episode(names: Iterable[str]) -> bool:
     return any(name == "exp_args.pkl" or _STEP.fullmatch(name) for name in names)
+
+
+def is_of_episode(name: str) -> bool:
+    """Whether BrowserGym or AgentLab writes a file or folder of this name for an episode."""
+    return is_episode([name]) or name.partition(".")[0] in _BESIDE_STEPS
 
 
 def is_earlier_attempt(folder: Path) -> bool:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import groupby
@@ -30,6 +31,7 @@ from sitelore.pack.tasks import stretches
 from sitelore.page.actions import Action, clip
 from sitelore.page.lines import Line
 from sitelore.page.text import members, run_name, text_of, title_of
+from sitelore.server.guard import sender
 from sitelore.server.viewer.contrast import contrast
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Witness, key_of
@@ -41,6 +43,8 @@ _FOLDER = Path(__file__).parent / "static"
 FILES = {path.name: path.read_text("utf-8") for path in _FOLDER.iterdir() if path.suffix in _TYPES}
 
 router = APIRouter()
+
+IS_SIGNED_IN = ContextVar("is_signed_in", default=False)
 
 
 T = TypeVar("T")
@@ -126,6 +130,7 @@ _TEMPLATES.globals |= {
     "advice_url": advice_url,
     "asset_url": asset_url,
     "contrast": contrast,
+    "is_signed_in": IS_SIGNED_IN.get,
     "name_of": name_of,
     "screen_key": screen_key,
     "screen_url": screen_url,
@@ -234,6 +239,8 @@ def sign_in_page(request: Request, failed: bool) -> Response:
     path, query = request.scope["raw_path"].decode("latin-1"), request.url.query
     if path == "/sign-in":
         wanted = request.query_params.get("next", "/")
+    elif request.method == "POST":  # a form's own address has no page
+        wanted = sender(request) or "/"
     else:
         wanted = f"{path}?{query}" if query else path
     return render("sign_in.html", 401, style=_STYLE, failed=failed, wanted=wanted)

@@ -1,4 +1,4 @@
-// Keyboard shortcuts, and dropping files on any page.
+// Keyboard shortcuts, dropping files on any page, and sending a form once.
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input, select, textarea");
@@ -66,8 +66,28 @@ async function filesIn(entry) {
   }
 }
 
+// A form that writes is sent once. A second request would take the place of the first one's result.
+let sent = null;
+
 addEventListener("submit", (event) => {
-  if (event.target.matches("[action='/add']")) showVeil("Adding…");
+  if (event.target.method !== "post") return;
+  if (sent) return event.preventDefault();
+  sent = event.submitter ?? event.target;
+  sent.ariaDisabled = "true"; // `disabled` would leave the button's value out
+  if (event.target.matches("[action^='/add']")) showVeil("Adding…");
 });
 
-addEventListener("pageshow", () => showVeil(""));
+// If the reply is quick, the second half of a double click lands on a button of the next page.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
+function release() {
+  if (sent) sent.ariaDisabled = null;
+  sent = null;
+  showVeil("");
+}
+
+addEventListener("pageshow", release);
+addEventListener("keydown", (event) => event.key === "Escape" && release());
+window.navigation?.addEventListener("navigateerror", release); // the person pressed Stop
