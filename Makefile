@@ -1,6 +1,7 @@
 # Needs only Python 3.11+ and make: each target installs what it uses, into .tools and .venv.
 PYTHON ?= python3
 UV ?= .tools/bin/uv
+KILLS ?= 400
 BIN := .venv/bin
 # --inexact keeps the groups that other targets installed.
 SYNC := $(UV) sync --locked --inexact --quiet
@@ -36,7 +37,7 @@ part-opensearch: part-gitea
 
 # Kills, a crowd, a full disk and rot. Needs Linux, to mount a small disk that nothing else sees.
 faults: dev
-	unshare --map-root-user --mount $(BIN)/pytest -m soak -rP $(ARGS)
+	KILLS=$(KILLS) unshare --map-root-user --mount $(BIN)/pytest -m soak -rP $(ARGS)
 
 fuzz: dev
 	$(BIN)/python -m tests.fuzzing $(ARGS)

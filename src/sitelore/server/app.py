@@ -1,8 +1,8 @@
 """Puts the API, MCP and the viewer behind one guard, and serves them."""
 
 import socket
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from importlib.metadata import version
 
@@ -22,7 +22,7 @@ from sitelore.server.guard import HEALTH, MCP, Guard, Rules
 from sitelore.server.mcp import build_mcp, over_http
 from sitelore.server.mcp_tools import STEP_BY_STEP
 from sitelore.server.viewer import SIGN_IN_STYLE_HASH, viewer
-from sitelore.server.workers import Workers
+from sitelore.server.workers import Recipe, Workers
 from sitelore.sites import is_loopback
 
 _POLICY = (
@@ -46,29 +46,19 @@ def app_with_workers(
     open_engine: Callable[[], Engine], rules: Rules, models: Models, turns: int
 ) -> Iterator[ASGIApp]:
     """This process keeps the guard and `/health`. Each worker opens the store for itself."""
-    make_app = partial(_in_a_worker, open_engine, rules, models)
+    recipe = Recipe(open_engine, partial(_routes, rules=rules, models=models))
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         is_health = scope.get("path") == HEALTH and scope["method"] in ("GET", "HEAD")
         await (Json(_HEALTHY) if is_health else workers)(scope, receive, send)
 
-    with closing(Workers(make_app, turns, _may_record)) as workers:
+    with closing(Workers(recipe, turns, _may_record)) as workers:
         yield Guard(app, rules, _POLICY, refuse)
 
 
 def _may_record(path: str, body: bytes) -> bool:
     """A run that is recorded step by step stays in one process's memory until it ends."""
     return path == MCP and any(f'"{name}"'.encode() in body for name in STEP_BY_STEP)
-
-
-@asynccontextmanager
-async def _in_a_worker(
-    open_engine: Callable[[], Engine], rules: Rules, models: Models
-) -> AsyncIterator[ASGIApp]:
-    with closing(open_engine()) as engine:
-        app = _routes(engine, rules, models)
-        async with app.router.lifespan_context(app):
-            yield app
 
 
 def _routes(engine: Engine, rules: Rules, models: Models) -> FastAPI:

@@ -5,6 +5,7 @@ them all. The process that listens only moves bytes, so nothing that is asked ca
 """
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -14,23 +15,32 @@ import socket
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from sitelore.errors import SiteloreError
+from sitelore.memory.engine import Engine
 
 log = logging.getLogger(__name__)
-
-AppMaker = Callable[[], AbstractAsyncContextManager[ASGIApp]]  # is pickled, and called in a worker
 
 _SPARES = 2  # they answer while others are busy with slow requests
 _TURN_SECONDS = 0.25  # a slower request goes on, but no longer keeps the next one waiting
 _END_SECONDS = 30  # to save the runs that MCP clients left open
 _PIECE = 1 << 20  # of a body; the copy of a larger one would be a stall of its own
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a worker gets its app. It may be pickled."""
+
+    open_engine: Callable[[], Engine]
+    make_app: Callable[[Engine], Starlette]
 
 
 class _Line:
@@ -63,11 +73,11 @@ class _Line:
 class _Worker:
     """The listener's side of one process."""
 
-    def __init__(self, make_app: AppMaker, method: str, others: Sequence["_Worker"] = ()) -> None:
+    def __init__(self, recipe: Recipe, method: str, others: Sequence["_Worker"] = ()) -> None:
         self.socket, theirs = socket.socketpair()
         inherited = [each.socket for each in (self, *others)] if method == "fork" else []
         context: Any = multiprocessing.get_context(method)
-        self.process = context.Process(target=_work, args=(make_app, theirs, inherited))
+        self.process = context.Process(target=_work, args=(recipe, theirs, inherited))
         with theirs:
             self.process.start()
         self.busy_since: dict[int, float] = {}  # by request, until its reply begins
@@ -138,9 +148,9 @@ class Workers:
     """
 
     def __init__(
-        self, make_app: AppMaker, turns: int, is_stateful: Callable[[str, bytes], bool]
+        self, recipe: Recipe, turns: int, is_stateful: Callable[[str, bytes], bool]
     ) -> None:
-        self._make_app = make_app
+        self._recipe = recipe
         self._is_stateful = is_stateful
         self._turns = asyncio.Semaphore(turns)
         self._numbers = count(1)
@@ -149,7 +159,7 @@ class Workers:
         # A fork has all the modules already, and costs nothing until it is asked something. Where
         # forks are unsafe, and in place of a worker that died, one is spawned when it is needed.
         for place in range(self._size if sys.platform == "linux" else 0):
-            self._workers[place] = _Worker(make_app, "fork", list(self._workers.values()))
+            self._workers[place] = _Worker(recipe, "fork", list(self._workers.values()))
 
     def close(self) -> None:
         for worker in self._workers.values():
@@ -219,26 +229,27 @@ class Workers:
 
     def _at(self, place: int) -> _Worker:
         if place not in self._workers or self._workers[place].has_ended:
-            self._workers[place] = _Worker(self._make_app, "spawn")
+            self._workers[place] = _Worker(self._recipe, "spawn")
             self._workers[place].connect()
         return self._workers[place]
 
 
-def _work(make_app: AppMaker, own: socket.socket, inherited: list[socket.socket]) -> None:
+def _work(recipe: Recipe, own: socket.socket, inherited: list[socket.socket]) -> None:
     """A worker ends when its line does, even if its parent is killed, and never at a signal."""
+    gc.freeze()  # or a collection would copy every page that it shares
     for each in inherited:
         each.close()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: None)
     try:
-        asyncio.new_event_loop().run_until_complete(_serve(make_app, own))
+        asyncio.new_event_loop().run_until_complete(_serve(recipe, own))
     except SiteloreError as error:
         log.error("%s", error)
         os._exit(1)
     os._exit(0)  # without waiting for the threads of requests that were cut off
 
 
-async def _serve(make_app: AppMaker, own: socket.socket) -> None:
+async def _serve(recipe: Recipe, own: socket.socket) -> None:
     line = _Line(*await asyncio.open_connection(sock=own))
     under_way: dict[int, tuple[asyncio.Queue[Message], asyncio.Task[None]]] = {}
 
@@ -253,10 +264,17 @@ async def _serve(make_app: AppMaker, own: socket.socket) -> None:
     messages = aiter(line)
     if not await anext(messages, None):  # the greeting, which says that the store is ready
         return
-    async with make_app() as app:
-        async for number, message in messages:
-            if message["type"] == "http":
-                queue: asyncio.Queue[Message] = asyncio.Queue()
-                under_way[number] = queue, asyncio.create_task(answer(number, message, queue.get))
-            elif number in under_way:
-                under_way[number][0].put_nowait(message)
+    with closing(recipe.open_engine()) as engine:
+        if not (received := await anext(messages, None)):  # a spare may never need its app
+            return
+        app = recipe.make_app(engine)
+        async with app.router.lifespan_context(app):
+            while received:
+                number, message = received
+                if message["type"] == "http":
+                    queue: asyncio.Queue[Message] = asyncio.Queue()
+                    task = asyncio.create_task(answer(number, message, queue.get))
+                    under_way[number] = queue, task
+                elif number in under_way:
+                    under_way[number][0].put_nowait(message)
+                received = await anext(messages, None)

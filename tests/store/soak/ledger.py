@@ -25,7 +25,7 @@ def audit(store: Path) -> Runs:
     """The store's runs, once it has passed `check` and each is whole and can be found."""
     assert sitelore("check", "--store", store, "--json", status=None).json["faults"] == []
     runs = {record["id"]: record for record in sitelore("export", "--store", store).lines}
-    with Memory(store) as memory:
+    with Memory(store, embedder="none") as memory:
         for id, record in runs.items():
             assert word_of(record) in str(memory.query(word_of(record), budget=1000)), id
             seed = int(Path(record["states"][0]["screenshot"]).stem)
