@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import SITELORE, make_read_only, process, sitelore, stored_ids
+from tests.commands import SITELORE, make_read_only, process, python, sitelore, stored_ids
 from tests.runs import fingerprint, pictured, run, write_lines
 from tests.store.remains import sql
 
@@ -47,6 +47,23 @@ def test_a_lost_or_broken_index_mends_itself(
         harm(path)
     assert ask() == pack
     assert sitelore("check", "--json").json["ok"]
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_an_index_cut_short_under_an_open_store_mends_itself(
+    store: Path, pack: str, share: float
+) -> None:
+    """In a process of its own, which SIGBUS would kill."""
+    code = f"""
+import os, pathlib, sitelore
+with sitelore.Memory("store") as memory:
+    before = str(memory.query("coupon"))
+    for path in pathlib.Path("store").glob("words/*/[0-9a-f]*"):
+        os.truncate(path, int({share} * path.stat().st_size))
+    assert "Coupon" in before == str(memory.query("coupon"))
+"""
+    python(code)
+    assert ask() == pack
 
 
 def test_check_finds_a_flipped_bit_in_the_index(store: Path, pack: str) -> None:

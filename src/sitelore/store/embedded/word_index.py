@@ -72,6 +72,7 @@ class WordIndex:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._opened: tuple[bytes, Snapshot] | None = None
+        self._sizes: dict[str, int] = {}
         self._mutex = threading.Lock()
 
     def snapshot(self) -> Snapshot | None:
@@ -81,7 +82,8 @@ class WordIndex:
                 folder = self._folder()
                 stamp = (folder / _STAMP).read_text()
                 version = (folder.name + stamp).encode() + (folder / "meta.json").read_bytes()
-                if self._opened is None or self._opened[0] != version:
+                if self._opened is None or self._opened[0] != version or _has_shrunk(self._sizes):
+                    self._opened, self._sizes = None, _sizes_in(folder)
                     self._opened = version, _snapshot_of(_open(folder), stamp)
                 return self._opened[1]
         except IndexDamaged:
@@ -239,6 +241,22 @@ def search(
 def _write(path: Path, text: str) -> None:
     (partial := path.with_suffix(".new")).write_text(text)
     partial.replace(path)
+
+
+def _sizes_in(folder: Path) -> dict[str, int]:
+    sizes = {}
+    for path in folder.glob("[0-9a-f]*"):
+        with suppress(FileNotFoundError):  # merged away
+            sizes[str(path)] = path.stat().st_size
+    return sizes
+
+
+def _has_shrunk(sizes: Mapping[str, int]) -> bool:
+    """The files are mapped, and a read past the end of one would kill the process with SIGBUS."""
+    try:
+        return any(os.path.getsize(path) < size for path, size in sizes.items())  # noqa: PTH202
+    except FileNotFoundError:
+        return True
 
 
 def _is_intact(path: Path) -> bool:
