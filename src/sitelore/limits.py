@@ -1,6 +1,7 @@
 """The most that sitelore takes in. Each limit is far above any real run."""
 
 import re
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -15,6 +16,7 @@ MAX_JSON_VALUES = 5_000_000
 MAX_RECORD_CHARS = 512_000_000
 MAX_NESTING = 100
 MAX_SCREENSHOT_BYTES = 64 * 2**20
+MAX_SCREENSHOT_PIXELS = 64_000_000
 MAX_PICKLE_BYTES = 256_000_000
 MAX_PICKLE_OPERATIONS = 10_000_000
 MAX_ARCHIVE_BYTES = 1_000_000_000
@@ -57,17 +59,24 @@ class ValueCount:
         self._in_string = False
         self._escape = ""  # a backslash that ended the last piece
 
+    @property
+    def is_exceeded(self) -> bool:
+        return self._count > MAX_JSON_VALUES
+
     def is_exceeded_by(self, text: str, start: int = 0, end: int | None = None) -> bool:
+        return any(self.is_exceeded for _ in self.outside_strings(text, start, end))
+
+    def outside_strings(self, text: str, start: int = 0, end: int | None = None) -> Iterator[str]:
+        """The rest of the text, in slices, each of which is counted as it is given."""
         end = len(text) if end is None else end
         for at in range(start, end, _SLICE):
             piece = (self._escape + text[at : min(at + _SLICE, end)]).replace("\\\\", "")
             self._escape = "\\" * piece.endswith("\\")
             parts = piece.replace('\\"', "").split('"')
-            self._count += sum(map("".join(parts[self._in_string :: 2]).count, ",[{"))
+            outside = "".join(parts[self._in_string :: 2])
+            self._count += sum(map(outside.count, ",[{"))
             self._in_string ^= len(parts) % 2 == 0
-            if self._count > MAX_JSON_VALUES:
-                return True
-        return False
+            yield outside
 
 
 def check_nesting(value: Any) -> None:

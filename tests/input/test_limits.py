@@ -1,12 +1,15 @@
 """Large input is taken, outsize input is refused, and a file's size costs no memory."""
 
+import io
 import json
 import tracemalloc
+import zlib
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +17,7 @@ from sitelore import InvalidInput, Memory, limits
 from sitelore.formats import stream
 from sitelore.formats.files import read_paths
 from tests.commands import sitelore, stored_ids
-from tests.runs import page, run, word_for, write_lines
+from tests.runs import page, pictured, png, run, word_for, write_lines
 
 
 def nested(depth: int) -> Any:
@@ -121,14 +124,73 @@ def test_a_page_of_too_many_or_too_long_lines_is_refused_unread(
     limits.check_lines("a\n" + "a" * limits.MAX_LINE_CHARS)
 
 
-def test_a_run_stored_before_a_limit_still_opens(monkeypatch: pytest.MonkeyPatch) -> None:
-    sitelore("add", write_lines("f.jsonl", [run("a")]))
-    monkeypatch.setattr(limits, "MAX_PAGE_LINES", 1)
-    assert "lines" in sitelore("add", write_lines("g.jsonl", [run("b")]), status=1).err
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "limits.MAX_PAGE_LINES",
+        "limits.MAX_LINE_CHARS",
+        "limits.MAX_JSON_VALUES",
+        "models.images.MAX_SCREENSHOT_PIXELS",
+    ],
+)
+def test_a_run_stored_before_a_limit_still_opens(
+    monkeypatch: pytest.MonkeyPatch, limit: str
+) -> None:
+    record = pictured(run("a"), Path(), 1)
+    sitelore("add", write_lines("f.jsonl", [record]))
+    monkeypatch.setattr(f"sitelore.{limit}", 1)
+    monkeypatch.setattr(stream, "MAX_JSON_VALUES", limits.MAX_JSON_VALUES)
+    assert sitelore("add", "f.jsonl", "--store", "new", "--json", status=None).err
     sitelore("reindex")
-    sitelore("copy", "store", "other")
-    assert sitelore("export", "--store", "other").lines == [run("a")]
+    sitelore("backup", "backup")
+    sitelore("copy", "backup", "other")
+    sitelore("check", "--store", "other")
+    assert sitelore("export", "--store", "other").lines == [record]
+    assert "Coupon" in sitelore("show", "a:0", "--store", "other").out
     assert "Coupon" in sitelore("query", "coupon", "--store", "other").out
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", [8001, 13_000, 20_000])
+def test_a_screenshot_of_too_many_pixels_is_refused_undecoded(memory: Memory, side: int) -> None:
+    header = b"IHDR" + 2 * side.to_bytes(4) + png(1)[24:29]
+    image = png(1)[:12] + header + zlib.crc32(header).to_bytes(4) + png(1)[33:]
+    with pytest.raises(InvalidInput, match="over 64,000,000 pixels"):
+        memory.query("coupon", image)
+
+
+@pytest.mark.parametrize("layout", ["{}\n{}", "[{},{}]"])
+def test_an_outsize_record_is_refused_without_being_held(
+    monkeypatch: pytest.MonkeyPatch, layout: str
+) -> None:
+    limit = 40_000_000
+    monkeypatch.setattr(stream, "MAX_RECORD_CHARS", limit)
+    text = layout.format(
+        json.dumps(run("big", x='}"é' + "x" * (limit + 2**21))), json.dumps(run("a"))
+    )
+    Path("f").write_bytes(zstandard.compress(text.encode()))
+    tracemalloc.start()
+    try:
+        refused, taken = read_paths([Path("f")])
+        with pytest.raises(InvalidInput, match=limits.TOO_LARGE):
+            stream.read_text(Path("f"))  # as the formats with one run a file are read
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (refused.cause, taken.trajectory.id) == (limits.TOO_LARGE, "a")
+    assert peak < limit / 2
+
+
+@given(st.lists(st.recursive(st.text('\\"]}[{é'), st.lists), min_size=1), st.integers(1, 9))
+def test_large_records_within_the_limits_are_read_however_they_are_cut(
+    values: list[Any], size: int
+) -> None:
+    records = [{"x": value} for value in values]
+    texts = [json.dumps(record, ensure_ascii=False) for record in records]
+    file = io.BufferedReader(io.BytesIO("".join(texts).encode()))
+    small = {"_CHUNK": size, "_LARGE": 0, "MAX_RECORD_CHARS": max(map(len, texts))}
+    with mock.patch.multiple(stream, **small):
+        assert [found.value for found in stream.read_records(file)] == records
 
 
 def test_a_record_of_too_many_values_is_refused_before_most_of_it_is_parsed(
@@ -137,6 +199,7 @@ def test_a_record_of_too_many_values_is_refused_before_most_of_it_is_parsed(
     monkeypatch.setattr(limits, "MAX_JSON_VALUES", 1000)
     monkeypatch.setattr(stream, "MAX_JSON_VALUES", 1000)
     monkeypatch.setattr(stream, "_CHUNK", 10_000)
+    monkeypatch.setattr(stream, "_LARGE", 20_000)
     path = write_lines("f.jsonl", [{"id": "x", "states": [{}] * 500_000}, run("a")])
     tracemalloc.start()
     try:

@@ -10,8 +10,10 @@ import io
 import json
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +30,13 @@ from sitelore.limits import (
 )
 
 _CHUNK = 1 << 20
+_LARGE = 1 << 21  # a record that goes on past this is measured before more of it is parsed
 _OPENING = 1 << 16
 _OVERLAP = 256  # a pattern that `skip_to` seeks may span this much
 
 _DECODER = json.JSONDecoder(strict=False)  # tabs and line ends may stand raw in a string
 _NEXT_VALUE = re.compile(r"[^\s,\ufeff]")  # files that were joined keep their BOMs
+_BRACKET = re.compile(r"[][{}]")
 _FIRST_KEY = re.compile(r'\{\s*("[^"\\\n]{0,100}")')
 _LONGEST_TOKEN = 16  # a fault this near the end of the window may be only a token cut in two
 
@@ -47,7 +51,8 @@ class TextWindow:
         self.indent: int | None = 0  # None once the line has shown more than white space
         self.damage: str | None = None  # why the file could not be read to its end
         self._column = 1
-        self._pieces = _decode(file)
+        self._unread = self._until_damaged(_decode(file))
+        self._previewed: deque[bytearray] = deque()
 
     def opening(self) -> str:
         """Enough of the text ahead to tell its format by."""
@@ -57,9 +62,10 @@ class TextWindow:
 
     def rest(self) -> str:
         """All the text ahead, for formats that hold one run a file."""
+        if any(size > MAX_RECORD_CHARS for size in accumulate(map(len, self.preview()))):
+            raise InvalidInput(TOO_LARGE)
         while self.widen(MAX_RECORD_CHARS):
-            if len(self.text) > MAX_RECORD_CHARS:
-                raise InvalidInput(TOO_LARGE)
+            pass
         if self.damage:
             raise InvalidInput(f"the file breaks off ({self.damage}); fetch it again")
         if not self.is_decoded(len(self.text)):
@@ -95,15 +101,31 @@ class TextWindow:
         """Doubles the text ahead, to little more than the limit. False at the end of the file."""
         ahead = self.text[self.at :]
         pieces, wanted = [ahead], max(min(len(ahead), limit - len(ahead)), _CHUNK)
-        try:
-            for piece in self._pieces:
-                pieces.append(piece)
-                if (wanted := wanted - len(piece)) <= 0:
-                    break
-        except (OSError, EOFError, zlib.error, zstandard.ZstdError, UnicodeError) as error:
-            self.damage = str(error)
+        while wanted > 0:
+            piece = (
+                _unpack(self._previewed.popleft()) if self._previewed else next(self._unread, "")
+            )
+            if not piece:
+                break
+            pieces.append(piece)
+            wanted -= len(piece)
         self.text, self.at = "".join(pieces), 0
         return len(self.text) > len(ahead)
+
+    def preview(self) -> Iterator[str]:
+        """The text ahead, and on past the window. That is kept packed, as it may be refused."""
+        yield self.text[self.at :]
+        yield from map(_unpack, self._previewed)
+        for piece in self._unread:
+            packed = zstandard.compress(piece.encode(errors="surrogatepass"), 1)
+            self._previewed.append(bytearray(packed))  # a copy, without the room for the worst case
+            yield piece
+
+    def _until_damaged(self, pieces: Iterator[str]) -> Iterator[str]:
+        try:
+            yield from filter(None, pieces)
+        except (OSError, EOFError, zlib.error, zstandard.ZstdError, UnicodeError) as error:
+            self.damage = str(error)
 
     def is_decoded(self, end: int) -> bool:
         """Whether the text ahead, up to an index, was all in the file's encoding."""
@@ -112,6 +134,10 @@ class TextWindow:
         except UnicodeEncodeError:
             return False
         return True
+
+
+def _unpack(packed: bytearray) -> str:
+    return zstandard.decompress(packed).decode(errors="surrogatepass")
 
 
 def read_text(path: Path) -> str:
@@ -190,6 +216,7 @@ def _take_object(window: TextWindow) -> Any:
 
 def _parse(window: TextWindow) -> tuple[Any, int]:
     """Widens the window until the record fits, or shows a fault that more text cannot mend."""
+    is_measured = False
     while True:
         try:
             return _DECODER.raw_decode(window.text, window.at)
@@ -204,8 +231,29 @@ def _parse(window: TextWindow) -> tuple[Any, int]:
             raise _BadRecord(TOO_LARGE)
         if is_cut:
             _check_values(window, len(window.text))
+        if is_cut and not is_measured and len(window.text) - window.at > _LARGE:
+            _check_ahead(window)
+            is_measured = True
         if not (is_cut and window.widen(MAX_RECORD_CHARS)):
             raise _BadRecord(_describe(window, *fault))
+
+
+def _check_ahead(window: TextWindow) -> None:
+    """Follows a large record's brackets to its end, so that one past a limit is never held."""
+    values, depth, size = ValueCount(), 0, 0
+    for piece in window.preview():
+        if "\n{" in piece:  # the next record, even if this one was cut short
+            return
+        for outside in values.outside_strings(piece):
+            steps = (1 if bracket in "[{" else -1 for bracket in _BRACKET.findall(outside))
+            _, *depths = accumulate(steps, initial=depth)
+            if 0 in depths:
+                return
+            if values.is_exceeded:
+                raise _BadRecord(TOO_MANY_VALUES)
+            depth = depths[-1] if depths else depth
+        if (size := size + len(piece)) > MAX_RECORD_CHARS:
+            raise _BadRecord(TOO_LARGE)
 
 
 def _check_values(window: TextWindow, end: int) -> None:

@@ -136,7 +136,7 @@ class ScreenshotCache:
             with self._mutex:
                 if not self._folder.path(name).is_file():
                     content = self._server.send("GET", f"/screenshots/{name}")
-                    self._folder.put(read_screenshot(content))
+                    self._folder.put(read_screenshot(content, is_stored=True))
         except NotFound:
             return None
         except OSError as error:

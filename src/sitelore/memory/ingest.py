@@ -119,7 +119,7 @@ def prepare(arrival: Arrival | Parcel) -> tuple[Entry, int]:
         trajectory, body = arrival.opened(), arrival.body
     else:  # first, since it refuses a run that is too large
         trajectory, body = arrival.trajectory, encode_body(arrival.trajectory.to_dict())
-    screenshots = read_screenshots(arrival.screenshots)
+    screenshots = read_screenshots(arrival.screenshots, isinstance(arrival, Parcel))
     names = {state: found.name for state, found in screenshots.items()}
     run = arrival.run if isinstance(arrival, Parcel) else _summary(arrival, names)
     distinct = list({found.name: found for found in screenshots.values()}.values())
@@ -127,12 +127,14 @@ def prepare(arrival: Arrival | Parcel) -> tuple[Entry, int]:
     return Entry(run, body, learn(trajectory, screenshots), distinct), unreadable
 
 
-def read_screenshots(given: Mapping[int, Path | bytes | None]) -> dict[int, Screenshot]:
+def read_screenshots(
+    given: Mapping[int, Path | bytes | None], are_stored: bool
+) -> dict[int, Screenshot]:
     """By state, without those that cannot be read."""
     read = {}
     for source in filter(None, set(given.values())):
         with suppress(InvalidInput):
-            read[source] = read_screenshot(source)
+            read[source] = read_screenshot(source, are_stored)
     return {state: read[source] for state, source in given.items() if source in read}
 
 

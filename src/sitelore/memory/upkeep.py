@@ -67,7 +67,7 @@ def _relearn(parcel: Parcel) -> _Learnt:
         trajectory = decode_body(parcel.run.id, parcel.body)
     except Damaged as error:  # one damaged run must not keep the store from opening
         return parcel.run, error
-    return parcel.run, learn(trajectory, read_screenshots(parcel.screenshots))
+    return parcel.run, learn(trajectory, read_screenshots(parcel.screenshots, are_stored=True))
 
 
 def _reported(learnt: _Learnt) -> tuple[Run, Derived]:

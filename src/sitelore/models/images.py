@@ -3,16 +3,21 @@
 import hashlib
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sitelore.errors import InvalidInput
-from sitelore.limits import MAX_SCREENSHOT_BYTES
+from sitelore.limits import MAX_SCREENSHOT_BYTES, MAX_SCREENSHOT_PIXELS
 from sitelore.models.vectors import Vector, unit_length
+
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile
 
 _EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "WEBP": "webp", "GIF": "gif"}
 _NAME = re.compile(rf"[0-9a-f]{{32}}\.({'|'.join(_EXTENSIONS.values())})")
@@ -29,12 +34,15 @@ class Screenshot:
     look: Vector
 
 
-def read_screenshot(source: Path | bytes) -> Screenshot:
+def read_screenshot(source: Path | bytes, is_stored: bool = False) -> Screenshot:
+    """One that is stored already is read whatever its size."""
     from PIL import Image
 
     with _explained(source):
         content = source if isinstance(source, bytes) else _read(source)
-        with Image.open(io.BytesIO(content), formats=list(_EXTENSIONS)) as image:
+        with _open(content) as image:
+            if image.width * image.height > MAX_SCREENSHOT_PIXELS and not is_stored:
+                raise Image.DecompressionBombError
             extension = _EXTENSIONS.get(image.format or "", "jpg")
             grey = np.asarray(image.convert("L").resize(_SIZE, Image.Resampling.BOX), np.float32)
     name = f"{hashlib.sha256(content).hexdigest()[:32]}.{extension}"
@@ -43,14 +51,12 @@ def read_screenshot(source: Path | bytes) -> Screenshot:
 
 def portable(source: Path | bytes) -> tuple[str, bytes]:
     """The image's kind and content, as PNG or JPEG: many model servers decode no other."""
-    from PIL import Image
-
     with _explained(source):
         content = source if isinstance(source, bytes) else _read(source)
         for signature, kind in _PORTABLE.items():
             if content.startswith(signature):
                 return kind, content
-        with Image.open(io.BytesIO(content), formats=list(_EXTENSIONS)) as image:
+        with _open(content) as image:
             image.save(png := io.BytesIO(), "PNG", compress_level=1)
     return "png", png.getvalue()
 
@@ -59,11 +65,18 @@ def is_screenshot_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
-def image_size(path: Path) -> tuple[int, int]:
+def image_size(source: Path | bytes) -> tuple[int, int]:
+    with _open(source) as image:
+        return image.size
+
+
+def _open(source: Path | bytes) -> "ImageFile":
+    """Reads only its header. The limit on its size is ours to tell, and not Pillow's."""
     from PIL import Image
 
-    with Image.open(path) as image:
-        return image.size
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        return Image.open(file, formats=list(_EXTENSIONS))
 
 
 @contextmanager
@@ -73,7 +86,11 @@ def _explained(source: Path | bytes) -> Iterator[None]:
     what = "the image" if isinstance(source, bytes) else str(source)
     try:
         yield
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError:
+        raise InvalidInput(
+            f"{what} has over {MAX_SCREENSHOT_PIXELS:,} pixels; scale it down"
+        ) from None
+    except (OSError, ValueError, SyntaxError) as error:
         cause = getattr(error, "strerror", None) or "it is not a whole PNG, JPEG, WebP or GIF"
         raise InvalidInput(f"cannot read {what}: {cause}; check the file") from None
 

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from io import BytesIO
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
-from PIL import Image
 
 from sitelore.atlas import facts
 from sitelore.atlas.facts import Arrival, Change, Pitfall, Place
@@ -26,6 +24,7 @@ from sitelore.methods.assisted.controller import (
 from sitelore.methods.fast import fast, rank
 from sitelore.methods.method import Found, Method, Request
 from sitelore.methods.tools import run_tool
+from sitelore.models.images import image_size
 from sitelore.models.messages import Message, Part, Reply, system, user
 from sitelore.models.text import image_tokens, text_tokens
 from sitelore.pack.build import build_items
@@ -111,7 +110,7 @@ class Inquiry:
     def room(self, tokens: int, prompt: str) -> int:
         """What a call of so many tokens leaves after its prompt and the question."""
         if image := self.request.image:
-            tokens -= image_tokens(*Image.open(BytesIO(image.content)).size)
+            tokens -= image_tokens(*image_size(image.content))
         return tokens - text_tokens(prompt + self.request.question) - _FRAMING_TOKENS
 
     def present(self, items: Sequence[Item], tokens: int) -> Message:
