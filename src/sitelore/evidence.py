@@ -182,8 +182,8 @@ class Remark:
 class Mark:
     """A person's word that a lesson is wrong.
 
-    `lesson` tells its commonest form, which `citation` cites. These and `sites` are empty while no
-    stored run teaches it.
+    `lesson` tells its commonest form, which `citation` cites. `runs` counts those that teach it,
+    on `sites`. All four are empty while no stored run does.
     """
 
     id: str
@@ -193,6 +193,7 @@ class Mark:
     time: datetime
     lesson: str = ""
     citation: Citation | None = None
+    runs: int = 0
     sites: tuple[str, ...] = ()
 
 

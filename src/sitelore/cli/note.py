@@ -94,7 +94,9 @@ def mark(
             if as_json:
                 say_json(msgspec.to_builtins(made))
             else:
-                say(f"Marked this {made.kind} as wrong:\n{indent(made.lesson, '  ')}")
+                source = f"{count(made.runs, 'run')} on {', '.join(made.sites)}"
+                say(f"Marked as wrong: this {made.kind}, from {source}.")
+                say(indent(made.lesson, "  "))
                 say(f"To bring it back: sitelore mark --remove {made.id}")
 
 

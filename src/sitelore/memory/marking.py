@@ -25,12 +25,11 @@ from sitelore.memory.marks import (
     signs_of,
 )
 from sitelore.memory.service import not_found
-from sitelore.pack.markdown import cite
 from sitelore.pack.notes import MAX_NOTE_CHARS
 from sitelore.page.actions import clip
 from sitelore.page.address import without_numbers
 from sitelore.store.backend import Backend, Haystack
-from sitelore.store.records import Tally, Unit, key_of
+from sitelore.store.records import Unit, Witness, key_of
 from sitelore.trajectory import Trajectory, parse_time, well_formed
 
 T = TypeVar("T")
@@ -157,9 +156,14 @@ def _listed(haystack: Haystack, bans: Sequence[Ban]) -> list[Mark]:
     for ban in bans:
         found = Mark(id=ban.id, kind=ban.kind, reason=ban.reason, author=ban.author, time=ban.time)
         if seen := _seen(haystack, (unit for unit, _ in forms.get(ban.id, ()))):
-            unit, commonest = seen[0]
-            sites = tuple(dict.fromkeys(tally.site for _, tally in seen))
-            found = replace(found, lesson=_told(unit), citation=cite(commonest), sites=sites)
+            unit, first = seen[0]
+            found = replace(
+                found,
+                lesson=_told(unit),
+                citation=Citation(first.trajectory, first.state),
+                runs=len({each.trajectory for _, each in seen}),
+                sites=tuple(dict.fromkeys(each.site for _, each in seen)),
+            )
         listed.append(found)
     return listed
 
@@ -168,11 +172,12 @@ def _every(haystack: Haystack, kinds: Iterable[str]) -> list[Unit]:
     return [unit for kind in kinds for unit in haystack.every(kind)]
 
 
-def _seen(haystack: Haystack, units: Iterable[Unit]) -> list[tuple[Unit, Tally]]:
+def _seen(haystack: Haystack, units: Iterable[Unit]) -> list[tuple[Unit, Witness]]:
     """The commonest first."""
     by_key = {unit.key: unit for unit in units}
-    found = ((by_key[key], seen) for key, each in haystack.tallies(by_key).items() for seen in each)
-    return sorted(found, key=lambda pair: (-pair[1].runs, -pair[1].last, pair[0].text))
+    runs = haystack.witnesses(by_key)
+    found = ((by_key[key], seen) for key, each in runs.items() for seen in each)
+    return sorted(found, key=lambda p: (-len(runs[p[0].key]), p[1].trajectory, p[1].state))
 
 
 def _told(lesson: Unit) -> str:

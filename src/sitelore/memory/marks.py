@@ -8,7 +8,7 @@ A store keeps it as a note at an address that no page has.
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Self, TypeAlias, cast
 
 import msgspec
@@ -36,7 +36,6 @@ Scored: TypeAlias = list[tuple[Unit, float]]
 
 NOTE_PREFIX = "mark:"  # of the id
 _ADDRESS = "sitelore:mark"
-_GOAL_CHARS = 150  # fewer than a stretch keeps
 
 
 class Spot(Struct, frozen=True, order=True, array_like=True):
@@ -91,7 +90,7 @@ def signs_of(haystack: Haystack, lessons: Sequence[Unit]) -> dict[Unit, Sign]:
     return {
         unit: _workflow_sign(fact, routes)
         if (fact := workflows.get(unit)) is not None
-        else _story_sign(story_of(unit))
+        else _story_sign(unit)
         for unit in lessons
     }
 
@@ -103,9 +102,11 @@ def _workflow_sign(workflow: Workflow, routes: Mapping[int, Unit]) -> Sign:
     return Sign(key_of("steps", *(f"{place.key} {action}" for place, action in steps)))
 
 
-def _story_sign(story: Change | Pitfall) -> Sign:
+@lru_cache(maxsize=8192)  # questions come back to the same lessons
+def _story_sign(unit: Unit) -> Sign:
     from sitelore.atlas.pitfalls import trap_of  # which a query with no marks does not wait for
 
+    story = story_of(unit)
     spots = tuple(map(Spot.of, story.places))
     if isinstance(story, Pitfall):
         return Sign(key_of("pitfall", *trap_of(story)), spots)
@@ -195,27 +196,23 @@ class _Vetted:
     def _right(self, found: Iterable[Unit]) -> list[Unit]:
         units = list(found)
         wrong = {unit.key for unit, _ in self._coverage.of(units)}
-        if Workflow.kind() in self._coverage.kinds:
-            wrong.update(u.key for u in units if u.kind == Stretch.kind() and self._retells(u))
+        stretches = [unit.key for unit in units if unit.kind == Stretch.kind()]
+        if stretches and Workflow.kind() in self._coverage.kinds:
+            astray = self._runs_astray()
+            seen = self._haystack.witnesses(stretches).items()
+            wrong.update(key for key, runs in seen if all(r.trajectory in astray for r in runs))
         return [unit for unit in units if unit.key not in wrong]
 
-    def _retells(self, stretch: Unit) -> bool:
-        """Whether it is part of a run whose workflow is marked. Its goal leads to that."""
-        cleared = self._wrong_goals.get(from_unit(stretch, Stretch).goal[:_GOAL_CHARS])
-        return cleared is not None and cleared.isdisjoint(self._runs_of([stretch]))
+    def _runs_astray(self) -> set[str]:
+        """Those whose workflow is marked, and whose stretches would tell it again."""
+        shelf = _shelf(self.edition())
+        if not shelf:
+            marked = self._coverage.of(self._haystack.every(Workflow.kind()))
+            seen = self._haystack.witnesses([unit.key for unit, _ in marked]).values()
+            shelf.append({run.trajectory for runs in seen for run in runs})
+        return shelf[0]
 
-    @cached_property
-    def _wrong_goals(self) -> dict[str, set[str]]:
-        """The goals of marked workflows, each with the runs that took other steps for it."""
-        workflows = list(self._haystack.every(Workflow.kind()))
-        wrong = {unit for unit, _ in self._coverage.of(workflows)}
-        goals = grouped(workflows, lambda unit: from_unit(unit, Workflow).goal[:_GOAL_CHARS])
-        return {
-            goal: self._runs_of(set(units) - wrong)
-            for goal, units in goals.items()
-            if not wrong.isdisjoint(units)
-        }
 
-    def _runs_of(self, units: Iterable[Unit]) -> set[str]:
-        tallies = self._haystack.tallies([unit.key for unit in units])
-        return {seen.trajectory for each in tallies.values() for seen in each}
+@lru_cache(maxsize=8)
+def _shelf(edition: Hashable) -> list[set[str]]:
+    return []
