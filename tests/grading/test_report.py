@@ -1,5 +1,6 @@
 """`sitelore bench report`."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pytest
 from PIL import Image
 
+from sitelore.bench.folder import QUESTIONS
 from tests.commands import sitelore
 from tests.grading.stored_runs import failed, row, rows, write_run
 
@@ -149,6 +151,13 @@ def test_the_page_works_alone_in_a_browser_and_text_stays_text(chromium: str) ->
     marked = row(MARKUP, memory_context=pack, **dict.fromkeys(texts, MARKUP))
     write_run("runs/a_web_small", [marked, *rows("+--")], sitelore={"name": MARKUP})
     write_run("runs/b_web_small", [marked, *rows("++-")])
+    ungraded = {"score": None, "score_bool": None, "evidence_recalled": False}
+    starved = write_run("runs/c_web_small", rows("-", memory_context=[], **ungraded))
+    fed = write_run("runs/d_web_small", rows("-", **ungraded | {"evidence_recalled": True}))
+    label = {"id": "q0", "evidence": [{"phrases": ["pack", f"for q0{MARKUP[:6]}"], "within": 40}]}
+    label["evidence"].append({"phrases": ["The pack"], "within": 40})
+    for run in (starved, fed):
+        (run.path / QUESTIONS).write_text(json.dumps([label]))
     assert "\x1b" not in sitelore("bench", "report", "runs").out
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
@@ -160,11 +169,29 @@ def test_the_page_works_alone_in_a_browser_and_text_stays_text(chromium: str) ->
         assert tab.locator("figure .published").count() == 4
 
         shown = tab.locator(".question:visible")
-        tab.get_by_label("Outcome").select_option("differs")
-        assert shown.locator(".asked").all_inner_texts() == ["What about q1?"]
-        tab.get_by_label("Outcome").select_option("wrong")
-        tab.get_by_label("Run").select_option("2")
-        assert shown.locator(".asked").all_inner_texts() == ["What about q2?"]
+
+        def asked(**choices: str) -> list[str]:
+            for name, value in choices.items():
+                tab.get_by_label(name, exact=True).select_option(value)
+            return [text[-3:-1] for text in shown.locator(".asked").all_inner_texts()]
+
+        assert asked(Outcome="differs") == ["q0", "q1"]
+        assert asked(Outcome="lost") == ["q1"]
+        assert asked(Outcome="won") == []
+        assert asked(Run="2", Against="1") == ["q1"]
+        assert asked(Run="4", Against="3") == ["q0"]
+        assert asked(Against="1") == []
+        assert asked(Outcome="wrong", Run="2") == ["q2"]
+        assert asked(Outcome="empty", Run="") == ["q0"]
+        assert "3 · empty pack" in shown.locator(".outcomes").inner_text()
+        assert tab.locator(".headline", has_text="1 empty pack").count() == 1
+        shown.locator("summary").first.click()
+        assert [" ".join(text.split()) for text in shown.locator(".sought").all_inner_texts()] == [
+            "not in the pack pack for q0</pre> in this order, within 40 characters",
+            "not in the pack The pack",
+            "not in the pack pack for q0</pre> in this order, within 40 characters",
+            "in the pack The pack",
+        ]
         tab.get_by_label("Outcome").select_option("")
         tab.get_by_label("Search").fill("ONERROR")
         shown.locator("summary").first.click()

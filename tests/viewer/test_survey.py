@@ -39,7 +39,7 @@ def test_runs_of_one_task_are_counted_together_and_told_by_one_that_succeeded(ad
     assert site.activity == Activity(runs=4, successes=2, failures=2, hosts={SITE})
     assert (first.seen.runs, first.seen.successes, first.seen.failures) == (3, 2, 1)
     assert first.seen.trajectory in ("cart", "logo")
-    assert stretches(first.goal, first.goals)[::2] == ['Report a bug called "', '"']
+    assert stretches(first.goal, first.goals, 99) == ["Report a bug called ", first.goal[20:]]
 
 
 def test_a_message_is_a_variant_and_a_typed_value_is_not(add, store):

@@ -9,10 +9,10 @@ from typing import Self
 from msgspec import Struct
 
 from sitelore.bench import files
-from sitelore.bench.dataset import Dataset, Masks, Selection, ability, split_source
+from sitelore.bench.dataset import Dataset, EvidenceGroup, Masks, Selection, ability, split_source
 from sitelore.bench.folder import QUESTIONS, WHEREABOUTS, RunFolder
 from sitelore.bench.haystacks import task_of
-from sitelore.bench.metrics import normalise, text_of
+from sitelore.bench.metrics import is_found, normalise, text_of
 from sitelore.bench.records import Result
 from sitelore.bench.scoring import Spec, grade
 from sitelore.errors import InvalidInput
@@ -64,6 +64,7 @@ class Labels(Struct, frozen=True):
 
     id: str | None = None
     environment: str | None = None
+    evidence: tuple[EvidenceGroup, ...] = ()
     sources: tuple[str, ...] = ()
     bearers: tuple[tuple[str, ...], ...] = ()
 
@@ -87,6 +88,12 @@ class Key:
 
     def site(self, result: Result) -> str | None:
         return self.labels.get(result.question_id, Labels()).environment
+
+    def evidence(self, result: Result) -> dict[EvidenceGroup, bool]:
+        """Each group that was sought, and whether it is anywhere in the pack."""
+        groups = self.labels.get(result.question_id, Labels()).evidence
+        text = normalise(text_of(result.memory_context)) if groups else ""
+        return {group: is_found(group, text) for group in groups}
 
     def mistake(self, result: Result) -> str | None:
         """None unless the answer is wrong. Only what was left after truncation counts."""

@@ -3,12 +3,13 @@
 In doubt, two goals stay apart: a reader can join them, but cannot find one under another's heading.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from sitelore.atlas.facts import Workflow
 from sitelore.atlas.goals import FILLER, Token, is_name, tokens
+from sitelore.page.actions import clip
 
 _OPENING = 3  # words, which say what is to be done to what
 _SENTENCE = 5  # words; after fewer, a full stop has not ended the request
@@ -41,18 +42,20 @@ def task_numbers(workflows: Sequence[Workflow]) -> list[int]:
     return [root(number) for number in range(len(workflows))]
 
 
-def stretches(goal: str, others: Iterable[str]) -> list[str]:
-    """The goal in pieces: in turn, what most of the others say too, and what they do not."""
-    having: dict[str, int] = defaultdict(int)
-    rivals = set(others) - {goal}
-    for other in rivals:
-        for word in {token.folded for token in tokens(other[:_GOAL_CHARS])}:
-            having[word] += 1
+def stretches(goal: str, others: Iterable[str], chars: int) -> list[str]:
+    """Its start in pieces: in turn, what most of the others say too, and what they do not."""
+    rivals = sorted(set(others) - {goal})[:_RIVALS]
+    having = Counter(word for each in rivals for word in {t.folded for t in _tokens(each)})
     cuts = [0]
-    for is_own, group in groupby(tokens(goal), lambda t: 2 * having[t.folded] < len(rivals)):
+    for is_own, group in groupby(_tokens(goal), lambda t: 2 * having[t.folded] < len(rivals)):
         if is_own and (words := [word for word in group if not word.is_mark]):
-            cuts += words[0].start, words[-1].end
-    return [goal[start:end] for start, end in zip(cuts, [*cuts[1:], len(goal)], strict=True)]
+            cuts += words[0].outer[0], words[-1].outer[1]
+    shown = clip(goal, chars)
+    return [shown[start:end] for start, end in pairwise([*cuts, len(shown)]) if start < len(shown)]
+
+
+def _tokens(goal: str) -> list[Token]:
+    return tokens(goal[:_GOAL_CHARS])
 
 
 def _leaders(wordings: Iterable[Wording]) -> Iterator[tuple[Wording, Wording]]:
@@ -73,7 +76,7 @@ def _share(one: Wording, other: Wording) -> float:
 def _wording(workflow: Workflow) -> Wording:
     """The first sentence, without its values. What follows is often the form of the reply."""
     words: list[Token] = []
-    for token in tokens(workflow.goal[:_GOAL_CHARS]):
+    for token in _tokens(workflow.goal):
         if token.is_mark and token.text in ".?!。" and len(words) >= _SENTENCE:
             break
         is_blank = any(blank.start <= token.start < blank.end for blank in workflow.blanks)

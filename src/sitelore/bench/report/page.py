@@ -161,6 +161,7 @@ def render(points: Sequence[OperatingPoint], figures: Figures, whole_packs: bool
         "as_json": partial(to_json, indent=2),
         "shown": list if whole_packs else _beginning,
     }
+    templates.tests["empty_pack"] = lambda result: result.has_pack and not result.memory_context
     script = (_TEMPLATES / "report.js").read_text(encoding="utf-8")
     pieces = templates.get_template("report.html").generate(
         points=points,
@@ -170,7 +171,7 @@ def render(points: Sequence[OperatingPoint], figures: Figures, whole_packs: bool
         plots=plots(figures.points),
         questions=_by_question(points),
         abilities=ABILITIES,
-        mistakes=list(map(_mistakes, points)),
+        keys=list(map(_keys, points)),
         thumbnails=Thumbnails(),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -187,10 +188,10 @@ def _by_question(points: Sequence[OperatingPoint]) -> list[dict[int, Result]]:
     return list(questions.values())
 
 
-def _mistakes(point: OperatingPoint) -> dict[str, str | None]:
+def _keys(point: OperatingPoint) -> dict[str, Key]:
     """By a question's id."""
     keyed = ((Key.read(run.folder), run) for run in point.runs)
-    return {each.question_id: key.mistake(each) for key, run in keyed for each in run.results}
+    return {each.question_id: key for key, run in keyed for each in run.results}
 
 
 def _outcome(result: Result) -> str:

@@ -118,10 +118,13 @@ def routes(engine: Engine) -> APIRouter:
             )
             pictures = [_picture(haystack, item) for item in pack.items]
         wanted = telling_terms(pack.question)
+        items = [marked(item, wanted) for item in pack.items]
+        origins = dict.fromkeys(each.site.partition("/")[0] for each in items)
         return render(
             "ask.html",
             pack=pack,
-            items=[(marked(i, wanted), p) for i, p in zip(pack.items, pictures, strict=True)],
+            items=list(zip(items, pictures, strict=True)),
+            sources=[name for name in origins if name in labels],
             chosen_site=site,
             labels=labels,
             budget=budget,

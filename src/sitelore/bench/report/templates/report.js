@@ -7,17 +7,33 @@ const questions = [...document.querySelectorAll(".question")].map((element) => (
 
 const standing = ({ outcome }) => (outcome === "unknown" ? "wrong" : outcome);
 
-function matches({ element, results, text }, { words, ability, run, outcome }) {
-  const chosen = results.filter((result) => !run || result.run === run);
-  const hasOutcome = outcome === "differs"
-    ? chosen.some((one) => results.some((other) => standing(other) !== standing(one)))
-    : chosen.some((result) => !outcome || result.outcome === outcome || result.evidence === outcome);
+// By the verdicts where both have one, and else by the evidence.
+function beats(one, other) {
+  const verdicts = [one, other].map(standing);
+  const isGraded = verdicts.every((verdict) => verdict === "correct" || verdict === "wrong");
+  return isGraded ? `${verdicts}` === "correct,wrong" : one.evidence === "recalled" && other.evidence === "missed";
+}
+
+const comparisons = {
+  differs: (one, other) => standing(one) !== standing(other),
+  won: beats,
+  lost: (one, other) => beats(other, one),
+};
+
+function matches({ element, results, text }, { words, ability, run, outcome, rival }) {
+  const [chosen, rivals] = [run, rival].map((n) => results.filter((result) => !n || result.run === n));
+  const hasOutcome = chosen.some((one) => outcome in comparisons
+    ? rivals.some((other) => comparisons[outcome](one, other))
+    : !outcome || [one.outcome, one.evidence, one.pack].includes(outcome));
   return hasOutcome
     && (!ability || element.dataset.ability === ability)
     && words.toLowerCase().split(/\s+/).every((word) => text.includes(word));
 }
 
 function filter() {
+  const { run, outcome, rival } = form.elements;
+  rival.hidden = rival.disabled = !["won", "lost"].includes(outcome.value);
+  if (!rival.hidden) run.value ||= "1"; // what one run won, another lost
   const wanted = Object.fromEntries(new FormData(form));
   for (const question of questions) question.element.hidden = !matches(question, wanted);
   const shown = questions.filter(({ element }) => !element.hidden);
