@@ -14,6 +14,7 @@ from tests.viewer.histories import HOSTILE, SITE, hostile, report, tracker, wide
 pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("viewer")]
 
 NARROW = {"width": 360, "height": 740}
+IS_CUT = "e.scrollWidth > e.clientWidth"
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
 
 
@@ -37,7 +38,7 @@ def test_a_run_is_walked_by_keyboard(tab, add):
 
     def press(key, state):
         tab.keyboard.press(key)
-        tab.wait_for_url(f"**/run?id=cart&state={state}")
+        tab.wait_for_url(f"**/run?id=cart&state={state}#*")
 
     press("ArrowRight", 1)
     press("j", 2)
@@ -84,21 +85,24 @@ def test_an_empty_store_is_filled_and_emptied_with_no_script(browser, store):
     assert stored_ids() == []
 
 
-def test_the_map_of_200_screens_can_be_read(tab, add):
+def test_the_map_of_200_screens_fits_a_window_and_can_be_read(tab, add):
     add(wide_site(200))
+    tab.set_viewport_size({"width": 1440, "height": 900})
     tab.goto(f"/map?site={SITE}")
     tab.get_by_role("link", name="Show all").click()
     tab.wait_for_url("**unfold=all")
-    boxes = tab.eval_on_selector_all(".node", "all => all.map(e => e.getBoundingClientRect())")
+    tab.get_by_role("button", name="Fit").click()
+    boxes = tab.eval_on_selector_all(".box", "all => all.map(e => e.getBoundingClientRect())")
+    frame = tab.eval_on_selector(".map", "e => e.getBoundingClientRect()")
     assert len(boxes) == 200
-    assert min(box["height"] for box in boxes) > 60  # nothing was shrunk to fit
+    assert all(box["right"] <= frame["right"] and box["bottom"] <= frame["bottom"] for box in boxes)
+    assert min(box["height"] for box in boxes) > 17  # so its names are over 10 pixels high
+    assert not tab.eval_on_selector_all(".box b", f"all => all.some(e => {IS_CUT})")
     for a, b in combinations(boxes, 2):
-        assert abs(a["x"] - b["x"]) >= a["width"] or abs(a["y"] - b["y"]) >= a["height"]
+        assert a["right"] <= b["left"] or a["bottom"] <= b["top"]
     tab.locator(".box").nth(1).focus()
     expect(tab.locator(".node.in")).to_have_count(1)
     expect(tab.locator(".node.out")).to_have_count(4)
-    tab.get_by_role("button", name="Fit").click()
-    expect(tab.locator(".box").last).to_be_in_viewport()
 
 
 def test_hostile_text_stays_text_in_every_view_and_fits_a_narrow_window(tab, add):
@@ -112,14 +116,16 @@ def test_hostile_text_stays_text_in_every_view_and_fits_a_narrow_window(tab, add
         if view in seen or address.path.startswith(("/api", "/run/text")):
             continue
         seen.add(view)
-        assert tab.goto(path).ok, path
+        assert tab.goto(path.partition("#")[0]).ok, path
         assert tab.locator("body script, img, [onerror]").count() == 0, path
         assert "1337" not in tab.inner_text("body").split(), path
         assert not tab.evaluate(f"window.escaped || {OVERFLOWS}"), path
         found = tab.eval_on_selector_all("a[href]", "all => all.map(a => a.getAttribute('href'))")
         assert all(href.startswith(("#", "/")) for href in found), path
         waiting += (href for href in found if href.startswith("/"))
-    assert {"/screen", "/pitfalls", "/run", "/forget"} < {path for path, _ in seen}
+    assert {"/screen", "/pitfalls", "/run", "/forget", "/advice", "/runs/of"} < {
+        path for path, _ in seen
+    }
 
 
 def test_it_is_light_or_dark_as_the_system_is(tab):
