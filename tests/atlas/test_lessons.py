@@ -453,3 +453,196 @@ def test_a_route_keeps_the_sort_that_brought_the_entry_which_it_opens():
     ]
 
     assert 'click link "Most stars"' in taught(Workflow, HOME, *steps)[0]
+
+
+def test_an_id_that_the_page_no_longer_shows_is_a_slip():
+    opened, closed = (page("/", "Home", button("Apply"), *more) for more in ([field("Town")], []))
+    hidden = fill("Town", "Oslo"), closed, "Timeout\n - element is not visible"
+
+    assert not taught(Pitfall, opened, (click("Apply"), closed), hidden)
+    assert taught(Pitfall, opened, (hidden[0], opened, hidden[2]))
+
+
+def test_an_id_is_not_named_after_an_element_of_another_screen():
+    steps = (click("Issues"), ISSUES), (click("News"), CREATED)
+
+    assert "News" not in taught(Workflow, HOME, *steps)[0]
+
+
+def test_a_click_under_a_panel_of_the_run_is_a_pitfall_only_with_a_way_round():
+    closed = laptop(button("Columns"))
+    opened = laptop(button("Columns"), *map(field, ("Nr", "Town", "Date")))
+    steps = closed, (click("Columns"), opened), (click("Order Now"), opened, COVERED)
+
+    assert not taught(Pitfall, *steps)
+    assert not taught(Pitfall, *steps, (click("Columns"), closed), (click("Order Now"), STATUS))
+    assert "what worked" in taught(Pitfall, *steps, ("press('Order_Now', 'Enter')", STATUS))[0]
+
+
+def test_enter_on_a_checkbox_is_no_pitfall():
+    extras = laptop(node("checkbox", "Slides", ", checked='false'"))
+    ticked = laptop(node("checkbox", "Slides", ", checked='true'"))
+
+    steps = (click("Slides"), ticked), ("press('Slides', 'Enter')", ticked)
+
+    assert not taught(Pitfall, extras, *steps)
+
+
+def test_a_menu_entry_of_the_runs_routine_does_not_lead_astray():
+    projects = page("/projects", "Projects", text("Two."))
+    trip = (click("Projects"), projects), ("go_back()", HOME), (click("Issues"), ISSUES)
+
+    assert "came straight back" in taught(Pitfall, HOME, *trip)[0]
+    assert not taught(Pitfall, HOME, trip[0], (click("Home"), HOME), *trip)
+
+
+def test_a_remedy_gives_only_the_last_try_at_a_menu():
+    def ticket(*more, said="Titel is already taken"):
+        return form("A", above=[alert(said), button("Gruppe"), *more])
+
+    def pick(group):
+        menu = node("menu", "", "", node("menuitem", "Rot"), node("menuitem", "Blau"))
+        return (click("Gruppe"), ticket(menu)), (click(group), ticket(link(group)))
+
+    steps = (click("Anlegen"), ticket()), *pick("Rot"), *pick("Blau"), (click("Anlegen"), CREATED)
+
+    (pitfall,) = taught(Pitfall, form("A", above=[button("Gruppe")]), *steps)
+
+    assert 'worked: click button "Gruppe"; click menuitem "Blau"; click button "Anlegen"' in pitfall
+
+
+def test_refusals_that_quote_what_was_typed_are_one_pitfall():
+    def attempt(title):
+        refused = form(title, above=[alert(f"{title} is already taken")])
+        return (fill("Titel", title), form(title)), (click("Anlegen"), refused)
+
+    assert len(taught(Pitfall, form(), *attempt("Absturz"), *attempt("Stillstand"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([], [text("The branch error-codes can now be deleted.")]),
+        ([node("paragraph", "invalid Label", "", link("Edit"))], [text("invalid Label")]),
+    ],
+    ids=["part of a name", "an old line"],
+)
+def test_a_records_words_on_a_form_that_stays_are_no_refusal(before, after):
+    assert not taught(Pitfall, form(above=before), (click("Anlegen"), form(above=after)))
+
+
+def test_a_field_with_no_suggestions_has_not_refused():
+    typed = fill("Titel", "2"), form("2", above=[alert("No search results.")])
+
+    assert not taught(Pitfall, form(), typed)
+
+
+def test_what_comes_while_the_page_loads_is_not_the_next_actions_doing():
+    loading = form("A", above=[node("status", "", "", text("Lädt..."))])
+    late = form("A", above=[text("Couldn't find a route")])
+    steps = (click("Anlegen"), loading), ("press('Notiz', 'Enter')", late)
+
+    assert not taught(Pitfall, form("A"), *steps)
+    assert len(taught(Change, form("A"), *steps)) == 1
+
+
+def test_a_page_that_fills_in_during_a_blocked_click_belongs_to_the_link():
+    half = page("/issues", "Issues", button("Sort"))
+    whole = page("/issues", "Issues", button("Sort"), alert("Two issues are overdue"))
+
+    (change,) = taught(Change, HOME, (click("Issues"), half), (click("Sort"), whole, COVERED))
+
+    assert "Two issues are overdue" in change
+
+
+def test_the_next_record_is_not_the_same_page():
+    first, second = (form(f"Titel {n}", path=f"/issues/{n}/edit") for n in (1, 2))
+
+    (change,) = taught(Change, first, (click("Anlegen"), second))
+
+    assert "led to another page of the same kind" in change
+
+
+def test_a_frame_that_folds_is_not_the_doing_of_a_click_elsewhere():
+    before = page("/log", "Log", button("Sort"), menu=("Home", "Wiki"))
+    after = page("/log", "Log", button("Sort"), link("Oldest"), menu=("Menu",))
+
+    (change,) = taught(Change, before, (click("Sort"), after))
+
+    assert "Oldest" in change
+    assert "Wiki" not in change
+
+
+@pytest.mark.parametrize(("path", "is_lost"), [("/find", True), ("/find?q=open+bugs", False)])
+def test_a_search_that_drops_its_words_resets_its_field(path, is_lost):
+    def finder(words="", at="/find"):
+        return page(at, "Find", field("Words", words), button("Search"))
+
+    typed = fill("Words", "open bugs"), finder("open bugs")
+
+    found = taught(Pitfall, finder(), typed, (click("Search"), finder(at=path)), typed)
+
+    assert any("reset what had been entered in: Words" in each for each in found) == is_lost
+
+
+def test_a_refusal_that_ticks_a_box_again_teaches_both():
+    def ticket(state, *said):
+        return form("A", above=said, below=[node("checkbox", "Readme", f", checked='{state}'")])
+
+    taken = alert("Titel is already taken")
+    steps = [
+        (click("Readme"), ticket("false")),
+        (click("Anlegen"), ticket("true", taken)),
+        (click("Readme"), ticket("false", taken)),
+    ]
+
+    refusal, reset = taught(Pitfall, ticket("true"), *steps)
+
+    assert "objected" in refusal
+    assert "reset what had been entered in: Readme" in reset
+
+
+def test_a_form_without_names_that_closes_is_a_commit():
+    def editor(note):
+        box = "[note] textbox ''" + f" value={note!r}" * bool(note)
+        return page("/issues/7", "Issue #7", box, button("Senden"))
+
+    shown = page("/issues/7", "Issue #7", text("Notiz"), text("Dringend"))
+    typed = fill("note", "Dringend"), editor("Dringend")
+
+    assert commits(editor(""), typed, (click("Senden"), shown)) == ["Senden"]
+
+
+def test_a_notice_outside_any_alert_tells_of_a_commit():
+    saved = form("Neu", above=[text("Erfolgreich aktualisiert.")])
+
+    assert commits(form(), (fill("Titel", "Neu"), form("Neu")), (click("Anlegen"), saved))
+
+
+def test_a_route_keeps_a_refused_step_that_offered_the_way_on():
+    doubt = form("A", above=[alert("We are unable to verify this."), button("Keep it")])
+
+    (workflow,) = taught(
+        Workflow, form("A"), (click("Anlegen"), doubt), (click("Keep it"), CREATED)
+    )
+
+    assert 'click button "Anlegen"; click button "Keep it"' in workflow
+
+
+def test_a_route_keeps_what_a_refused_turn_filled_in():
+    refused = form("Absturz", above=[alert("Frist cannot be blank")])
+    steps = [
+        (f"{fill('Titel', 'Absturz')}\n{click('Anlegen')}", refused),
+        (f"{fill('Frist', 'Montag')}\n{click('Anlegen')}", CREATED),
+    ]
+
+    (workflow,) = taught(Workflow, form(), *steps)
+
+    assert 'with "Absturz"; fill textbox "Frist"' in workflow
+
+
+def test_a_trip_that_comes_back_to_another_page_of_the_list_is_no_loop():
+    second = page("/issues?page=2", "Issues", link("Old"))
+    steps = (click("Old"), CREATED), ("goto('/issues')", ISSUES), (click("Projects"), STATUS)
+
+    assert 'go to "/issues"' in taught(Workflow, second, *steps)[0]

@@ -1,5 +1,6 @@
 """What each action changed."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -20,6 +21,8 @@ from sitelore.store.records import Unit, key_of
 _APPEARED_CHARS = 900
 _VANISHED_CHARS = 200
 _LEAD_UP = 12
+_NO_NEWS = re.compile(r"\d\S*|\w+(?:\.\.\.|…)")  # status lines hold figures, and "Loading..."
+_BARE = (Kind.LINKS, Kind.CONTROLS, Kind.OPEN)
 
 
 def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
@@ -33,6 +36,8 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
         if not move.complaints:
             lead_up += (action.in_general() for action in move.actions)
         steps = tuple(dict.fromkeys(reversed(lead_up)))[:_LEAD_UP][::-1]
+        if move.is_early:
+            continue
         if move.leaves and not move.complaints:
             yield _unit(move, steps), move
             lead_up = []
@@ -59,7 +64,8 @@ def _unit(move: Move, lead_up: tuple[Action, ...]) -> Unit:
 
 def _with_effect(change: Change, move: Move) -> Change:
     if move.leaves and not (move.complaints and move.before.title == move.after.title):
-        messages = tuple(dict.fromkeys(move.complaints + move.messages[:3]))
+        said = [text for text in move.messages if not _NO_NEWS.fullmatch(text)]
+        messages = tuple(dict.fromkeys(move.complaints + said[:3]))
         return replace(change, led_to=move.arrival, messages=messages)
     # Controls first: a refreshed table would otherwise use up the room.
     difference = _own_difference(move)
@@ -69,17 +75,34 @@ def _with_effect(change: Change, move: Move) -> Change:
     gone = _up_to((Edit(shortened(line, GONE_CHARS), None) for line in vanished), _VANISHED_CHARS)
     more_new, more_gone = len(now) - len(new), len(vanished) - len(gone)
     above = _above(move.after.lines, now[0][0]) if now and not now[0][1] else None
-    return replace(change, edits=(*new, *gone), more_new=more_new, more_gone=more_gone, above=above)
+    old_path, new_path = (re.split("[?#]", url)[0].rstrip("/") for url in move.urls)
+    return replace(
+        change,
+        edits=(*new, *gone),
+        more_new=more_new,
+        more_gone=more_gone,
+        above=above,
+        is_other_record=old_path != new_path
+        and not (move.complaints or move.enters or move.searches),
+    )
 
 
 def _own_difference(move: Move) -> Difference:
-    """Typing outside the site's frame does not change the frame, which has a life of its own."""
-    if move.action.verb not in ("fill", "type"):
-        return move.difference
+    """The site's frame has a life of its own: it counts, and folds with the window."""
     sections = (*move.before.page.sections, *move.after.page.sections)
     frame = {line for section in sections if section.zone is Zone.FRAME for line in section.lines}
     now, vanished = move.difference.now, move.difference.vanished
-    if any(line in frame and any(f.value for f in line.fields()) for line, _ in now):
+    new = [line for line, _ in now if line in frame]
+    if not new and move.action.verb not in ("fill", "type"):
+        return move.difference
+    if move.action.verb in ("fill", "type"):
+        is_its_own = any(field.value for line in new for field in line.fields())
+    else:  # a fold swaps some controls for others, and says nothing
+        is_folded = not frame.isdisjoint(vanished) and all(line.kind in _BARE for line in new)
+        names = {name for line in frame.intersection((*new, *vanished)) for name in line.names}
+        is_its_own = not is_folded or (bool(move.action.role) and move.action.name in {"", *names})
+        frame -= {line for line, old in now if old}
+    if is_its_own:
         return move.difference
     return Difference(
         [pair for pair in now if pair[0] not in frame], [x for x in vanished if x not in frame]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
+from urllib.parse import parse_qsl
 
 from sitelore.atlas.faults import Fault
 from sitelore.atlas.moves import Move
@@ -69,6 +71,7 @@ def straight_path(goal: str, moves: Sequence[Move]) -> list[Move]:
     quotes = _Quotes(goal, moves)
     for move, following in zip(moves, [*moves[1:], None], strict=False):
         if not _is_a_step(move, following):
+            path += _entries_of(move)
             continue
         if move.action.verb in _ENTRIES and move.action.name:
             path = _without_earlier_entry(path, move)
@@ -133,10 +136,13 @@ def _is_a_step(move: Move, following: Move | None) -> bool:
     if move.action.only_speaks or move.fault is Fault.BLOCKED:
         return False
     if move.complaints and move.later:
-        return False
+        return _offers_the_next_element(move)
     if move.has_effect:
         refused = (each for each in move.earlier[:1] if each.complaints)
-        return all(each.before.view.key != move.after.view.key for each in refused)
+        return not any(
+            each.before.view.key == move.after.view.key or (move.only_dismisses and move.later)
+            for each in refused
+        )
     if move.error or move.action.verb == UNREADABLE:
         return False
     if move.is_unseen or (following and opens_a_menu(move, following)):
@@ -147,6 +153,21 @@ def _is_a_step(move: Move, following: Move | None) -> bool:
     return move.action.verb == "fill" or (
         move.action.verb == "focus" and following is not None and following.action.verb == "press"
     )
+
+
+def _offers_the_next_element(refused: Move) -> bool:
+    """An objection may come with the way past it, such as "Keep as entered"."""
+    following = refused.later[0]
+    if refused.leaves or following.enters or following.only_dismisses or not following.has_effect:
+        return False
+    return _brings_the_next_element(refused.before, refused)
+
+
+def _entries_of(refused: Move) -> list[Move]:
+    """One turn may fill a form and send it. What it filled in stays, though that was refused."""
+    if not (refused.complaints and refused.actions[1:] and refused.keeps_its_form):
+        return []
+    return [replace(refused, actions=refused.actions[:-1], after=refused.before)]
 
 
 def opens_a_menu(move: Move, following: Move) -> bool:
@@ -193,6 +214,17 @@ def _loop_starts(path: list[Move]) -> Iterator[int]:
             break
         only_navigates &= move.leaves
         if move.before.view.key == end.after.view.key or (
-            only_navigates and move.before.place == end.after.place
+            only_navigates and _is_opened_again(move, end, path[index - 1] if index else None)
         ):
             yield index
+
+
+def _is_opened_again(start: Move, end: Move, previous: Move | None) -> bool:
+    """Coming back to a screen undoes a page number, a filter or an open menu."""
+    if start.before.place != end.after.place:
+        return False
+    was, now = (
+        set(parse_qsl(url.partition("#")[0].partition("?")[2]))
+        for url in (start.urls[0], end.urls[1])
+    )
+    return was == now and (not previous or previous.urls[0] != previous.urls[1] or previous.leaves)

@@ -159,6 +159,7 @@ class Change(Fact, frozen=True):
     more_new: int = 0
     more_gone: int = 0
     above: Line | None = None  # the line before the first that is new, which says where that is
+    is_other_record: bool = False  # it stayed on the screen, but at another address
 
     @property
     def places(self) -> tuple[Place, ...]:

@@ -14,6 +14,7 @@ from sitelore.page.text import text_of
 from sitelore.page.tree import TICK_FIELDS
 
 MAX_MESSAGE = 240
+NOTHING_FOUND = re.compile(r"\bno (?:\w+ ){0,2}(?:results?|records?|data|matches)\b", re.IGNORECASE)
 # These never make a line a message. They tell a message's tone where nothing else does.
 COMPLAINT = re.compile(
     r"\b(?:can ?not|can[’']t|could ?n[o’']t|unable|invalid"
@@ -21,13 +22,15 @@ COMPLAINT = re.compile(
     r"|must|denied|incorrect"
     r"|forbidden|required|mandatory|already|too (?:short|long|many)|does ?n[o’']t (?:exist|match)"
     r"|not (?:a |be )?(?:found|allowed|valid|permitted|authori[sz]ed|filled)"
-    r"|needs? to|please (?:fill|enter|select|match|choose|check|lengthen)"
-    r"|no (?:\w+ ){0,2}(?:results?|records?|data|matches))\b",
+    r"|needs? to|please (?:fill|enter|select|match|choose|check|lengthen|apply|provide|correct)"
+    rf"|{NOTHING_FOUND.pattern})\b(?![-_/]\w)",
     re.IGNORECASE,
 )
 
 _STATUS = re.compile(r"(?<![\w#.,$])(?:40[0-5]|41[03]|42[29]|50[0-4])(?![\w.,])")
 _ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")  # a link holds a record's words, not the site's
+_SENTENCE = re.compile(r"[^\W\d].*[^.][.!。]")
+_NOTICE = 80
 _REMARKS = 12  # more new prose than this is content
 _BARE = 8  # lines of content on a page that is there only to say one thing
 
@@ -62,8 +65,24 @@ def remarks(before: Sight, after: Sight, difference: Difference) -> list[Line]:
     if has_grown or len(prose) > _REMARKS or any(line.kind is Kind.ROW for line in new):
         return []
     known = {text for field in fields_of(before) for text in (field.name, field.value)}
-    # An entry of a list opens with the link to its record.
-    return [line for line in prose if 0 not in _links(line) and text_of(line) not in known]
+    gone = [text_of(line) for line in difference.vanished if _is_prose(line)]
+    return [
+        line
+        for line in prose
+        if 0 not in _links(line)  # an entry of a list opens with the link to its record
+        if (text := text_of(line)) not in known and not any(old.startswith(text) for old in gone)
+    ]
+
+
+def is_busy(line: Line) -> bool:
+    """Whether a status line says that the page is still at work: "Loading...", in any language."""
+    return _is_prose(line) and text_of(line).endswith(("...", "…"))
+
+
+def is_a_sentence(line: Line) -> bool:
+    """Such as "Saved.", with nothing after it but links."""
+    text = _ASIDE.split(text_of(line))[0].strip()
+    return line.kind is Kind.TEXT and len(text) <= _NOTICE and bool(_SENTENCE.fullmatch(text))
 
 
 def placed(lines: Sequence[Line], page: Sight) -> Iterator[Message]:

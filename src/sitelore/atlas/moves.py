@@ -8,14 +8,17 @@ from functools import cached_property
 from itertools import takewhile
 from urllib.parse import parse_qsl
 
-from sitelore.atlas.faults import Fault, fault_of
+from sitelore.atlas.faults import Fault, fault_of, is_stale
 from sitelore.atlas.messages import (
     MAX_MESSAGE,
+    NOTHING_FOUND,
     Message,
     alerts,
     error_page,
     fields_of,
     invalid_fields,
+    is_a_sentence,
+    is_busy,
     placed,
     remarks,
 )
@@ -125,6 +128,13 @@ class Move:
     def fault(self) -> Fault:
         return fault_of(self.actions, self.error)
 
+    @cached_property
+    def is_early(self) -> bool:
+        """Whether the page was still loading, so that what then came is an earlier move's doing."""
+        said = (x for s in self.before.page.sections if s.zone is Zone.MESSAGE for x in s.lines)
+        has_loaded = any(is_busy(line) and line not in self.after.lines for line in said)
+        return has_loaded and self.before.place.path == self.after.place.path
+
     @property
     def earlier(self) -> Sequence["Move"]:
         """The last few moves, the latest first."""
@@ -140,6 +150,12 @@ class Move:
     def enters(self) -> bool:
         """Whether it typed, picked or ticked something."""
         return self.action.verb in ("fill", "type", "select") or self.action.role in _CHOICES
+
+    @property
+    def only_dismisses(self) -> bool:
+        """Whether it closed a message or a dialog, and nothing came in its place."""
+        is_less = bool(self.difference.vanished) and not self.difference.now
+        return self.action.verb == "click" and not self.leaves and is_less
 
     @property
     def switches_tabs(self) -> bool:
@@ -167,6 +183,8 @@ class Move:
         """The messages with which the page refused the action."""
         if self.fault is Fault.BLOCKED or self.switches_tabs or self.action.verb == "go back":
             return []
+        if self.is_early:
+            return []
         if self.submits and self.keeps_its_form:
             found = self._objections()
         elif self.leaves:
@@ -177,6 +195,7 @@ class Move:
         else:
             is_checked = self.enters and not _SEARCH.search(self.action.element)
             said = list(placed(self._alerts, self.after)) if is_checked else []
+            said = [each for each in said if not NOTHING_FOUND.search(each.text)]  # no suggestions
             found = [each for each in said if each.sounds_bad or self._marks_invalid(each)]
         return list(dict.fromkeys(map(str, found)))[:_MAX_COMPLAINTS]
 
@@ -187,7 +206,7 @@ class Move:
             return False
         has_news = any(line.kind is not Kind.FIELD for line, _ in self.difference.now)
         is_sent = self.leaves or (has_news and (self._empties_its_form or self._closes_its_form))
-        return self.is_confirmed or (bool(self.entries) and is_sent)
+        return self.is_confirmed or (bool(self.entries) and (is_sent or self._draws_a_notice))
 
     @cached_property
     def searches(self) -> bool:
@@ -302,7 +321,27 @@ class Move:
     @property
     def _closes_its_form(self) -> bool:
         gone = _labels(self.before) - _labels(self.after)
-        return any(entry.name in gone for entry in self.entries if entry.verb == "fill")
+        if any(entry.name in gone for entry in self.entries if entry.verb == "fill"):
+            return True
+        # A field may have no name, or only choices were made. Then the button must go as well.
+        name, after = self.action.name, self.after.lines
+        if self.action.role != "button" or any(name in line.names for line in after):
+            return False
+        fields = [field for line in self.difference.vanished for field in line.fields()]
+        return any(
+            (entry.name and field.name == entry.name)
+            or (entry.value and field.value.startswith(entry.value.rstrip("…")))
+            for entry in self.entries
+            for field in fields
+        )
+
+    @property
+    def _draws_a_notice(self) -> bool:
+        """Many a form that stays says "Saved." in no alert, and changes nothing else."""
+        if self.action.role == "combobox" or self.difference.vanished:
+            return False
+        lines = remarks(self.before, self.after, self.difference)
+        return len(lines) == 1 and is_a_sentence(lines[0])
 
     @cached_property
     def _keeps_its_fields(self) -> bool:
@@ -348,6 +387,9 @@ def settle(states: Sequence[State], sights: Sequence[Sight]) -> list[int]:
     for index, actions in reversed(list(_turns(states, sights))):
         error, before, after = states[index].error, sights[index - 1], sights[index]
         is_late = _is_idle(actions, error) or _is_overtaken(actions, error, before, after)
+        if index > 1 and sights[index - 2].url != before.url:  # a new page went on loading
+            is_blocked = fault_of(actions, error) is Fault.BLOCKED
+            is_late = is_late or (is_blocked and len(after.lines) > len(before.lines))
         later = sights[settled[index]]
         is_less = later.page.is_partial and not before.page.is_partial
         if is_late and later.view.key != before.view.key and not is_less:
@@ -359,6 +401,9 @@ def _turns(states: Sequence[State], sights: Sequence[Sight]) -> Iterator[tuple[i
     for index, state in enumerate(states):
         if index and state.action and state.action.strip():
             recent = sights[max(0, index - _ELEMENT_MEMORY) : index]
+            if not (is_stale(state.error) or recent[-1].page.is_partial):
+                # The id was taken, and on another screen it stands for another element.
+                recent = [sight for sight in recent if sight.place == recent[-1].place]
             elements = ChainMap(*(sight.page.elements for sight in reversed(recent)))
             actions = read_actions(state.action, elements)
             yield index, tuple(a for a in actions if not (a.only_looks or _OWN_TOOL.search(a.verb)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote_plus
 
 from msgspec.structs import replace
 
@@ -12,15 +12,15 @@ from sitelore.atlas.detours import opens_a_menu
 from sitelore.atlas.facts import Outcome, Pitfall, Sequel, Trouble, to_unit
 from sitelore.atlas.faults import Fault, error_cause, is_stale
 from sitelore.atlas.gists import gist
-from sitelore.atlas.messages import fields_of
 from sitelore.atlas.moves import Move
+from sitelore.atlas.remedies import DETOUR, outcome_of, reaches, with_remedy
 from sitelore.atlas.screens import searchable_title
-from sitelore.atlas.stories import SHOWN_CHARS, story_lines, trouble_lines
+from sitelore.atlas.stories import story_lines, trouble_lines
 from sitelore.page.actions import MISSING_ELEMENT, clip
-from sitelore.page.address import without_numbers
+from sitelore.page.address import WORD, without_numbers
 from sitelore.page.lines import Field, Kind
 from sitelore.page.sections import Zone
-from sitelore.page.text import shortened, text_of
+from sitelore.page.text import text_of
 from sitelore.page.tree import FIELDS, TEXT_FIELDS, TICK_FIELDS
 from sitelore.sites import host_of
 from sitelore.store.records import Unit, key_of
@@ -31,7 +31,9 @@ _STILL_WAITING = re.compile(r"… (?:waiting for|locator resolved|done scrolling
 _COVERED = "intercepts pointer"
 # A link that is switched off lets clicks through to its own list item.
 _SWITCHED_OFF = re.compile(r"… <li> (?:(?!from <).)*intercepts pointer")
-_DETOUR = 3  # steps that may still be meant to get past a failure
+_NAME_CHARS = 80  # as an action gives it
+_SHORT_VALUE = 3
+_PANEL_LINES = 3
 _FILTER_LINES = 6
 _FILTER_CHARS = 80
 
@@ -42,8 +44,9 @@ def pitfalls(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
     for move in moves:
         if move.action.only_speaks or move.action.role == MISSING_ELEMENT:
             continue
-        if pitfall := _failure(move) or _silent_trap(move):
-            family = key_of("pitfall", pitfall.place.topic, *trap_of(pitfall))
+        for pitfall in filter(None, (_failure(move) or _silent_trap(move), _reset(move))):
+            trap = (_without_entries(words, move) for words in trap_of(pitfall))
+            family = key_of("pitfall", pitfall.place.topic, *trap)
             if family not in found or found[family][0].sequel > pitfall.sequel:
                 found[family] = pitfall, move
     for family, (pitfall, move) in found.items():
@@ -66,30 +69,54 @@ def trap_of(pitfall: Pitfall) -> tuple[str, ...]:
     return action, pitfall.trouble.name, *map(without_numbers, said)
 
 
+def _without_entries(words: str, move: Move) -> str:
+    """A refusal that quotes what was typed is the same trap whatever that was."""
+    for entry in move.entries if move.complaints else ():
+        if len(entry.value) > _SHORT_VALUE:
+            words = words.replace(without_numbers(entry.value), "…")
+    return words
+
+
 def _failure(move: Move) -> Pitfall | None:
     met = partial(Pitfall, move.before.place, move.actions)
     if move.complaints:
-        refusal = _with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
-        # A search may rightly find nothing. It misled only if other words then found something.
-        return None if move.searches and refusal.sequel is not Sequel.WORKED else refusal
+        refusal = with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
+        return None if move.searches and not _misled(refusal, move) else refusal
     if late := next((each for each in move.unheard if _comes_too_late(each, move)), None):
         cause = (error_cause(late.error or ""),)
-        return met(Trouble.FALSE_ALARM, cause, _outcome(move), is_repeat=True)
+        return met(Trouble.FALSE_ALARM, cause, outcome_of(move), is_repeat=True)
+    if _is_from_memory(move):
+        return None
     if not move.error:
-        return _with_remedy(met(Trouble.IGNORED), move) if _is_ignored(move) else None
+        return with_remedy(met(Trouble.IGNORED), move) if _is_ignored(move) else None
     cause = (error_cause(move.error),)
     if move.has_effect and move.fault is not Fault.BLOCKED:
         is_sent_twice = any(again.action == move.action for again in move.later[:1])
         is_misled = is_sent_twice and move.commits and move.is_confirmed
-        return met(Trouble.FALSE_ALARM, cause, _outcome(move)) if is_misled else None
-    if move.fault is Fault.HARMLESS or _is_a_slip(move, *cause) or _reaches(move, move):
+        return met(Trouble.FALSE_ALARM, cause, outcome_of(move)) if is_misled else None
+    if move.fault is Fault.HARMLESS or _is_a_slip(move, *cause) or reaches(move, move):
         return None
     is_as_long = move.texts[0].count("\n") == move.texts[1].count("\n")
     is_visible = is_as_long and not (move.is_unseen or move.has_effect)
-    failure = _with_remedy(
+    failure = with_remedy(
         met(Trouble.FAILED_VISIBLY if is_visible else Trouble.FAILED, cause), move
     )
     return failure if _is_the_sites(failure, move) else None
+
+
+def _misled(refusal: Pitfall, search: Move) -> bool:
+    """A search may rightly find nothing. It misled if other words in its field then found it."""
+    fields = {entry.element for entry in search.entries}
+    retyped = (action for step in refusal.remedy for action in step if action.element in fields)
+    return refusal.sequel is Sequel.WORKED and any(retyped)
+
+
+def _is_from_memory(move: Move) -> bool:
+    """The id is that of an element which the run saw earlier, and the page no longer showed."""
+    page = move.before.page
+    if move.target_id in page.elements or page.is_partial:
+        return False
+    return any(move.target_id in each.before.page.elements for each in move.earlier)
 
 
 def _comes_too_late(again: Move, move: Move) -> bool:
@@ -124,15 +151,34 @@ def _is_under_its_own_menu(move: Move) -> bool:
     )
 
 
+def _opener_of_the_cover(move: Move) -> Move | None:
+    """Most panels and lists have no role that says so. They came with a click, and are open yet."""
+    shown = set(move.before.lines)
+    here = (each for each in move.earlier if not each.switches_tabs)
+    for each in takewhile(lambda each: not (each.leaves or each.commits), here):
+        if each.action.verb not in ("click", "hover") or each.enters:
+            continue
+        new = [line for line, old in each.difference.now if not old and line.kind is not Kind.ROW]
+        if each.has_effect and each.action == move.action:
+            return each
+        if len(shown.intersection(new)) >= _PANEL_LINES or (new and each.action.verb == "hover"):
+            return None if any(move.action.name in line.names for line in new) else each
+    return None
+
+
 def _is_the_sites(failure: Pitfall, move: Move) -> bool:
     """Whether an error tells of the site, and not of a slow moment or a badly aimed call."""
     action = move.action
     remedy = failure.remedy if failure.sequel is Sequel.WORKED else ()
-    if action.verb in ("fill", "select") and action.role not in FIELDS:
-        is_a_dropdown = any(step[-1].verb == "click" for step in remedy[-1:])
-        return is_a_dropdown or (action.role == "button" and not remedy)
+    if action.verb in ("fill", "select") and action.role not in FIELDS:  # it may be a dropdown
+        return any(step[-1].verb == "click" for step in remedy[-1:])
     if move.fault is Fault.UNKNOWN and _STILL_WAITING.search(failure.messages[0]):
-        return remedy != (move.actions,) and (bool(remedy) or action.verb != "click")
+        if action.verb != "click":
+            return remedy != (move.actions,)
+        return any(step[-1].element != action.element for step in remedy)
+    is_covered = _COVERED in failure.messages[0] and action.role not in TICK_FIELDS | {"label"}
+    if is_covered and (opener := _opener_of_the_cover(move)):
+        return bool(remedy) and opener.actions not in remedy[:-1]  # only a way round it is news
     return bool(remedy) or (action.verb != "hover" and bool(action.name or action.role in FIELDS))
 
 
@@ -142,10 +188,13 @@ def _is_ignored(move: Move) -> bool:
         return False
     if any(each.has_effect and _is_repeated_by(each, move) for each in move.earlier[:1]):
         return False
-    if move.action.value == "Enter" and move.action.role in FIELDS and not _has_news(move):
+    is_enter = move.action.value == "Enter" and move.action.role in FIELDS
+    if is_enter and move.action.role in TICK_FIELDS:  # a box takes the space bar, on any site
+        return False
+    if (is_enter or move.searches) and not _has_news(move):
         return False
     if move.action.verb == "click" and move.action.role == "link":
-        return any(_reaches(each, move) for each in move.later[:_DETOUR])
+        return any(reaches(each, move) for each in move.later[:DETOUR])
     if any(opens_a_menu(move, following) for following in move.later[:1]):
         return False
     is_tick = move.action.verb == "click" and move.action.role in ("checkbox", "switch")
@@ -156,6 +205,8 @@ def _has_news(move: Move) -> bool:
     """Whether the form holds anything that the run has not sent yet."""
     unsent = takewhile(lambda each: not (each.submits or each.leaves), move.earlier)
     entries = [*move.actions[:-1], *(each.action for each in unsent if each.enters)]
+    if move.action.role == "combobox":  # Enter on a plain select sends nothing
+        entries = [entry for entry in entries if entry.element == move.action.element]
     sent = {value for _, value in parse_qsl(move.urls[0].partition("?")[2])}
     return any(entry.value not in sent for entry in entries)
 
@@ -171,16 +222,10 @@ def _silent_trap(move: Move) -> Pitfall | None:
         return met(Trouble.LEFTOVER, filters)
     if _turns_the_first_page(move):
         return met(Trouble.PAGED)
-    if again := _entered_again(move):
-        names = tuple(dict.fromkeys(each.action.name for each in again))
-        remedy = tuple(each.actions for each in again)
-        return met(
-            Trouble.RESET, names, sequel=Sequel.WORKED, remedy=remedy, then=_outcome(again[-1])
-        )
     if _goes_astray(move):
         astray = met(Trouble.ASTRAY, outcome=Outcome(move.arrival), sequel=Sequel.ENDED)
         for instead in move.later[1:2]:
-            remedy, then = (instead.actions,), _outcome(instead)
+            remedy, then = (instead.actions,), outcome_of(instead)
             return replace(astray, sequel=Sequel.WENT_ON, remedy=remedy, then=then)
         return astray
     return None
@@ -224,19 +269,37 @@ def _turns_the_first_page(move: Move) -> bool:
     )
 
 
-def _entered_again(move: Move) -> list[Move]:
-    """The entries that the run had to repeat, because this move wiped them."""
-    if move.before.title != move.after.title or move.commits or move.searches or not move.entries:
-        return []
-    wiped = {
+def _reset(move: Move) -> Pitfall | None:
+    """The run had to repeat entries, because this move wiped them."""
+    if move.before.title != move.after.title or move.commits or not move.entries:
+        return None
+    wiped = [
         line.name
         for line, old in move.difference.now
         if isinstance(line, Field) and isinstance(old, Field) and line.name != move.action.name
-        if old.value != line.value and not (line.value and line.role in TEXT_FIELDS)
+        if (old.value != line.value and not (line.value and line.role in TEXT_FIELDS))
+        or (move.submits and ("checked" in old.states) != ("checked" in line.states))
+    ]
+    lost = {
+        entry
+        for entry in move.entries
+        if any(clip(name, _NAME_CHARS) == entry.name for name in wiped)
+        if not (move.searches and _is_searched_for(entry.value, move))
     }
-    lost = {entry for entry in move.entries if entry.name in wiped and entry.value}
     on_form = takewhile(lambda each: each.keeps_its_form and not each.commits, move.later)
-    return list({each.action: each for each in on_form if each.action in lost}.values())
+    tries = (each for each in on_form if each.action in lost and each.has_effect) if lost else ()
+    again = list({each.action: each for each in tries}.values())
+    if not again:
+        return None
+    names = tuple(dict.fromkeys(each.action.name for each in again))
+    reset = Pitfall(move.before.place, move.actions, Trouble.RESET, names, sequel=Sequel.WORKED)
+    return replace(reset, remedy=tuple(each.actions for each in again), then=outcome_of(again[-1]))
+
+
+def _is_searched_for(words: str, move: Move) -> bool:
+    """A search may empty its field, and show the words in the address or as a tag."""
+    shown = " ".join([unquote_plus(move.urls[1]), *(text_of(x) for x, _ in move.difference.now)])
+    return all(word in shown.casefold() for word in WORD.findall(words.casefold()))
 
 
 def _goes_astray(move: Move) -> bool:
@@ -251,126 +314,9 @@ def _goes_astray(move: Move) -> bool:
         return True
     if move.action.name not in move.before.fingerprint.frame:
         return False
+    if any(each.action == move.action for each in (*move.earlier, *rest)):
+        return False  # it is part of the run's routine
     return all(each.after.place != wrong for each in rest) and any(
         instead.action.name and instead.leaves and instead.after.place.topic != wrong.topic
         for instead in rest[:1]
     )
-
-
-def _with_remedy(pitfall: Pitfall, failed: Move) -> Pitfall:
-    """The steps up to the first that reached what the failed one was after."""
-    steps: list[Move] = []
-    for move in failed.later:
-        is_unseen = (
-            move.action.verb in ("focus", "fill", "hover") or move.is_unseen
-        ) and not move.error
-        if move.complaints or move.fault is Fault.BLOCKED or not (move.has_effect or is_unseen):
-            continue
-        if move.submits and move.action == failed.action and _still_objects(move, failed):
-            continue
-        steps.append(move)
-        if move.has_effect and _reaches(move, failed):
-            if not failed.complaints and move.action == failed.action and steps[_DETOUR:]:
-                break  # so much came between that nobody can say what helped
-            remedy = tuple(step.actions for step in _needed(steps, failed))
-            return replace(pitfall, sequel=Sequel.WORKED, remedy=remedy, then=_outcome(move))
-        if move.leaves and not move.keeps_its_form:
-            break
-    first = next((step for step in steps if step.has_effect), None)
-    if first and not _is_never_ticked(failed, first):
-        remedy = (first.actions,)
-        return replace(pitfall, sequel=Sequel.WENT_ON, remedy=remedy, then=_outcome(first))
-    return replace(pitfall, sequel=Sequel.STUCK if failed.later else Sequel.ENDED)
-
-
-def _still_objects(move: Move, failed: Move) -> bool:
-    """A form that is refused twice in the same words shows nothing new the second time."""
-    said = {line for line, _ in failed.difference.now if line.kind is not Kind.FIELD}
-    standing = (text_of(line) for line in said.intersection(move.after.lines))
-    return move.keeps_its_form and any(
-        complaint.partition(' (at "')[0] == text
-        for text in standing
-        for complaint in failed.complaints
-    )
-
-
-def _is_never_ticked(failed: Move, following: Move) -> bool:
-    """A box that went while the page stayed may have been chosen after all."""
-    is_there = _is_ticked(failed, following, is_after=True) is not None
-    return failed.action.role in TICK_FIELDS and (is_there or following.leaves)
-
-
-def _needed(steps: list[Move], failed: Move) -> list[Move]:
-    """Without the other work that the run did in between."""
-    *between, last = steps
-    if failed.complaints:  # of several values put in one field, the last counts
-        final = {step.action.in_general(): step for step in steps}
-        return [s for s in steps if not s.enters or final[s.action.in_general()] is s]
-    if last.action == failed.action:
-        return steps
-
-    def prepares(step: Move) -> bool:
-        shown = (text_of(line) for line, old in step.difference.now if not old)
-        name = last.action.name
-        if step.action.verb == "focus":
-            return last.action.verb == "press"
-        return bool(name) and (step.action.name == name or any(name in text for text in shown))
-
-    return [*reversed(list(takewhile(prepares, reversed(between)))), last]
-
-
-def _reaches(move: Move, failed: Move) -> bool:
-    """Whether the page after `move` is as the failed action would have left it."""
-    action = failed.action
-    name = action.name.rstrip("…")
-    if failed.complaints:
-        is_resent = move.commits and "Enter" in (action.value, move.action.value)
-        is_there = move.before.place.title in (failed.before.place.title, failed.after.place.title)
-        is_taken = is_there and not _still_objects(move, failed)
-        return is_taken and (move.action == action or is_resent)
-    if action.role in TICK_FIELDS:
-        was = _is_ticked(failed, failed, is_after=False)
-        if (now := _is_ticked(failed, move, is_after=True)) is None:  # a choice may hide its box
-            is_named = bool(name) and move.action.name == action.name
-            return move is not failed and (is_named or _is_on_its_label(move, failed))
-        return was is not None and now != was
-    if action.role == "option" or action.verb in ("fill", "select"):
-        wanted = (action.value or name).rstrip("…").casefold()
-        # Words in a text field pick no option, and neither does another page.
-        others = TEXT_FIELDS if action.verb != "fill" else set()
-        old, new = (
-            sum(
-                f.value.casefold().startswith(wanted)
-                for f in fields_of(page)
-                if f.role not in others
-            )
-            for page in (move.before, move.after)
-        )
-        return bool(wanted) and new > old and move.keeps_its_form
-    if move is failed or not name or not move.has_effect:
-        return False
-    if move.action.name == action.name and move.action.verb in (action.verb, "press"):
-        # A page also changes by itself, so a button that it ignored must do more than that.
-        is_proven = bool(failed.error) or move.commits or move.urls[0] != move.urls[1]
-        return is_proven and move.before.place == failed.before.place
-    return action.role == "link" and move.leaves and move.after.title.startswith(name)
-
-
-def _is_on_its_label(move: Move, failed: Move) -> bool:
-    label, box = (move.before.page.elements.get(each.target_id) for each in (move, failed))
-    return bool(label and label.role == "label" and box in label.children)
-
-
-def _is_ticked(failed: Move, move: Move, *, is_after: bool) -> bool | None:
-    """The state of the box that `failed` aimed at, found by its name or else by its id."""
-    elements = (move.after if is_after else move.before).page.elements
-    name = failed.action.name.rstrip("…")
-    boxes = [elements[failed.target_id]] if failed.target_id in elements else []
-    boxes += (node for node in elements.values() if name and node.name.startswith(name))
-    return next(("checked" in box.states for box in boxes if box.role == failed.action.role), None)
-
-
-def _outcome(move: Move) -> Outcome:
-    if move.leaves:
-        return Outcome(move.arrival)
-    return Outcome(shown=tuple(shortened(line, SHOWN_CHARS) for line, _ in move.difference.now[:2]))

@@ -41,7 +41,7 @@ def effect_lines(change: Change) -> list[str]:
         return [*lines, f'led to "{change.led_to}"', *(f"message: {m}" for m in change.messages)]
     return [
         *lines,
-        _STAYED,
+        "led to another page of the same kind" if change.is_other_record else _STAYED,
         *([f"below: {clip(text_of(change.above), GONE_CHARS)}"] if change.above else []),
         *(line for edit in change.edits if edit.new for line in edit_lines(edit)),
         *_more(change.more_new, "lines new or changed"),
