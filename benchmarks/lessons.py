@@ -11,7 +11,6 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from heapq import nsmallest
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Pitfall, Sequel, from_unit
 from sitelore.atlas.moves import Move, read_moves, settle
 from sitelore.atlas.pitfalls import pitfalls
-from sitelore.atlas.screens import see
+from sitelore.atlas.screens import see_all
 from sitelore.atlas.workflows import workflow
 from sitelore.page.actions import clip
 from sitelore.store.records import Unit
@@ -44,13 +43,15 @@ _KEY = (
     "`+` and `-` are lines of the tree that came and went. Of many, "
     "those that share most words with the lesson are shown."
 )
-_NOISE = re.compile(r"^\s*(?:\[\w+\] )?|, (?:clickable|visible|focused|url='[^']*')")
+# Boxes with no name keep their ids, or a tick that moves from one to another would not show.
+_NOISE = re.compile(
+    r"^\s*(?:\[\w+\] (?!\w+ ''.*checked=))?|, (?:clickable|visible|focused|url='[^']*')"
+)
 _WORDS = re.compile(r"\w+")
 
 
 def lessons(run: Trajectory) -> Iterator[tuple[Unit, Move | None]]:
-    see_once = lru_cache(maxsize=None)(see)
-    sights = [see_once(state.url, state.text) for state in run.states]
+    sights = see_all(run.states)
     moves = read_moves(run.states, sights, settle(run.states, sights))
     yield from pitfalls(moves)
     yield from changes(moves)

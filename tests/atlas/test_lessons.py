@@ -523,7 +523,7 @@ def test_refusals_that_quote_what_was_typed_are_one_pitfall():
     ("before", "after"),
     [
         ([], [text("The branch error-codes can now be deleted.")]),
-        ([node("paragraph", "invalid Label", "", link("Edit"))], [text("invalid Label")]),
+        ([text("invalid is a label, Edit")], [text("invalid is a label")]),
     ],
     ids=["part of a name", "an old line"],
 )
