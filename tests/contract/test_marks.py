@@ -23,6 +23,8 @@ LESSONS = {
     "change": ("hasty:1", 'led to "New ticket'),
     "workflow": ("hasty:0", "with priority"),
 }
+# A backend only keeps the mark as a note, so few of the tests need a cluster too.
+IN_A_FOLDER = pytest.mark.parametrize("location", ["embedded"], indirect=True)
 
 
 def answers(location):
@@ -51,6 +53,7 @@ def taught(location, monkeypatch):
     return location
 
 
+@IN_A_FOLDER
 @pytest.mark.parametrize("kind", LESSONS)
 def test_a_marked_lesson_is_out_until_its_mark_is_removed(taught, kind):
     before = answers(taught)
@@ -66,6 +69,7 @@ def test_a_marked_lesson_is_out_until_its_mark_is_removed(taught, kind):
     assert answers(taught) == before
 
 
+@IN_A_FOLDER
 def test_no_change_retells_a_marked_refusal(taught):
     sitelore("mark", "hasty:2")
     other = run("other", "", form(), ("click('14')", form(alert="Priority must be chosen")))

@@ -35,7 +35,7 @@ from sitelore.store.records import key_of
 Field = Annotated[str, Form()]
 
 _A_PAGE = 50
-_CLASH = "the store holds another run with its id; to overwrite that one, tick “Replace” below"
+_CLASH = "the store holds other content under its id; to overwrite that, tick “Replace” below"
 
 
 def routes(engine: Engine) -> APIRouter:
