@@ -30,7 +30,7 @@ from sitelore.page.address import WORD
 
 _MENU = 8  # shared names of the chrome that prove two sites one application with no other sign
 _SURVEYED = 100  # a site's most visited layouts, from which its name and chrome are read
-_NO_WORDS = re.compile(r"\.\w{2,4}\b|\w+=")  # in an address: a file's type, a parameter's name
+_NO_WORDS = re.compile(r"\.\w{2,4}\b|\b\w++=")  # in an address: a file's type, a parameter's name
 
 
 class _Signs(Struct):

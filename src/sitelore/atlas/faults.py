@@ -7,7 +7,7 @@ from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Actions, clip
 from sitelore.page.tree import tidy
 
 _ELEMENT_ID = re.compile(r' with bid "[^"]*"')
-_MARKUP = re.compile(r"<(\w+)[^<>]*>(?:([^<>]*)</\1>)?")
+_MARKUP = re.compile(r"<(\w++)[^<>]*>(?:([^<>]*)</\1>)?")
 _RETRY_NOISE = re.compile(r"(?:retrying|waiting \d+ ?ms|attempt #|Call log|=====)")
 _MALFORMED = re.compile(r"(?:Name|Syntax|Type|Value)Error\b")
 _CRASH = re.compile(r"(?:ZeroDivision|Key|Index|Attribute)Error\b")

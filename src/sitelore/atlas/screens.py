@@ -148,7 +148,7 @@ def _shape(line: Line) -> str:
 
 def searchable_title(place: Place) -> str:
     address = "home homepage" if place.path == "/" else " ".join(place.path.split("/")[-2:])
-    route = WORD.findall(re.sub(r"\w+=", "", place.route))
+    route = WORD.findall(re.sub(r"\b\w++=", "", place.route))
     return " ".join([place.title, address, *route]).strip()
 
 

@@ -19,7 +19,7 @@ from sitelore.methods.method import Progress
 from sitelore.sites import default_site, host_of
 from sitelore.trajectory import Outcome, Trajectory
 
-_VALUE = re.compile(r"""["“][^"”]*["”]|(?<!\w)'[^']*'(?!\w)|\S*\d\S*""")
+_VALUE = re.compile(r"""["“][^"“”]*["”]|(?<!\w)'[^']*'(?!\w)|(?<!\S)[^\s\d]*+\d\S*""")
 
 _TASK_WORDS = 4
 _RESTARTS = 10

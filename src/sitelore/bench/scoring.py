@@ -139,7 +139,7 @@ def _has_phrases_in_order(prediction: str, answer: str, spec: Spec) -> bool:
 
 
 def _is_the_choice(prediction: str, answer: str, spec: Spec) -> bool:
-    if inner := re.search(r"\\boxed\{([^}]*)\}", prediction):
+    if inner := re.match(r"(?s)(?>.*?\\boxed\{)([^}]*)\}", prediction):
         prediction = inner[1]
     prediction = re.sub(r"\b(choice|option)\b", "", prediction, flags=re.IGNORECASE)
     for char in str(spec.options.get("strip_chars", ".") or ""):

@@ -35,7 +35,7 @@ _NODE = re.compile(
     rf"(/[\w-]++|[a-z]++)(?: ({QUOTED}|/.*?/(?= \[|:|$)))?((?: \[[^\][]*+\])*+)(?::(?: (.*))?)?"
 )
 _UNCOMMENTED = re.compile(rf'^((?:{QUOTED}|[^" ]++| (?!#))*+) #.*')
-_ATTRIBUTE = re.compile(r"\[([\w-]++)(?:=([^\]]*+))?\]")
+_ATTRIBUTE = re.compile(r"\[([\w-]++)(?:=([^\]]*+))?(?:\]|\Z)")
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)")
 _PREAMBLE = re.compile(r"#|---|```|- Page (?:URL|Title|Snapshot)")
 _COMMON_ROLES = (

@@ -40,7 +40,7 @@ _PARTLY_SEEN = "[… only the part of this page near the viewport was recorded]"
 
 _MARKS = r"(?:\|[A-Za-z() ]{5,15}\|)*+\*?"
 _ELEMENT = re.compile(
-    rf"{_MARKS}(?:(?:\[|\|scroll element\[|\|SCROLL\+)(\d++)\]\*?)?<([a-z][\w-]*+)(.*) />.*"
+    rf"{_MARKS}(?:(?:\[|\|scroll element\[|\|SCROLL\+)(\d++)\]\*?)?<([a-z][\w-]*+)(?>(.*) />).*"
 )
 _SIGNATURE = re.compile(
     rf"^(?:\[Start of page\]$|\t*+{_MARKS}\[\d++\]\*?<[a-z].* />)", re.MULTILINE

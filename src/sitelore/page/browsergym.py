@@ -13,7 +13,7 @@ _LINE = re.compile(r"^(\t*+) *+(?:\[([\w-]++)\] )?(.+)", re.MULTILINE)
 _NODE = re.compile(rf"([A-Za-z][\w-]*+)(?: ({STRING}))?(?: value=({STRING}|[^,]*+))?(,.*)?")
 _PROPERTY = re.compile(rf", (\w++)(?:=({STRING}|[^,]*+))?")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|.)")
-_OPENING = re.compile(rf"^\s*+(?:\[[\w-]++\] )?[A-Za-z][\w-]*+ (?:{STRING})", re.MULTILINE)
+_OPENING = re.compile(rf"^[^\S\n]*+(?:\[[\w-]++\] )?[A-Za-z][\w-]*+ (?:{STRING})", re.MULTILINE)
 
 CHROME_ROLES = {
     "RootWebArea": "page",

@@ -12,7 +12,7 @@ from sitelore.page.browser_use import role_of
 from sitelore.page.tree import Node, Tree, tidy, titled
 
 _TABS = re.compile(r"Tab (?:0(?: \(current\))?:|\{idx\}).*+")
-_CURRENT_TAB = re.compile(r"Tab \d+ \(current\): (.*?)(?: \| Tab \d+:|$)")
+_CURRENT_TAB = re.compile(r"Tab \d+ \(current\): (.*?)(?: \| Tab \d+:|$)", re.MULTILINE)
 _NODE = re.compile(rf"([\t ]*+\[\d++\] [\w-]++ (?:{browsergym.STRING}))(.*)")
 _PROPERTY = re.compile(r" (\w++): ")
 _MARK = re.compile(r"[\t ]*+\[(\d*+)\] \[([A-Za-z][\w-]*+)\] \[(.*)\]")

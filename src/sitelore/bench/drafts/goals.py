@@ -29,8 +29,8 @@ follow it.
 """
 _FORM = '{"edits": [{"old": "...", "new": "..."}], "values": ["..."]}'
 
-_LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
-_NUMBERED = re.compile(r"\w*\d\w*")
+_LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)]\s", re.MULTILINE)
+_NUMBERED = re.compile(r"\b[^\W\d]*+\d\w*")
 _COPY_WORDS = 4  # a shorter passage on a page may be the site's own words
 
 

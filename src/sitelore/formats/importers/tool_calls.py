@@ -12,7 +12,7 @@ Arguments: TypeAlias = Mapping[str, Any]
 # Playwright's tools that do nothing to a page. Some are given cookies, which must not be stored.
 _LOOKING = re.compile(
     r"snapshot|take_screenshot|wait_for|resize|install|close|pdf_save|generate_locator|find"
-    r"|get_config|annotate|resume|(?:un)?route(?:_list)?|\w*(?:highlight|storage)\w*"
+    r"|get_config|annotate|resume|(?:un)?route(?:_list)?|(?>\w*?(?:highlight|storage))\w*"
     r"|(?:console|network|verify|start|stop|cookie|video|emulate)_.*"
 )
 # The tools of DevTools that act on a page or show one, but for those that take a `uid`.

@@ -22,7 +22,7 @@ _Ran: TypeAlias = tuple[str, int | None]  # a command and its exit code
 KINDS = ("raw", "helper", "manifest", "other")
 TOOL_USES = ("setup", "guided", "raw", "visual", "other")  # the paper's classes
 
-_HELPER = re.compile(rf"python[\d.]*\s+(?:-\w+\s+)*\S*{re.escape(SCRIPT)}")
+_HELPER = re.compile(rf"python[\d.]*+\s++(?:-\w++\s++){{,9}}\S{{,999}}{re.escape(SCRIPT)}")
 _MANIFEST = re.compile(
     "|".join([r"(?:trajectories/)?(?:TRAJECTORY_SUMMARY|\*\w*\.md)", *map(re.escape, LISTINGS)])
 )
@@ -31,7 +31,7 @@ _RESULT = re.compile("|".join(map(re.escape, (OUTPUT, ANSWER))))
 _PROMPT = re.compile("|".join(map(re.escape, (INSTRUCTION, QUESTION, SCRIPT))))
 _LOOK = re.compile(
     r"\b(?:PIL|cv2|(?:py)?tesseract|easyocr)\b"
-    r"|\b(?:identify|convert|magick|montage)\s.*\.(?:png|jpe?g|webp|gif)\b"
+    r"|\b(?:identify|convert|magick|montage)\s.{,999}\.(?:png|jpe?g|webp|gif)\b"
 )
 # One command that shows where things are, and not what they hold.
 _GLANCE = re.compile(
