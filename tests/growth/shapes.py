@@ -87,7 +87,7 @@ def alerts_on_many_fields(size: int) -> Run:
 
 @shape
 def many_calls(size: int) -> Run:
-    links, calls = each(size, "[{n}] link '{w}'"), "\n".join(each(size, "click('{n}')"))
+    links, calls = each(size, "[{n}] link '{w}'"), "\n".join(each(size // 3, "click('{n}')"))
     return run(*(state(*links, f"StaticText '{word}'", action=calls) for word in "abc"))
 
 

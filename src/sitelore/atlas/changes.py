@@ -35,11 +35,11 @@ def changes(moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
             continue
         if not move.complaints:
             lead_up += (action.in_general() for action in move.actions)
-        steps = tuple(dict.fromkeys(reversed(lead_up)))[:_LEAD_UP][::-1]
+        lead_up = list(dict.fromkeys(reversed(lead_up)))[:_LEAD_UP][::-1]
         if move.is_early:
             continue
         if move.leaves and not move.complaints:
-            yield _unit(move, steps), move
+            yield _unit(move, tuple(lead_up)), move
             lead_up = []
         elif _own_difference(move) and not _only_echoes(move):
             yield _unit(move, ()), move

@@ -18,6 +18,7 @@ _CLAUSE = re.compile(r"[,;:.?!]\s|\n")
 _TERM = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+")
 _PHRASE = 4  # so many words in a row are on a page by no chance
 _MAX_QUOTES = 200
+_MAX_PATH = 400  # each step is weighed against all before it, and a workflow keeps fewer anyway
 
 
 class _Quotes:
@@ -69,13 +70,17 @@ def straight_path(goal: str, moves: Sequence[Move]) -> list[Move]:
     path: list[Move] = []
     writes = any(move.commits for move in moves)
     quotes = _Quotes(goal, moves)
+    left: set[object] = set()  # places and views, to one of which a loop must return
     for move, following in zip(moves, [*moves[1:], None], strict=False):
         if not _is_a_step(move, following):
             path += _entries_of(move)
             continue
-        if move.action.verb in _ENTRIES and move.action.name:
+        if move.action.verb in _ENTRIES and move.action.name and len(path) < _MAX_PATH:
             path = _without_earlier_entry(path, move)
         path.append(move)
+        left |= {move.before.place, move.before.view.key}
+        if len(path) > _MAX_PATH or left.isdisjoint((move.after.place, move.after.view.key)):
+            continue
         start = None
         for index in _loop_starts(path):
             if quotes.come_from(path[index:], kept=path[: index + 1]):
@@ -183,12 +188,12 @@ def opens_a_menu(move: Move, following: Move) -> bool:
 
 def _without_earlier_entry(path: list[Move], entry: Move) -> list[Move]:
     """Of two values put in one field with only other entries between, the second counts."""
-    for back, move in enumerate(reversed(path), 1):
+    replaced = {text_of(old) for _, old in entry.difference.now if old}
+    for back, move in enumerate(reversed(path) if replaced else (), 1):
         if move.leaves or move.action.verb not in _ENTRIES:
             break
-        written = {text_of(line) for line, _ in move.difference.now}
-        is_overwritten = any(old and text_of(old) in written for _, old in entry.difference.now)
-        if move.action.element == entry.action.element and is_overwritten:
+        written = (text_of(line) for line, _ in move.difference.now)
+        if move.action.element == entry.action.element and not replaced.isdisjoint(written):
             return path[:-back] + path[len(path) - back + 1 :]
     return path
 

@@ -2,10 +2,11 @@
 
 import re
 import zlib
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, groupby, islice, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -54,7 +55,7 @@ _FOCUSED = re.compile(
 )
 
 _MAX_GOAL = 4000
-_MAX_STEPS = 200
+_MAX_STEPS = 200  # actions, of which one move may have many
 
 
 def _followed(
@@ -75,9 +76,11 @@ def _followed(
             before, after = (_focus(text, values) for text in move.texts)
             marks[index] += (before,)
             marks[index + 1] += (after,)
+    pages = {id(sight): (sight, text) for sight, text in zip(sights, texts, strict=True)}
+    glimpses = {key: glimpse(sight, focus_marks(text)) for key, (sight, text) in pages.items()}
     stops = [
-        Stop(place, sight.title, seen, glimpse(sight, focus_marks(text)))
-        for place, sight, seen, text in zip(places, sights, marks, texts, strict=True)
+        Stop(place, sight.title, seen, glimpses[id(sight)])
+        for place, sight, seen in zip(places, sights, marks, strict=True)
     ]
     for index, (move, action) in enumerate(steps):
         stop = stops[index] = _acted_on(stops[index], goal, blanks, move, action)
@@ -291,7 +294,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     """The workflow's unit, and those of its skills."""
     goal = clip(tidy(goal), _MAX_GOAL)
     whole = straight_path(goal, moves)
-    path = whole[:_MAX_STEPS]
+    path = whole[: bisect(list(accumulate(len(move.actions) for move in whole)), _MAX_STEPS)]
     if not goal and not path:
         return []
     blanks, stops, sights = _followed(goal, moves, path) if path else ([], [], [])

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from urllib.parse import unquote, urlsplit
 
 from sitelore.atlas.facts import Glimpse
@@ -81,6 +82,10 @@ class Look:
     def controls(self) -> list[Element]:
         return [each for each in self._elements if each.name and each.node.role in _KIN]
 
+    @cached_property
+    def focused(self) -> dict[str, Node]:
+        return {each.id: each.node for each in self.controls if each.id and self.has_focus(each)}
+
     @property
     def is_focused(self) -> bool:
         return len(self._focus) > 1
@@ -151,9 +156,9 @@ def _walk(node: Node) -> Iterator[Node]:
 
 
 def steps_taken(actions: Sequence[Step | str], look: Look) -> list[Step]:
-    if len(actions) > MAX_STATES:
+    read = (step for action in actions for step in _read(action, look))
+    if len(actions) > MAX_STATES or len(steps := [*islice(read, MAX_STATES + 1)]) > MAX_STATES:
         raise InvalidInput(f"there are over {MAX_STATES:,} actions; give those for this goal only")
-    steps = (step for action in actions for step in _read(action, look))
     return [step for step in steps if not Action(step.verb).only_looks]
 
 
@@ -162,8 +167,7 @@ def _read(action: Step | str, look: Look) -> list[Step]:
     if isinstance(action, Step):
         return [action]
     if isinstance(action, str) and read_calls(action):
-        focused = {each.id: each.node for each in look.controls if each.id and look.has_focus(each)}
-        calls = read_actions(action, focused)
+        calls = read_actions(action, look.focused)
         return [Step(verb=a.verb, role=a.role, name=a.name, value=a.value) for a in calls]
     for form in _PRINTED if isinstance(action, str) else ():
         if found := re.fullmatch(rf"{form}(?: \[\S+\])?", tidy(action)[:_MAX_ACTION]):

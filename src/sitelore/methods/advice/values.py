@@ -5,11 +5,13 @@ Each stretch of the goal is scored for each blank, by its shape and by the words
 
 import json
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
+from operator import attrgetter
 
 from sitelore.atlas.goals import Token, errands, is_name, tokens
 from sitelore.methods.advice.scripts import Script
@@ -30,6 +32,7 @@ _MAX_WORDS = 12  # of a value without quotes
 _SPARE_WORDS = 4  # by which it may outgrow the known one
 _BEAM = 12
 _CUE_WORDS = 3
+_START, _END = attrgetter("start"), attrgetter("end")
 
 _LITERAL = re.compile(
     r"(?<!\S)(?:\w+://|[~.]{0,2}/|[#$€£@](?=\w)|\S+?[/\\=](?=\w))(?:[.,;:!?]*+[^\s.,;:!?])*+"
@@ -82,8 +85,7 @@ class Goal:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens = tokens(text)
-        starts = [start for start, _ in errands(text)]
-        firsts = sorted({sum(word.start < start for word in self.tokens) for start in starts})
+        firsts = sorted({bisect_left(self.tokens, at, key=_START) for at, _ in errands(text)})
         self.errands = list(map(range, firsts, [*firsts[1:], len(self.tokens)]))
 
     def said(self, covers: range) -> str:
@@ -112,8 +114,8 @@ class Goal:
         return found
 
     def stretch(self, start: int, end: int, is_literal: bool = False) -> Stretch:
-        within = [n for n, word in enumerate(self.tokens) if word.start < end and start < word.end]
-        covers = range(within[0], within[-1] + 1) if within else range(0)
+        first = bisect_right(self.tokens, start, key=_END)
+        covers = range(first, bisect_left(self.tokens, end, key=_START)) or range(0)
         evident = [self.is_evident(index) for index in covers]
         return Stretch(
             self.text[start:end],
