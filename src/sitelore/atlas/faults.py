@@ -31,7 +31,7 @@ class Fault(Enum):
 
 
 def fault_of(actions: Actions, error: str | None) -> Fault:
-    if not error:
+    if not error or not actions:
         return Fault.NONE
     cause = error_cause(error)
     if _STALE.search(cause):
