@@ -1,9 +1,14 @@
+import asyncio
+import os
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
+from sitelore import InvalidInput, Memory
 from tests.advice.tracker import ORIGIN, creation, form, goal, tickets
 from tests.commands import SITELORE, process, sitelore
+from tests.serving import serving
 
 GOAL = goal("Desk wobbles", "Low")
 NOTE = "High pages the on-call engineer."
@@ -25,6 +30,34 @@ def test_advise_reads_standard_input_or_a_stored_state():
     piped = process(*SITELORE, "advise", GOAL, "-", stdin=form().text.encode())
     assert 'fill textbox "Subject" with "Desk wobbles" [10]' in piped.out
     assert sitelore("advise", GOAL, "--at", "a:1").out == piped.out
+
+
+def test_the_actions_so_far_are_heard_by_every_door(store):
+    page, link = tickets(), 'click link "New ticket"'
+    asked = {"goal": GOAL, "page": page.text, "url": page.url}
+    taken = [link, 'fill textbox "Subject" with "Desk wobbles"', "select_option('11', 'Low')"]
+    taken.append('click button "Create"')
+    Path("page.txt").write_text(page.text)
+
+    def by_command(actions):
+        flags = (part for action in actions for part in ("--after", action))
+        return sitelore("advise", GOAL, "page.txt", "--url", page.url, *flags).out
+
+    async def by_mcp():
+        async with Client(StdioServerParameters(command=SITELORE[0], args=mcp, env=environ)) as c:
+            answers = [await c.call_tool("advise", asked | {"actions": a}) for a in ([], taken)]
+            return [answer.content[0].text for answer in answers]
+
+    mcp, environ = [*SITELORE[1:], "mcp", "--read-only"], dict(os.environ)
+    with serving(store) as url, Memory(url) as remote:
+        by_http = [remote.advise(**asked, actions=each).text for each in ([], taken)]
+        step = remote.advise(**asked).steps[0]
+        assert not remote.advise(**asked, actions=[step, step]).steps
+        with pytest.raises(InvalidInput, match="cannot read the action"):
+            remote.advise(**asked, actions=["?"])
+    for before, after in ([by_command([]), by_command(taken)], by_http, asyncio.run(by_mcp())):
+        assert link in before
+        assert "no step is left" in after
 
 
 def test_no_advice_prints_nothing_and_says_why():

@@ -202,8 +202,9 @@ class Client(Service):
     def advise(
         self, goal: str, page: State, budget: int, where: Filter, actions: Sequence[Step | str] = ()
     ) -> Advice:
+        taken = [msgspec.to_builtins(each) if isinstance(each, Step) else each for each in actions]
         asked = m.Situation.of(
-            where, goal=goal, page=page.text, url=page.url, budget=budget, actions=list(actions)
+            where, goal=goal, page=page.text, url=page.url, budget=budget, actions=taken
         )
         return self._post("/advise", asked, Advice)
 
