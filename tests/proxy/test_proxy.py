@@ -110,6 +110,15 @@ def test_each_task_of_a_connection_is_saved_and_teaches_the_next(connect):
     assert stored() == [(goal("Jam"), "success", 4), (goal("Leak"), "failure", 3)]
 
 
+def test_the_second_of_two_tasks_is_advised_once_the_first_is_done(connect):
+    connect(task(goal=goal("Jam")), *creation("Jam"), task(outcome="success"))
+    both = 'Create the ticket "Leak", then create the ticket "Smoke".'
+    out_of_sight = click("e5", tickets())
+    told = connect(task(goal=both), *creation("Leak")[:-1], out_of_sight, click("e3", form()))
+    assert 'with "Leak"' in told[2]
+    assert 'with "Smoke" [e4]' in told[-1]
+
+
 def test_a_goal_that_no_run_had_still_gets_the_page_s_pitfalls(connect):
     connect(*creation("Jam", hasty=True))
     told = connect(task(goal="Report the smoke"), *creation("Smoke"))

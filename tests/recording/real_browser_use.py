@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from sitelore import Memory
 from sitelore.recording import advice_hook, record_agent
@@ -118,7 +119,10 @@ async def check(url: str, orders: list, memory: Memory) -> None:
 
     advised = Model(as_advised)
     options = {"id": "bob", "on_step_start": advice_hook(memory)}
-    await run("Order for Bob", f"{url}/orders/new", advised, memory, **options)
+    with patch.object(memory, "advise", wraps=memory.advise) as asked:
+        await run("Order for Bob", f"{url}/orders/new", advised, memory, **options)
+    taken = [(step.verb, step.name, step.value) for step in asked.call_args.kwargs["actions"]]
+    assert taken == [("fill", "Customer", "Bob"), ("click", "Place order", "")], taken
     assert [name for name, _, _ in orders] == ["Ada", "Bob"], orders
     assert "Customer cannot be blank" in advised.prompts[0]
     assert [prompt.count("## Route") for prompt in advised.prompts] == [1, 1, 1]

@@ -4,18 +4,20 @@ import asyncio
 import io
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 from importlib import import_module
 from itertools import chain, repeat
 from typing import Any, Self, TypeAlias, Unpack
 
 from sitelore.errors import InvalidInput
-from sitelore.evidence import DEFAULT_ADVICE_BUDGET
+from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Step
 from sitelore.filters import Conditions
 from sitelore.formats.axtree import flatten, render
 from sitelore.formats.importers.browser_use import call_of
 from sitelore.formats.sources import data_uri
+from sitelore.limits import MAX_STATES
 from sitelore.memory.memory import Memory
-from sitelore.recording.run import Options, Run
+from sitelore.recording.run import Options, Run, as_steps
 from sitelore.recording.tabs import read_nodes
 from sitelore.trajectory import State, Trajectory
 
@@ -44,7 +46,7 @@ def advice_hook(
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 page = await _observe(agent, screenshot=False)
-                ask = memory.advise
+                ask = partial(memory.advise, actions=_taken(agent))
                 advice = await asyncio.to_thread(ask, agent.task, page, budget=budget, **conditions)
             if advice:
                 # The prompt is made of tags, which recorded text must not close.
@@ -134,21 +136,34 @@ async def _observe(agent: Any, screenshot: bool) -> State:
 
 
 def _add_step(run: Run, step: Any) -> None:
-    """An item of the agent's history. Actions with no result were planned, but never taken."""
-    if step.model_output is None:  # the model failed, and nothing was done
-        return
     said = (getattr(step.model_output, name, None) for name in _REASONING)
     run.thought("\n".join(filter(None, said)))
+    for call, result, password in _calls(step):
+        run.secrets.update(filter(None, [password]))
+        run.did(call, result.error)
+
+
+def _taken(agent: Any) -> list[Step]:
+    """What went well in its present task. One that it was given earlier ended with `done`."""
+    calls: list[str] = []
+    for call, result, _ in chain.from_iterable(map(_calls, agent.history.history)):
+        calls += [call] * (not result.error)
+        if result.is_done:
+            calls.clear()
+    return as_steps(calls[-MAX_STATES:], {})
+
+
+def _calls(step: Any) -> Iterator[tuple[str, Any, str | None]]:
+    """Those of an item of the agent's history, each with its result and any password typed."""
+    planned = step.model_output.action if step.model_output else ()  # else the model failed
     elements = chain(step.state.interacted_element, repeat(None))
-    for action, result, element in zip(
-        step.model_output.action, step.result, elements, strict=False
-    ):
-        attributes = getattr(element, "attributes", None) or {}
+    # Actions with no result were never taken.
+    for action, result, element in zip(planned, step.result, elements, strict=False):
+        is_secret = (getattr(element, "attributes", None) or {}).get("type") == "password"
         name = getattr(element, "ax_name", None) or ""
         for verb, parameters in action.model_dump(exclude_none=True).items():
-            if attributes.get("type") == "password" and "text" in parameters:
-                run.secrets.add(parameters["text"])
-            run.did(call_of(verb, parameters, name=name), result.error)
+            password = parameters.get("text") if is_secret else None
+            yield call_of(verb, parameters, name=name), result, password
 
 
 def _values(sensitive: Mapping[str, Any]) -> Iterator[str]:

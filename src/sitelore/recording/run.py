@@ -2,16 +2,19 @@
 
 import logging
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypedDict
 
 from sitelore.errors import SiteloreError
+from sitelore.evidence import Step
 from sitelore.filters import read_outcome
 from sitelore.formats.redaction import Patterns, compile_patterns, redact
 from sitelore.limits import MAX_PAGE_CHARS
 from sitelore.memory.memory import Memory
+from sitelore.page.actions import read_actions
+from sitelore.page.tree import Node
 from sitelore.trajectory import State, Trajectory, parse_id, parse_outcome, parse_tags, well_formed
 
 log = logging.getLogger(__name__)
@@ -26,6 +29,12 @@ class Options(TypedDict, total=False):
     site: str | None
     screenshots: bool
     redact: bool | Patterns
+
+
+def as_steps(calls: Iterable[str], elements: Mapping[str, Node]) -> list[Step]:
+    """As `advise` takes the actions so far. `elements` are those of the page that they were on."""
+    actions = (action for call in calls for action in read_actions(call, elements))
+    return [Step(verb=a.verb, role=a.role, name=a.name, value=a.value) for a in actions]
 
 
 class Run:

@@ -9,13 +9,16 @@ from itertools import takewhile
 from pathlib import Path
 from time import time
 
+from sitelore.evidence import Step
 from sitelore.formats.importers.browser_tools import Browsing, Reply
 from sitelore.formats.importers.tool_calls import Arguments, calls_of
 from sitelore.formats.redaction import Redaction
 from sitelore.formats.redaction.passwords import typed_passwords
-from sitelore.limits import MAX_PAGE_CHARS
+from sitelore.limits import MAX_PAGE_CHARS, MAX_STATES
 from sitelore.memory.journal import Journal
 from sitelore.page.actions import read_calls
+from sitelore.page.read import parse_tree
+from sitelore.recording.run import as_steps
 from sitelore.sites import host_of
 from sitelore.trajectory import Outcome, State, Trajectory
 
@@ -52,6 +55,11 @@ class Tasks:
     def page(self) -> State:
         return self._browsing.page
 
+    @property
+    def taken(self) -> Sequence[Step]:
+        """The actions of this task that went well."""
+        return self._taken[-MAX_STATES:]
+
     def step(self, tool: str, arguments: Arguments, reply: Reply) -> None:
         if self._is_new_task(tool, arguments):
             self.end()
@@ -62,6 +70,8 @@ class Tasks:
             log.warning("A page of over %s characters is not recorded.", f"{MAX_PAGE_CHARS:,}")
             reply = replace(reply, snapshot=None)
         self._last_call = time()
+        if not reply.error and (calls := list(calls_of(tool, arguments, self.page.text))):
+            self._taken += as_steps(calls, parse_tree(self.page.text).elements)
         self._browsing.add(tool, arguments, reply)
         self._keep()
         if tool == "browser_close" and not self.goal:
@@ -133,6 +143,7 @@ class Tasks:
         self._run = Trajectory(secrets.token_hex(6), (), goal)
         self._journal = self._journal_of(self._run)
         self._kept: Sequence[State] = ()
+        self._taken: list[Step] = []
 
     def _take(self, next_goal: str) -> tuple[Trajectory, Journal]:
         taken = replace(self._run, states=self._browsing.take()), self._journal

@@ -21,7 +21,7 @@ from mcp import types
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from sitelore.errors import InvalidInput, SiteloreError
-from sitelore.evidence import Advice, Item
+from sitelore.evidence import Advice, Item, Step
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.formats.importers.browser_tools import read_reply
 from sitelore.formats.importers.tool_calls import is_browser_tool, target_of
@@ -41,6 +41,7 @@ from sitelore.trajectory import Outcome, State, Trajectory, parse_outcome
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+_Situation = tuple[str, State, Sequence[Step]]  # the goal, the page and the actions so far
 
 _PATIENCE_SECONDS = 2.0
 _TICK_SECONDS = 15
@@ -112,7 +113,7 @@ class Proxy:
         self._opening = Lock()
         self._tasks = Tasks(journals_of(store), redaction, self._save)
         self._hints = Hints()
-        self._looked_up: tuple[str, State] | None = None
+        self._looked_up: _Situation | None = None
         self._recorder = _Worker("A step was not recorded")
         self._adviser = _Worker("No hints")
         self._writer = _Worker("The store was not written")
@@ -170,12 +171,12 @@ class Proxy:
             return f"Saved {name}."
         return f"Recorded {name}. The store has not taken it yet."
 
-    def _start(self, goal: str) -> tuple[str, State]:
+    def _start(self, goal: str) -> _Situation:
         self._tasks.start(goal)
-        return goal, self._tasks.page
+        return goal, self._tasks.page, self._tasks.taken
 
-    def _record(self, tool: str, arguments: Json, result: Json) -> tuple[str, State] | None:
-        """Gives the goal and the page, if the result showed one."""
+    def _record(self, tool: str, arguments: Json, result: Json) -> _Situation | None:
+        """None if the result showed no page."""
         blocks = result["content"]
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
         reply = read_reply(text, bool(result.get("isError")), self._find)
@@ -185,25 +186,26 @@ class Proxy:
         if image and not target_of(arguments):
             reply = replace(reply, screenshot=f"data:{image['mimeType']};base64,{image['data']}")
         self._tasks.step(tool, arguments, reply)
-        return None if reply.snapshot is None else (self._tasks.goal, self._tasks.page)
+        tasks = self._tasks
+        return None if reply.snapshot is None else (tasks.goal, tasks.page, tasks.taken)
 
     def _find(self, name: str) -> Path | None:
         """A server's paths start from the client's workspace, or else from its own folder."""
         folders = [*(Path(url2pathname(urlsplit(root).path)) for root in self.roots), Path()]
         return next((each / name for each in folders if (each / name).is_file()), None)
 
-    async def _hint(self, goal: str, page: State) -> str:
-        if not page.text or (goal, page) == self._looked_up or self._adviser.is_stuck:
+    async def _hint(self, goal: str, page: State, taken: Sequence[Step]) -> str:
+        if not page.text or (goal, page, taken) == self._looked_up or self._adviser.is_stuck:
             return ""
-        advice = await self._adviser.do(self._advise, goal, page)
+        advice = await self._adviser.do(self._advise, goal, page, taken)
         if advice is None:
             return ""
-        self._looked_up = goal, page
+        self._looked_up = goal, page, taken
         return self._hints.tell(goal, advice)
 
-    def _advise(self, goal: str, page: State) -> Advice:
+    def _advise(self, goal: str, page: State, taken: Sequence[Step] = ()) -> Advice:
         """A page's pitfalls are worth knowing, even on the way to a goal that no run had."""
-        advice = self._service().advise(goal, page, _ADVICE_BUDGET, EVERYTHING)
+        advice = self._service().advise(goal, page, _ADVICE_BUDGET, EVERYTHING, taken)
         if goal and not (advice.steps or advice.pitfalls):
             return self._advise("", page)
         return advice
