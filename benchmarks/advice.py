@@ -3,7 +3,7 @@
     python -m benchmarks.advice CORPUS [--source TEXT] [--rewordings FILE] [--store DIR] [--fit]
 
 The runs are dealt into fifths by a hash of their ids. The first fifth is left out of the haystack
-and scored. `--fit` writes the weights of guesses from the next two, each left out in turn.
+and scored. `--fit` writes the weights of guesses from the other four, each left out in turn.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,7 +41,7 @@ from sitelore.models.vectors import quantise
 from sitelore.sites import host_of, site_of
 
 _FIFTHS = 5
-_THIN = 12  # a young store has one run in so many
+_YOUNG = 40  # the runs of a young store
 _TARGET = re.compile(r"""^\s*(?:click|fill|select_option)\(\s*(?:bid=)?['"](\w+)['"]""", re.M)
 _WEIGHTS = Path(advice.__file__).with_name("weights.json")
 
@@ -53,7 +54,11 @@ class Case:
 
     @property
     def app(self) -> str:
-        return host_of(self.run.states[0].url)
+        return _app(self.run)
+
+
+def _app(run: Trajectory) -> str:
+    return host_of(run.states[0].url)
 
 
 def plain(name: str) -> str:
@@ -107,16 +112,17 @@ def measure(engine: Engine, runs: Sequence[Trajectory], rewordings: dict[str, st
     results = advised("as recorded", (case.run.goal for case in cases))
     for basis in ("route", "guess"):
         _report(f"  by a {basis}", [each for each in results if each[0].basis == basis])
-    for low in (0, 0.3, 0.5, 0.7, 0.9):
-        band = [
-            r
-            for r in results
-            if r[0].steps and low <= r[0].confidence < (low + 0.2 if low else 0.3)
-        ]
-        if band:
+    for low, high in pairwise((0, advice.FLOOR, 0.55, 0.7, 0.85, 1.01)):
+        if band := [r for r in results if r[0].steps and low <= r[0].confidence < high]:
             _report(f"  confidence {statistics.mean(r[0].confidence for r in band):.0%}", band)
     advised("reworded", (rewordings.get(case.run.goal) for case in cases))
     advised("another application's goal", (foreign_goal(case, runs) for case in cases))
+    alone = []
+    for case in cases:
+        if goal := foreign_goal(case, runs):
+            own = Filter.of(run.id for run in runs if dealt(run) and _app(run) == case.app)
+            alone.append((engine.advise(goal, case.page, DEFAULT_ADVICE_BUDGET, own), False))
+    _report("  with none of its runs", alone)
 
     seconds = defaultdict(list)
     for case in cases[:: 1 + len(cases) // 40]:
@@ -147,7 +153,7 @@ def _report(title: str, results: Sequence[tuple[Advice, bool]]) -> None:
 
 @dataclass(frozen=True)
 class Poll:
-    """The votes on one case. `name` is empty where no advice should be given."""
+    """The votes on one case."""
 
     setting: str
     app: str
@@ -157,36 +163,32 @@ class Poll:
     @property
     def winners(self) -> list[bool]:
         right = [bool(vote.step and plain(vote.step.name) == self.name) for vote in self.votes]
-        return right if any(right) and self.name else [not vote.step for vote in self.votes]
+        return right if any(right) else [not vote.step for vote in self.votes]
 
 
 def polls(engine: Engine, runs: Sequence[Trajectory]) -> Iterator[Poll]:
-    """With the case's own goal, with another application's, and in a young store."""
-    for fifth in (1, 2):
-        stored = [run for run in runs if dealt(run) not in (0, fifth)]
+    """In a store of three fifths, and for every third run also in a young one."""
+    for fifth in range(1, _FIFTHS):
+        stored = [run.id for run in runs if dealt(run) not in (0, fifth)]
+        young = random.Random(fifth).sample(stored, min(len(stored), _YOUNG))
         cases = [case for run in runs if dealt(run) == fifth for case in cases_of(run)]
-        young = Filter.of(run.id for run in stored if dealt(run, _THIN) == 0)
         with (
-            engine.backend.read(Filter.of(run.id for run in stored)) as full,
-            engine.backend.read(young) as thin,
+            engine.backend.read(Filter.of(stored)) as full,
+            engine.backend.read(Filter.of(young)) as thin,
         ):
             meaning = cache(partial(engine.vectors.embed_question, full))
             for case in cases:
                 look, site = Look(case.page), site_of(host_of(case.page.url), {})
-                other = [
-                    ("young", thin, case.run.goal, case.name),
-                    ("foreign", full, foreign_goal(case, runs), ""),
-                    ("foreign, young", thin, foreign_goal(case, runs), ""),
-                ][dealt(case.run, 3)]
-                for setting, haystack, goal, name in ("own", full, case.run.goal, case.name), other:
+                stores = {"full": full} | ({} if dealt(case.run, 3) else {"young": thin})
+                for setting, haystack in stores.items():
                     known = repertoire(haystack)
                     sites, _ = advice.surroundings(known.map, site, look)
-                    intent = advice.intent_of(haystack, meaning, goal or "", sites)
+                    intent = advice.intent_of(haystack, meaning, case.run.goal, sites)
                     found = advice.route_for(intent, known, site, sites, look, ())
                     first = found.steps[0] if found and found.steps else None
                     if intent.neighbours:
                         cast = [Vote(v.features, v.step) for v in votes(intent, look, (), first)]
-                        yield Poll(setting, case.app, name, cast)
+                        yield Poll(setting, case.app, case.name, cast)
 
 
 def fitted(examples: Sequence[Poll], model: str) -> dict[str, float]:

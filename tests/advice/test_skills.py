@@ -171,8 +171,24 @@ def test_a_goal_that_is_only_like_a_known_one_gets_a_guess(memory):
     advice = memory.advise("Create an urgent ticket about whatever wobbles", tickets())
     assert (advice.basis, names(advice)) == ("guess", ["New ticket"])
     assert str(advice).startswith("## Likely next step")
-    assert 0.3 <= advice.confidence < memory.advise(GOAL, tickets()).confidence <= 1
+    assert 0.38 <= advice.confidence < memory.advise(GOAL, tickets()).confidence <= 1
     assert not memory.advise("Water the plants", tickets())
+
+
+def test_a_goal_of_another_application_gets_no_guess(memory):
+    """Every run pressed the button here, but none was asked for anything like this."""
+    for n in range(6):
+        memory.insert(creation(f"r{n}", f"Fault {n}", "High"))
+    filled = form("Fault 9", "High")
+    assert names(memory.advise("Create some ticket that is High", filled)) == ["Create"]
+    assert not memory.advise("Find the way to the airport with the least traffic", filled).steps
+
+
+def test_a_long_value_that_was_typed_counts_as_entered(memory):
+    memory.insert(creation("a", "Printer jams", "High"))
+    subject = "The desk wobbles " * 30 + "a lot"
+    taken = [f"fill('10', {subject!r})", "select_option('11', 'Low')", 'click button "Create"']
+    assert memory.advise(goal(subject, "Low"), tickets(), actions=taken).done
 
 
 def test_other_likely_steps_are_named(memory):

@@ -24,9 +24,9 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 from sitelore.trajectory import State
 
-FLOOR = 0.3  # a guess that is less likely than this is not given
+FLOOR = 0.38  # a guess that is less likely than this is not given
 
-_OUTVOTED = 3  # times as likely
+_OUTVOTED = 2  # times as likely
 _ALTERNATIVES = 3
 _LEAST_ALTERNATIVE = 0.05
 _READ = 100  # pitfalls, for each place
@@ -52,8 +52,9 @@ def advise(
     found = route_for(intent, known, site, sites, look, taken)
     first = found.steps[0] if found and found.steps else None
     weight = weights()["meaning" if intent.has_meaning else "words"]
-    guesses = count(votes(intent, look, taken, first), weight) if intent.neighbours else []
-    if found and not taken and _is_outvoted(found, guesses):
+    may_guess = intent.neighbours and (found or intent.belongs_on(look))
+    guesses = count(votes(intent, look, taken, first), weight) if may_guess else []
+    if found and not taken and _is_outvoted(found, guesses, look):
         found = None
 
     if found:
@@ -124,14 +125,21 @@ def route_for(
     return next(filter(None, routes), None)
 
 
-def _is_outvoted(found: Route, guesses: Sequence[Guess]) -> bool:
+def _is_outvoted(found: Route, guesses: Sequence[Guess], look: Look) -> bool:
     """A route is one run's way, and the page alone may not show how far along it the agent is."""
-    if not found.steps or not guesses or not guesses[0].run:
+    if not guesses or guesses[0].backers < 2 or guesses[0].chance < FLOOR:
         return False
-    if found.steps[0].verb in ("fill", "select") and found.steps[0].value:
-        return False  # the field does not hold what the goal asks for
-    chance = sum(guess.chance for guess in guesses if ballot(guess.step) == ballot(found.steps[0]))
-    return guesses[0].chance >= max(FLOOR, _OUTVOTED * chance)
+    stops = found.ways[0].fit.script.stops
+    saves = {stop.action.name for stop in stops if stop.commits and stop.action}
+    if not found.steps:  # a question may take more looking than the known one did
+        return bool(found.unmet) and not saves
+    first = found.steps[0]
+    if first.verb in ("fill", "select") and first.value:
+        is_lacking = not found.unmet and not look.has_typed_most_of(first.value)
+        if is_lacking or guesses[0].step.name in saves:
+            return False  # the field does not hold what the goal asks for
+    chance = sum(guess.chance for guess in guesses if ballot(guess.step) == ballot(first))
+    return guesses[0].chance >= _OUTVOTED * chance
 
 
 def _along(found: Route, guesses: Sequence[Guess], site: str | None) -> Advice:

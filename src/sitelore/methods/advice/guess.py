@@ -10,15 +10,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from heapq import nlargest
 from importlib.resources import files
 
-from sitelore.atlas.facts import Glimpse, Stop
+from sitelore.atlas.facts import Stop
 from sitelore.atlas.goals import has_phrase, placeholder_for
 from sitelore.evidence import Step
 from sitelore.methods.advice.follow import follow, is_about, placed, step_at
 from sitelore.methods.advice.intent import Intent, Neighbour
 from sitelore.methods.advice.look import Element, Look, plain, would_repeat
-from sitelore.methods.advice.scripts import Precedent
+from sitelore.methods.advice.scripts import Precedent, likeness
 from sitelore.methods.advice.wording import (
     Senses,
     forbids,
@@ -27,7 +28,7 @@ from sitelore.methods.advice.wording import (
     senses_of,
     terms_as_written,
 )
-from sitelore.page.tree import FIELDS, TEXT_FIELDS, TICK_FIELDS
+from sitelore.page.tree import CHOICE_FIELDS, FIELDS, TEXT_FIELDS, TICK_FIELDS
 
 _NAMED_BY_GOAL = 6
 _FOLLOWED = 6  # the nearest runs, whose whole routes are tried
@@ -50,6 +51,7 @@ class Guess:
     step: Step
     chance: float
     run: Precedent | None  # the one that speaks most for it, if any does
+    backers: int  # runs
 
 
 @cache
@@ -72,7 +74,8 @@ def count(votes: Sequence[Vote], weight: Mapping[str, float]) -> list[Guess]:
     for cast in ballots.values():
         # Of the votes for one element, that which knows its value tells most.
         _, step, run = max(cast, key=lambda v: (bool(v[2]), not v[1].example, v[0]))
-        guesses.append(Guess(step, sum(share for share, _, _ in cast), run))
+        backers = {each for _, _, each in cast if each}
+        guesses.append(Guess(step, sum(share for share, _, _ in cast), run, len(backers)))
     return sorted(guesses, key=lambda guess: -guess.chance)
 
 
@@ -84,29 +87,22 @@ def ballot(step: Step) -> str:
 def votes(intent: Intent, look: Look, taken: Sequence[Step], routed: Step | None) -> list[Vote]:
     """`routed` is the first step of the route, if there is one."""
     named = _named_by_goal(intent, look)
-    cast = [
-        Vote(
-            {"named by goal": 1, "rare name": math.log1p(rarity), "rarest name": n == 0}
-            | _of_element(element, intent, look)
-            | {"only named": _share_said(element, intent)},
-            _plain_step(element, look),
-        )
-        for n, (element, rarity) in enumerate(named)
-        if _may_be_named(element, intent)
+    ballots = [
+        (each, _by_name(each, intent, look)) for each in named if _may_be_named(each, intent)
     ]
-    for rank, neighbour in enumerate(intent.neighbours):
-        cast += _votes_of(neighbour, rank, intent, look, [element for element, _ in named], taken)
+    for rank, neighbour in enumerate((*intent.neighbours, *intent.bystanders(look))):
+        ballots += _votes_of(neighbour, rank, intent, look, named, taken)
+    traits = {
+        element: _of_element(element, intent, look)
+        for element in dict(ballots)
+        if not forbids(intent.words, element.name)
+    }
     cast = [
-        vote
-        for vote in cast
-        if vote.step
-        and not would_repeat(vote.step, taken)
-        and not forbids(intent.words, vote.step.name)
+        Vote(vote.features | traits[element], vote.step, vote.run)
+        for element, vote in ballots
+        if element in traits and vote.step and not would_repeat(vote.step, taken)
     ]
     cast += [Vote({"route": 1}, routed)] * bool(routed)
-    crowd = Counter(ballot(vote.step) for vote in cast if vote.step)
-    for vote in cast:
-        vote.features["crowd"] = math.log(crowd[ballot(vote.step)]) if vote.step else 0
     return [*cast, Vote(_of_none(intent, cast))]
 
 
@@ -120,11 +116,9 @@ def _may_be_named(element: Element, intent: Intent) -> bool:
 
 
 def _of_none(intent: Intent, cast: Sequence[Vote]) -> Features:
-    meanings = sorted((each.meaning for each in intent.neighbours), reverse=True) or [0]
     return {
         "none": 1,
-        "none: meaning": meanings[0],
-        "none: far in meaning": max(0, 0.55 - meanings[0]) * intent.has_meaning,
+        "none: meaning": max((each.meaning for each in intent.neighbours), default=0),
         "none: words": max((each.words for each in intent.neighbours), default=0),
         "none: unknown words": intent.strangeness,
         "none: page": max((vote.features.get("page", 0) for vote in cast), default=0),
@@ -139,7 +133,7 @@ def _votes_of(
     look: Look,
     named: Sequence[Element],
     taken: Sequence[Step],
-) -> Iterator[Vote]:
+) -> Iterator[tuple[Element, Vote]]:
     run, fit = neighbour.run, neighbour.fit
     steps = len(run.workflow.stops) - 1
     stops = (*run.workflow.stops[:steps], *run.workflow.detours)
@@ -153,7 +147,11 @@ def _votes_of(
         return
     way = follow(fit, look, taken) if rank < _FOLLOWED and not run.only_failed else None
     onward = way.steps[0].name if way and way.steps else None
-    pages = {index: _likeness(stops[index].glimpse, look.glimpse) for index, _, _ in found}
+    pages = {index: likeness(stops[index].glimpse, look.glimpse) for index, _, _ in found}
+    likest = max(likeness(stop.glimpse, look.glimpse) for stop in run.workflow.stops)
+    stops_on, topic = run.workflow.stops[1:], look.place.topic
+    nearest = max(each.meaning for each in intent.neighbours)
+    uses = Counter(element for _, element, _ in found)
     for index, element, features in found:
         stop, theirs, ours = stops[index], stops[index].glimpse, look.glimpse
         beside = [
@@ -161,26 +159,35 @@ def _votes_of(
             for n, e, _ in found
             if n < steps and stops[n].place == stop.place
         ]
-        features |= _of_element(element, intent, look) | {
+        features |= {
+            "rank": math.log1p(rank),
+            "a bystander": rank >= len(intent.neighbours),
             "meaning": neighbour.meaning,
-            "nearest in meaning": neighbour.meaning_lag < 0.03 and intent.has_meaning,
+            "behind in meaning": nearest - neighbour.meaning,
             "words": neighbour.words,
             "nearest in words": neighbour.words_share,
             "wording said": neighbour.wording_said,
             "opposed": neighbour.is_opposed,
             "a detour": index >= steps,
-            "succeeded": run.seen.successes > 0,
-            "same path": stop.place.path == look.place.path,
-            "same topic": stop.place.topic == look.place.topic,
+            "failed": run.only_failed,
+            "its first step": index == 0,
+            "leaves": stop.leaves,
+            "leads here": stop.leaves and index < steps and stops_on[index].place.topic == topic,
+            "commits": stop.commits,
+            "repeated": math.log(uses[element]),
+            "same topic": stop.place.topic == topic,
             "page": pages[index],
             "likest page of its run": pages[index] == max(pages.values()),
+            "a liker page of its run": max(0, likest - pages[index]),
+            "page, for the frame": pages[index] * look.is_within(element, "frame"),
             "same controls": theirs.controls == ours.controls,
             "same focus": theirs.focus == ours.focus,
-            "same element in focus": theirs.focus == ours.focus and look.is_focused,
+            "same element in focus": theirs.focus == ours.focus and bool(look.focused),
             "same fields filled": _overlap(theirs.filled, ours.filled),
+            "same focus and fields": (theirs.focus, theirs.filled) == (ours.focus, ours.filled)
+            and stop.place.topic == topic,
             "same parameters": _overlap(theirs.query, ours.query),
             "next on its route": element.name == onward,
-            "an entry": element.node.role in TEXT_FIELDS,
             "a later link is here": any(
                 n > index and a and a.verb == "click" and a.role != "button" for n, _, a in beside
             ),
@@ -191,7 +198,7 @@ def _votes_of(
         if step := _step(stop, element, neighbour, intent):
             if step.verb in ("fill", "select") and step.value and element.holds(step.value):
                 continue
-            yield Vote(features, replace(step, screen=look.title), run)
+            yield element, Vote(features, replace(step, screen=look.title), run)
 
 
 def _may_vote(stop: Stop, is_last: bool, neighbour: Neighbour, look: Look) -> bool:
@@ -202,7 +209,7 @@ def _may_vote(stop: Stop, is_last: bool, neighbour: Neighbour, look: Look) -> bo
     if not is_final and stop.action.role not in FIELDS:
         return True
     is_alike = stop.place.path == look.place.path or stop.place.topic == look.place.topic
-    if is_final and not is_alike and _likeness(stop.glimpse, look.glimpse) < _KINDRED:
+    if is_final and not is_alike and likeness(stop.glimpse, look.glimpse) < _KINDRED:
         return False
     is_sure = neighbour.fit.cost is not None
     if is_sure and not is_about(stop, neighbour.fit, look):
@@ -253,46 +260,63 @@ def _step(stop: Stop, element: Element, neighbour: Neighbour, intent: Intent) ->
     return replace(step, placeholder=placeholder_for(action), example=action.value)
 
 
-def _plain_step(element: Element, look: Look) -> Step:
+def _by_name(element: Element, intent: Intent, look: Look) -> Vote:
     role, name = element.node.role, element.name
-    return Step(verb="click", role=role, name=name, element=element.id, screen=look.title)
+    step = Step(verb="click", role=role, name=name, element=element.id, screen=look.title)
+    return Vote({"named by goal": 1, "only named": _share_said(element, intent)}, step)
 
 
-def _named_by_goal(intent: Intent, look: Look) -> list[tuple[Element, float]]:
-    """The controls whose names the goal says most of, with the rarity of what it says."""
-    found: dict[tuple[str, str], tuple[Element, float, float]] = {}
-    for each in look.controls:
-        if said := senses_in(each.name) & intent.senses:
-            rarity = sum(map(intent.rarities.__getitem__, said))
-            merit = rarity * _share_said(each, intent)
-            found.setdefault((each.node.role, plain(each.name)), (each, rarity, merit))
-    best = sorted(found.values(), key=lambda entry: -entry[2])[:_NAMED_BY_GOAL]
-    return [(element, rarity) for element, rarity, _ in best]
+def _named_by_goal(intent: Intent, look: Look) -> list[Element]:
+    """The controls whose names the goal says most of, in its rarest words."""
+    said = (each for each in look.controls if senses_in(each.name) & intent.senses)
+    distinct = {(each.node.role, plain(each.name)): each for each in reversed(list(said))}
+    return nlargest(
+        _NAMED_BY_GOAL,
+        reversed(distinct.values()),
+        key=lambda each: _rarity_said(each, intent) * _share_said(each, intent),
+    )
 
 
 def _of_element(element: Element, intent: Intent, look: Look) -> Features:
-    node = element.node
+    """What speaks for it on this page, whoever votes for it."""
+    node, focused, ahead = element.node, look.focused, look.ahead
+    name, is_entry = senses_in(element.name), node.role in TEXT_FIELDS
+    typed = focused.node.value if focused and focused.node.role in FIELDS else ""
+    buttons = [each for each in ahead if each.node.role == "button"]
+    empty = [each for each in ahead if each.node.role in TEXT_FIELDS and not each.node.value]
     return {
-        "in focus": look.has_focus(element),
-        "filled": bool(node.value) and node.role in TEXT_FIELDS,
+        "a link": node.role == "link",
+        "a button": node.role == "button",
+        "a choice": node.role in CHOICE_FIELDS,
+        "an entry": is_entry,
+        "filled": is_entry and bool(node.value),
+        "filled from the goal": is_entry and not senses_in(node.value).isdisjoint(intent.senses),
+        "required and empty": "required" in node.states and not node.value,
         "set": not _SET.isdisjoint(node.states),
+        "disabled": "disabled" in node.states,
+        "in the frame": look.is_within(element, "frame"),
+        "behind a dialog": look.is_covered(element),
+        "in focus": element is focused,
+        "in focus and filled": element is focused and is_entry and bool(node.value),
+        "within the focus": look.is_within(element, "focus"),
+        "soon after the focus": element in ahead,
+        "next empty field": element in empty[:1],
+        "button after the typing": element in buttons[:1] and bool(typed),
+        "says what was typed": bool(typed) and has_phrase(element.name, typed),
+        "names this page": bool(name) and name <= senses_in(f"{look.title} {look.place.path}"),
+        "long name": math.log1p(len(element.name.split())),
         "name said": _share_said(element, intent),
+        "rare name said": math.log1p(_rarity_said(element, intent)),
     }
+
+
+def _rarity_said(element: Element, intent: Intent) -> float:
+    return sum(intent.rarities[each] for each in sorted(senses_in(element.name) & intent.senses))
 
 
 def _share_said(element: Element, intent: Intent) -> float:
     name: Senses = senses_in(element.name)
     return len(name & intent.senses) / (len(name) or 1)
-
-
-def _likeness(one: Glimpse, other: Glimpse) -> float:
-    """An estimate of the share of their marks that two pages have in common."""
-    same = [
-        ours == theirs
-        for ours, theirs in zip(one.marks, other.marks, strict=True)
-        if ours or theirs
-    ]
-    return sum(same) / (len(same) or 1)
 
 
 def _overlap(one: int, other: int) -> float:

@@ -1,11 +1,14 @@
 """What a goal asks for, in terms of the runs that are known. It holds for every page of a task."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
+from itertools import islice
 
 from sitelore.methods.advice.fit import Embed, Fit, Fitter, Plan
+from sitelore.methods.advice.look import Look
 from sitelore.methods.advice.scripts import Precedent, Repertoire, Script
 from sitelore.methods.advice.values import Goal
 from sitelore.methods.advice.wording import IDLE, NEGATIONS, VIEW, opposed, senses, senses_in
@@ -13,6 +16,9 @@ from sitelore.methods.advice.wording import IDLE, NEGATIONS, VIEW, opposed, sens
 _NEIGHBOURS = 20
 _FITTED = 10  # the runs that are tried for each errand of the goal
 _WAYS = 10
+_BYSTANDERS = 10
+# Chosen on the stored runs of `benchmarks.advice`, to let few goals of other applications pass.
+_BAR, _BAR_GROWTH, _MANY, _WORDS, _BAR_WITHOUT_MEANING = 0.38, 0.048, 120, 0.7, 0.42
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,6 @@ class Neighbour:
     run: Precedent
     fit: Fit
     meaning: float  # the cosine of the goals' vectors
-    meaning_lag: float  # behind the nearest
     words: float
     words_share: float  # of the nearest one's
     wording_said: float  # the share of its wording, without values, that the new goal has
@@ -51,30 +56,43 @@ class Intent:
         self._runs = repertoire.on(sites)
         fitter = Fitter(goal, repertoire, embed)  # not kept: `embed` reads from a transaction
         self.plan = fitter.plan(self._scripts_for) if goal.errands else Plan()
-        self.neighbours = self._neighbours(fitter)
+        self._shared = repertoire.by_words(text)
+        nearest = self._nearest(self._shared, _NEIGHBOURS)
+        self._most_words = max((self._shared.get(run, 0) for run in nearest), default=0)
+        everything = range(len(goal.tokens))
+        fits = {run: fitter.fit(everything, run.scripts[0]) for run in nearest[:_FITTED]}
+        self.neighbours = [self.neighbour(run, fits.get(run)) for run in nearest]  # nearest first
 
-    def _neighbours(self, fitter: Fitter) -> list[Neighbour]:
-        """The nearest first."""
-        words = self._repertoire.by_words(self.goal.text)
-        runs = self._nearest(words, _NEIGHBOURS)
-        meanings = [self._meanings.get(run.gist, 0) for run in runs]
-        most_words = max((words.get(run, 0) for run in runs), default=0) or 1
-        everything = range(len(self.goal.tokens))
-        return [
-            Neighbour(
-                run,
-                fitter.fit(everything, whole) if rank < _FITTED else Fit(whole, {}),
-                meaning,
-                max(meanings) - meaning,
-                words.get(run, 0),
-                words.get(run, 0) / most_words,
-                sum(bool(senses(word) & self.senses) for word in whole.words)
-                / (len(whole.words) or 1),
-                opposed(self.words, whole.words),
-            )
-            for rank, (run, meaning) in enumerate(zip(runs, meanings, strict=True))
-            for whole in run.scripts[:1]
-        ]
+    def neighbour(self, run: Precedent, fit: Fit | None = None) -> Neighbour:
+        whole, words = run.scripts[0], self._shared.get(run, 0)
+        said = sum(bool(senses(word) & self.senses) for word in whole.words)
+        return Neighbour(
+            run,
+            fit or Fit(whole, {}),
+            self._meanings.get(run.gist, 0),
+            words,
+            words / (self._most_words or 1),
+            said / (len(whole.words) or 1),
+            opposed(self.words, whole.words),
+        )
+
+    def bystanders(self, look: Look) -> list[Neighbour]:
+        """The runs that were on the likest pages, whatever their goals."""
+        near = {each.run for each in self.neighbours}
+        visits = self._repertoire.visits(self._sites, look.place, look.glimpse)
+        runs = (run for run in visits if run not in near)
+        return list(map(self.neighbour, islice(runs, _BYSTANDERS)))
+
+    def belongs_on(self, look: Look) -> bool:
+        """Whether the goal is for this application: known goals are like it, or the page is."""
+        on_page = sum(map(self.rarities.__getitem__, sorted(self.senses & look.senses)))
+        on_page /= sum(self.rarities.values()) or 1
+        elsewhere = max(self._shared.values(), default=0) - self._most_words
+        meaning = max((each.meaning for each in self.neighbours), default=0)
+        # The more goals are known, the nearer one of them is by chance.
+        bar = _BAR + _BAR_GROWTH * math.log(min(len(self._runs), _MANY) or 1)
+        by_words = _WORDS * (self._most_words + on_page - elsewhere)
+        return meaning + by_words >= bar * (1 if self.has_meaning else _BAR_WITHOUT_MEANING)
 
     @cached_property
     def strangeness(self) -> float:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, dropwhile, islice
 from urllib.parse import unquote, urlsplit
 
 from sitelore.atlas.facts import Glimpse
@@ -15,9 +15,19 @@ from sitelore.atlas.workflows import focus_marks, glimpse, is_ticked, marks_of, 
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Step
 from sitelore.limits import MAX_STATES
+from sitelore.methods.advice.wording import Senses, senses_in
 from sitelore.page.actions import Action, clip, read_actions, read_calls
 from sitelore.page.read import parse_tree
-from sitelore.page.tree import FIELDS, Node, option_name, options_of, shown_value, tidy
+from sitelore.page.tree import (
+    FIELDS,
+    FRAME_ROLES,
+    TEXT_FIELDS,
+    Node,
+    option_name,
+    options_of,
+    shown_value,
+    tidy,
+)
 from sitelore.trajectory import State
 
 _OWN_URL = re.compile(r"\s*RootWebArea .*, url='([^'\n]+)'|(?s:.{0,200}?)- Page URL: (\S+)")
@@ -29,10 +39,13 @@ _PRINTED = (  # as advice prints a step
     r'(?P<verb>[\w-]+)(?: (?P<role>\w+))? "(?P<name>.*)"',
     r"(?P<verb>click|hover|fill|check) (?P<role>\w+)",
 )
+_ID = re.compile(r"\[(?:ref=)?(\w*\d\w*)\]")
 _MAX_ACTION = 2000
 _HIDDEN_TEXT = "•●*"
 _KIN = dict.fromkeys(("link", "button", "tab", "menuitem", "option"), "control")
 _KIN |= dict.fromkeys(FIELDS, "field")
+_ZONES = dict.fromkeys(FRAME_ROLES, "frame") | {"dialog": "dialog", "alertdialog": "dialog"}
+_AHEAD = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,19 +96,46 @@ class Look:
         return [each for each in self._elements if each.name and each.node.role in _KIN]
 
     @cached_property
-    def focused(self) -> dict[str, Node]:
-        return {each.id: each.node for each in self.controls if each.id and self.has_focus(each)}
+    def senses(self) -> Senses:
+        return frozenset().union(*(senses_in(each.name) for each in self.controls))
 
-    @property
-    def is_focused(self) -> bool:
-        return len(self._focus) > 1
+    @cached_property
+    def focused(self) -> Element | None:
+        """By its id where it has one, since many a field has no name."""
+        if len(self._focus) < 2:
+            return None
+        end = max(map(self._text.rfind, (", focused", "[active]")))
+        key = _ID.search(self._text[self._text.rfind("\n", 0, end) + 1 :].partition("\n")[0])
+        numbered = (each for each in self._elements if key and each.id == key[1])
+        named = (
+            each
+            for each in self.controls
+            if f"focus: {each.node.role} {each.name.casefold()}".startswith(self._focus[-1])
+        )
+        return next(chain(numbered, named), None)
+
+    @cached_property
+    def ahead(self) -> list[Element]:
+        """The controls to which the Tab key would lead from the focus."""
+        later = dropwhile(lambda each: each is not self.focused, self._elements)
+        tabbed = (e for e in islice(later, 1, None) if e.node.role in _KIN.keys() - {"option"})
+        return list(islice(tabbed, _AHEAD))
 
     def shows(self, value: str) -> bool:
         return any(map(Phrases(tidy(value)).occur_in, (self.title, *self.marks)))
 
-    def has_focus(self, element: Element) -> bool:
-        told = " ".join(["focus:", element.node.role, element.name.casefold()])
-        return self.is_focused and told.startswith(self._focus[-1])
+    def has_typed_most_of(self, value: str) -> bool:
+        """An agent words a search in its own way, and may choose another box for it."""
+        wanted = senses_in(value)
+        typed = (each.node.value for each in self._elements if each.node.role in TEXT_FIELDS)
+        return any(2 * len(wanted & senses_in(each)) >= len(wanted) for each in typed if each)
+
+    def is_within(self, element: Element, zone: str) -> bool:
+        """The zones are "frame", "dialog", and "focus" for a list that has it."""
+        return id(element.node) in self._zones[zone]
+
+    def is_covered(self, element: Element) -> bool:
+        return bool(self._zones["dialog"]) and not self.is_within(element, "dialog")
 
     def is_ticked(self, name: str) -> bool | None:
         return is_ticked((element.node for element in self._elements), name)
@@ -137,6 +177,14 @@ class Look:
         return [Element(None, node, name_of(node)) for node in _walk(parse_tree(self._text).root)]
 
     @cached_property
+    def _zones(self) -> dict[str, set[int]]:
+        found: dict[str, set[int]] = defaultdict(set)
+        for each in self._elements:
+            if zone := "focus" if each is self.focused else _ZONES.get(each.node.role):
+                found[zone].update(id(node) for node in _walk(each.node) if node.role in _KIN)
+        return found
+
+    @cached_property
     def _by_name(self) -> dict[tuple[str, str], list[Element]]:
         found = defaultdict(list)
         for each in self._elements:
@@ -167,7 +215,8 @@ def _read(action: Step | str, look: Look) -> list[Step]:
     if isinstance(action, Step):
         return [action]
     if isinstance(action, str) and read_calls(action):
-        calls = read_actions(action, look.focused)
+        focused = {each.id: each.node for each in [look.focused] if each and each.id}
+        calls = read_actions(action, focused)
         return [Step(verb=a.verb, role=a.role, name=a.name, value=a.value) for a in calls]
     for form in _PRINTED if isinstance(action, str) else ():
         if found := re.fullmatch(rf"{form}(?: \[\S+\])?", tidy(action)[:_MAX_ACTION]):
@@ -182,7 +231,9 @@ def _read(action: Step | str, look: Look) -> list[Step]:
 def is_same(done: Step, step: Step) -> bool:
     """Whether an action that was taken is this step. One that names no element may be any entry."""
     if step.verb in ("fill", "type", "select"):
-        has_value = not step.value or tidy(done.value).casefold() == tidy(step.value).casefold()
+        typed, wanted = tidy(done.value).casefold(), tidy(step.value).casefold()
+        is_cut = typed.endswith("…") and wanted.startswith(typed[:-1])  # as a long call is read
+        has_value = not wanted or typed == wanted or is_cut
         is_there = plain(done.name) == plain(step.name) or bool(step.value)
         return done.verb in ("fill", "type", "select") and has_value and is_there
     if done.verb != step.verb or (not step.role and done.value != step.value):

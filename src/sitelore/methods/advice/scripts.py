@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from msgspec.structs import replace
 
-from sitelore.atlas.facts import Blank, Leg, Place, Stop, Workflow, from_unit
+from sitelore.atlas.facts import Blank, Glimpse, Leg, Place, Stop, Workflow, from_unit
 from sitelore.atlas.goals import Token, template, tokens
 from sitelore.atlas.sitemap import SiteMap, site_map
 from sitelore.atlas.workflows import uncounted
@@ -19,6 +19,7 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 
 _KEPT = 4
+_VISITS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,6 +194,10 @@ class Repertoire:
                 self._having[sense].append(run)
         self._lengths = {run: self._length(bag) for run, bag in bags.items()}
         self._vocabularies: dict[str, Senses] = {}
+        self._at: dict[str, list[tuple[Precedent, Glimpse]]] = defaultdict(list)
+        for run in self.runs:
+            for stop in (*run.workflow.stops[:-1], *run.workflow.detours):
+                self._at[stop.place.topic].append((run, stop.glimpse))
 
     def rarity(self, sense: str) -> float:
         return math.log(1 + len(self.runs) / (1 + len(self._having.get(sense, ()))))
@@ -208,6 +213,18 @@ class Repertoire:
     def on(self, sites: Collection[str] | None) -> list[Precedent]:
         return [run for run in self.runs if sites is None or run.seen.site in sites]
 
+    def visits(
+        self, sites: Collection[str] | None, place: Place, page: Glimpse
+    ) -> Iterable[Precedent]:
+        """The runs that acted on a page of this kind, those whose page was likest first."""
+        visits = [v for v in self._at.get(place.topic, ()) if not sites or v[0].seen.site in sites]
+
+        def distance(visit: tuple[Precedent, Glimpse]) -> float:
+            _, seen = visit
+            return (seen.focus != page.focus) + (seen.filled != page.filled) - likeness(seen, page)
+
+        return dict.fromkeys(run for run, _ in sorted(visits[:_VISITS], key=distance))
+
     def ways(self, sites: Collection[str] | None) -> Iterator[Script]:
         return (way for run in self.on(sites) if not run.only_failed for way in run.ways)
 
@@ -222,6 +239,13 @@ class Repertoire:
 
     def _length(self, bag: Senses) -> float:
         return math.sqrt(sum(map(self.rarity, sorted(bag)))) or 1.0
+
+
+def likeness(one: Glimpse, other: Glimpse) -> float:
+    """An estimate of the share of their marks that two pages have in common."""
+    ours, theirs, size = int.from_bytes(one.marks), int.from_bytes(other.marks), len(one.marks)
+    empty = (ours | theirs).to_bytes(size).count(0)
+    return ((ours ^ theirs).to_bytes(size).count(0) - empty) / (size - empty or 1)
 
 
 def _telling(text: str) -> Senses:
