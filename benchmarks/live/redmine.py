@@ -152,8 +152,8 @@ TRIALS = {
             new("news", project="Storefront", title="Sale starts", description="From Friday."),
         ),
         trial(
-            'Add the note "Still slow." to issue #21, then watch it.',
-            edit("issue 21", note="Still slow.", watchers=1),
+            'Add the note "Still slow." to issue #20, then watch it.',
+            edit("issue 20", note="Still slow.", watched=True),
         ),
         trial(
             "Create the project Help Desk with the identifier help-desk.",
@@ -202,7 +202,7 @@ TRIALS = {
         ),
     ],
     "parts and pairs": [
-        trial("Watch issue #14.", edit("issue 14", watchers=1)),
+        trial("Watch issue #14.", edit("issue 14", watched=True)),
         trial(
             'Add the note "Needs a mock-up." to issue #3.', edit("issue 3", note="Needs a mock-up.")
         ),
@@ -271,7 +271,7 @@ def records(site: Site) -> Records:
                 "description": issue["description"] or "",
                 "assignee": issue.get("assigned_to", {}).get("name"),
                 "note": " ".join(entry["notes"] for entry in issue["journals"] if entry["notes"]),
-                "watchers": len(issue["watchers"]),
+                "watched": any(each["name"] == "Project Maintainer" for each in issue["watchers"]),
             }
         for entry in get("/time_entries"):
             found[f"time entry {entry['id']}"] = {

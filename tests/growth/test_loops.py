@@ -63,9 +63,7 @@ def work_on(run, store):
             assert memory.query(f"{QUESTION} {run['goal']}").items
             text, url = page["accessibility_tree"], page["url"]
             for taken in ([], actions):
-                memory.advise(
-                    run["goal"], text, url=url, actions=taken
-                )
+                memory.advise(run["goal"], text, url=url, actions=taken)
 
         return lines_run(use)
 
