@@ -35,7 +35,7 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally
 from sitelore.trajectory import State
 
-_SURVEYS_KEPT = 4
+_SURVEYS_KEPT = 16
 _A_PAGE = 24
 _LAYOUTS_TRIED = 8
 
