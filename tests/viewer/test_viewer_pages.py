@@ -113,7 +113,7 @@ def test_paging_shows_each_run_once_and_keeps_the_filters(web, add):
 def test_a_long_run_lists_the_states_around_the_one_on_show(web, add):
     add([run("long", HOME, *(("noop()", page("/", f"Page {n}")) for n in range(1, 120)))])
     shown = words(web.get("/run?id=long&state=70"))
-    assert all(part in shown for part in ("Earlier states", "Page 50", "Page 99", "Later states"))
+    assert all(part in shown for part in ("Earlier states", "Page 50", "Page 74", "Later states"))
     assert "Page 49" not in shown
 
 

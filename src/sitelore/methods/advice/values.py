@@ -163,19 +163,23 @@ class Slot:
 
     def offers(self, value: str) -> bool:
         """An entry of a menu may run on into its description."""
-        value = value.casefold()
-        return any(each == value or each.startswith(f"{value} ") for each in self.options)
+        return value.casefold() in self._openings
+
+    @cached_property
+    def _openings(self) -> frozenset[str]:
+        options = (each.split(" ") for each in self.options)
+        return frozenset(" ".join(words[: n + 1]) for words in options for n in range(len(words)))
 
     def score(self, new: Stretch, is_borrowed: bool) -> float:
         """Nothing unless the stretch may stand in this blank."""
         known, shape = self.known, shape_of(self.known.text)
+        if new.is_denied != known.is_denied or not self._has_shape(new, shape):
+            return 0
         is_same = new.text.casefold() == known.text.casefold()
         is_offered = self.offers(new.text) and new.text.casefold() not in IDLE
         left, right = _agree(new.before, known.before), _agree(new.after, known.after)
         is_cued = not self.cues.isdisjoint(new.near) or bool(new.sign and known.sign)
         is_named = new.before[0] in NAMING
-        if new.is_denied != known.is_denied or not self._has_shape(new, shape):
-            return 0
         if not (new.is_evident or is_same):
             is_listed = is_offered and (new.text.casefold() in self.options or is_cued or left)
             if not (
@@ -263,6 +267,13 @@ def slots_of(script: Script) -> dict[int, Slot]:
     return slots
 
 
+@lru_cache(maxsize=512)
+def _scores(goal: Goal, script: Script, number: int, is_borrowed: bool) -> list[float]:
+    """Of each stretch. A long goal is cut in many ways, and each asks for the same ones."""
+    slot = slots_of(script)[number]
+    return [slot.score(each, is_borrowed) for each in goal.stretches]
+
+
 Binding = dict[int, Stretch]
 
 
@@ -281,12 +292,13 @@ def bind(goal: Goal, part: range, script: Script) -> Binding:
     worths = [worth(index) for index in range(len(goal.tokens))]
     beam: list[tuple[float, frozenset[int], Binding]] = [(0.0, frozenset(), {})]
     for number, slot in slots_of(script).items():
+        own = _scores(goal, script, number, False)
         scored = [
             (score + sum(worths[index] for index in each.covers), each)
-            for each in goal.stretches
+            for place, each in enumerate(goal.stretches)
             if (is_own := each.covers.start in part and each.covers.stop <= part.stop)
             or (slot.is_setting and each.covers.stop - 1 not in part and each.covers)
-            if (score := slot.score(each, not is_own))
+            if (score := (own if is_own else _scores(goal, script, number, True))[place])
         ]
         best = sorted(scored, key=lambda pair: -pair[0])[:_BEAM]
         longer = [

@@ -28,7 +28,7 @@ from sitelore.store.records import site_name
 from sitelore.trajectory import State
 
 _RUNS_A_PAGE = 50
-_STEPS_A_PAGE = 50
+_STEPS_A_PAGE = 25  # each is read for its title and its elements, which takes most of a page's time
 _OUTLINES_KEPT = 32
 _STEPS_AROUND = 4
 
