@@ -63,6 +63,11 @@ def long_table(size: int) -> Run:
 
 
 @shape
+def many_links(size: int) -> Run:
+    return sent(*each(size, "[{n}] link 'Order {w}'"))
+
+
+@shape
 def many_options(size: int) -> Run:
     box = "[3] combobox 'Order'", *each(size, "\t[{n}] option '{w}'")
     return run(state(*box), state(*box, action=f"select_option('3', '{word_for(1)}')"), at("done"))

@@ -3,6 +3,7 @@
 A count for each function shows a quadratic loop at sizes where a clock would not.
 """
 
+import re
 import sys
 from collections import Counter
 from functools import cache, partial
@@ -11,7 +12,12 @@ import pytest
 
 import sitelore
 from sitelore import Memory
+from sitelore.models.text import terms
+from sitelore.page import sections
+from sitelore.page.read import read_page
+from sitelore.search import matching
 from tests.growth.shapes import QUESTION, SHAPES, wandering
+from tests.runs import word_for
 
 SMALL, LARGE = 30, 120
 # Work may be quadratic up to these, so they are scaled down with the input.
@@ -79,3 +85,28 @@ def test_insert_query_and_advice_are_linear(name, tmp_path, monkeypatch):
         if count > 7 * small[code] + ALLOWANCE
     ]
     assert not faster, "\n".join(faster)
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("long_line", 1500), ("many_sentences", 3000), ("long_table", 6000), ("many_links", 8000)],
+)
+def test_a_query_reads_only_a_little_of_a_huge_page(name, size, memory, monkeypatch):
+    memory.insert(SHAPES[name](size))
+    read = []
+    monkeypatch.setattr(matching, "terms", lambda text: read.append(text) or terms(text))
+    last = word_for(size - 1)
+    assert last in str(memory.query(f"order {last}"))
+    assert 0 < max(map(len, read)) < 5000 and sum(map(len, set(read))) < 300_000
+
+
+@pytest.mark.parametrize("name", ["long_line", "long_table", "many_links", "named_cell"])
+def test_a_huge_page_is_cut_without_loss(name, monkeypatch):
+    text = SHAPES[name](800)["states"][1]["accessibility_tree"]
+    whole = read_page(text)
+    monkeypatch.setattr(sections, "_HUGE_PAGE", 1000)
+    cut = read_page(text)
+    assert re.findall(r"\w{12}", cut.text) == re.findall(r"\w{12}", whole.text)
+    assert max(len(section.text) for section in cut.sections) < 5000
+    if name == "long_table":
+        assert all("| Order | Buyer |" in s.text for s in cut.sections if "| order" in s.text)

@@ -1,17 +1,23 @@
 """Cuts a page's lines into sections: the forms, tables, menus and passages that search finds."""
 
+import re
+from collections.abc import Iterator
 from enum import StrEnum
+from itertools import chain
 
 from msgspec import Struct
 
-from sitelore.page.lines import Close, Heading, Kind, Line, Open, Row
-from sitelore.page.text import text_of
+from sitelore.page.lines import Close, Control, Controls, Heading, Kind, Line, Open, Row, Text
+from sitelore.page.text import inline, text_of
 from sitelore.page.tree import FRAME_ROLES, MESSAGE_ROLES, OVERLAY_ROLES
 
 _SMALL = 200  # characters; a section this short joins the next
 _FORM = 2500  # neighbouring groups of fields join up to this size
 _FORM_FIELDS = 3  # fewer are a search box or a filter
 _PASSAGE = 1200  # anything but a form or a table is cut at this size
+_HUGE_PAGE = 150_000  # on a larger one, tables and long lines are cut too
+_RUN = 100  # controls
+_STRETCH = re.compile(r".{300,600}\. |.{1,600}(?: |$)|.{600}", re.DOTALL)
 _TITLES = (Kind.OPEN, Kind.HEADING)
 
 
@@ -56,7 +62,46 @@ def split(lines: list[Line]) -> list[Section]:
                 merged[-1].add(line)
         else:
             merged.append(draft)
+    if sum(draft.size for draft in merged) > _HUGE_PAGE:
+        merged = [piece for draft in merged for piece in _in_pieces(draft)]
     return [Section(draft.zone, tuple(draft.lines)) for draft in merged]
+
+
+def _in_pieces(draft: _Draft) -> Iterator[_Draft]:
+    """A query reads each section that it weighs whole. Each piece of a table has its header."""
+    piece, header = _Draft(draft.zone), None
+    for line in chain.from_iterable(map(_in_short_lines, draft.lines)):
+        if piece.size > _FORM and draft.size > 4 * _FORM:
+            yield piece
+            piece = _Draft(draft.zone)
+            if header and line.kind is Kind.ROW:
+                piece.add(header)
+        piece.add(line)
+        if line.kind is Kind.HEADER:
+            header = line if len(text_of(line)) < _PASSAGE else None
+    yield piece
+
+
+def _in_short_lines(line: Line) -> Iterator[Line]:
+    """A field or a row would be misread in parts, and stays whole."""
+    if not isinstance(line, Text | Controls) or len(text_of(line)) <= _FORM:
+        yield line
+    elif isinstance(line, Controls):
+        nested = set(line.nested)
+        for at in range(0, len(line.members), _RUN):
+            members = line.members[at : at + _RUN]
+            yield Controls(members, tuple(n for n in range(1, len(members)) if at + n in nested))
+    else:
+        spans: list[str | Control | Line] = []
+        size = 0
+        for span in line.spans:
+            for part in _STRETCH.findall(span) if isinstance(span, str) else [span]:
+                if size > _PASSAGE:
+                    yield Text(tuple(spans))
+                    spans, size = [], 0
+                spans.append(part)
+                size += len(inline((part,)))
+        yield Text(tuple(spans))
 
 
 def _cut(lines: list[Line]) -> list[_Draft]:
