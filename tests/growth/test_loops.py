@@ -1,22 +1,23 @@
-"""Four times the input takes about four times the work, in the lines that each function runs.
+"""Four times the input takes about four times the work."""
 
-A count for each function shows a quadratic loop at sizes where a clock would not.
-"""
-
+import json
 import re
-import sys
-from collections import Counter
-from functools import cache, partial
+from functools import partial
+from pathlib import Path
 
 import pytest
 
-import sitelore
-from sitelore import Memory
+from sitelore import Memory, Trajectory
+from sitelore.formats.files import read_paths
+from sitelore.formats.redaction import Redaction, redact
 from sitelore.models.text import terms
 from sitelore.page import sections
 from sitelore.page.read import read_page
 from sitelore.search import matching
+from tests.commands import sitelore
+from tests.growth.counting import assert_linear, lines_run
 from tests.growth.shapes import QUESTION, SHAPES, wandering
+from tests.importers.traces import CASES
 from tests.runs import word_for
 
 SMALL, LARGE = 30, 120
@@ -26,46 +27,18 @@ CAPS = {
     "atlas.workflows._MAX_STEPS": 30,
     "methods.advice.values._MAX_TOKENS": 30,
 }
-ALLOWANCE = 40 * LARGE  # lines; a function may have had little to do at the small size
 RUNS = SHAPES | {f"wandering {seed}": partial(wandering, seed) for seed in range(4)}
 
 
-def lines_run(work):
-    counts = {}
-
-    def on_line(count, frame, event, argument):
-        count[0] += 1
-
-    def on_call(frame, event, argument):
-        code = frame.f_code
-        is_ours = code.co_filename.startswith(sitelore.__path__[0])
-        return partial(on_line, counts.setdefault(code, [0])) if is_ours else None
-
-    earlier = sys.gettrace()
-    sys.settrace(on_call)
-    try:
-        work()
-    finally:
-        sys.settrace(earlier)
-    return Counter({code: count for code, (count,) in counts.items()})
-
-
-def empty_the_caches():
-    sitelore.models.text._terms_of_word.clear()
-    for name, module in list(sys.modules.items()):
-        for value in vars(module).values() if name.startswith("sitelore.") else ():
-            if isinstance(value, type(cache(len))):
-                value.cache_clear()
-
-
 def work_on(run, store):
-    empty_the_caches()
     page = max(run["states"], key=lambda state: len(state["accessibility_tree"]))
     actions = [call for state in run["states"][1:] for call in state["action"].split("\n")]
     with Memory(store, embedder="none") as memory:
 
         def use():
-            memory.insert(run)
+            memory.insert(redact(Trajectory.from_dict(run)))
+            for command in (["runbook", f"{store}-runbook"], ["show", "a"], ["search", "order"]):
+                sitelore(*command, "--store", store)
             assert memory.query(f"{QUESTION} {run['goal']}").items
             text, url = page["accessibility_tree"], page["url"]
             for taken in ([], actions):
@@ -75,16 +48,36 @@ def work_on(run, store):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_insert_query_and_advice_are_linear(name, tmp_path, monkeypatch):
+def test_the_work_on_a_run_is_linear(name, tmp_path, monkeypatch):
     for cap, value in CAPS.items():
         monkeypatch.setattr(f"sitelore.{cap}", value)
     small, large = (work_on(RUNS[name](size), tmp_path / str(size)) for size in (SMALL, LARGE))
-    faster = [
-        f"{code.co_filename}:{code.co_firstlineno} {code.co_name}: {small[code]} to {count}"
-        for code, count in large.most_common()
-        if count > 7 * small[code] + ALLOWANCE
-    ]
-    assert not faster, "\n".join(faster)
+    assert_linear(small, large, allowance=40 * LARGE)
+
+
+def repeated(path, times):
+    """A trace with its steps, or a page with its lines, over and over."""
+    text = path.read_text("utf-8")
+    if path.suffix == ".json":
+        record = json.loads(text)
+        return json.dumps({k: v * times if isinstance(v, list) else v for k, v in record.items()})
+    first, rest = text.split("\n", 1)
+    return "\n".join([first, *[rest.rstrip("\n")] * times])
+
+
+@pytest.mark.parametrize("case", [*(f"0{n}*" for n in "12345679"), "15*", "19*/*/*", "22*/*"])
+def test_the_work_of_reading_a_file_is_linear(case):
+    def read():
+        for source in read_paths([copy], Redaction(True)):
+            assert [read_page(state.text) for state in source.trajectory.states]
+
+    (path,) = CASES.glob(case)
+    counts, copy = [], Path(path.name)
+    for times in (8, 32):
+        copy.write_text(repeated(path, times), "utf-8")
+        counts.append(lines_run(read))
+    assert counts[1].total() > 2 * counts[0].total()
+    assert_linear(*counts, allowance=500)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ One that did would hold Python's lock all the while.
 import ast
 import importlib
 import re
+import sys
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -27,6 +28,15 @@ BOUNDED = {
     "search.question._ENGLISH": "lists are sought in a question's first 2,000 characters",
     "server.viewer.ask._ITEM": "an item closes its fence, so the first try matches",
 }
+
+
+@pytest.fixture(autouse=True)
+def deep_stack():
+    """The model recurses for each character that a repeat takes."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(4000)
+    yield
+    sys.setrecursionlimit(limit)
 
 
 def patterns_in(value):

@@ -70,3 +70,12 @@ def test_recorded_text_cannot_send_terminal_codes() -> None:
         out = sitelore(*command.split()).out
         assert out
         assert not set(out) & set("\x1b\x07\x9b"), command
+
+
+def test_a_sites_name_brings_no_control_character_into_a_pack_or_advice(memory: Memory) -> None:
+    memory.insert(run("a", site="Shop\x1b[2J", outcome="success"))
+    memory.insert(run("b", "Gift", host="zoo\x9b2J.example", outcome="success"))
+    first = run("a")["states"][0]
+    advice = memory.advise(run("a")["goal"], first["accessibility_tree"], url=first["url"])
+    said = f"{memory.query('new order coupon gift')}{advice}"
+    assert "Shop[2J" in said and not set(said) & set("\x1b\x9b")

@@ -150,6 +150,14 @@ def test_a_run_stored_before_a_limit_still_opens(
     assert "Coupon" in sitelore("query", "coupon", "--store", "other").out
 
 
+def test_a_run_of_too_many_secrets_is_refused_and_not_left_unmasked() -> None:
+    form = page("Sign in", "Password")
+    fills = (f"fill('10', '{word_for(n)}')" for n in range(limits.MAX_SECRETS + 1))
+    record = {"id": "x", "states": [{"text": form}, *({"text": form, "action": f} for f in fills)]}
+    err = sitelore("add", "--redact", write_lines("f.jsonl", [record, run("a")]), status=1).err
+    assert "over 1,000 different secrets" in err and stored_ids() == ["a"]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("side", [8001, 13_000, 20_000])
 def test_a_screenshot_of_too_many_pixels_is_refused_undecoded(memory: Memory, side: int) -> None:

@@ -12,6 +12,7 @@ from sitelore.store.embedded import EmbeddedBackend, backend
 from sitelore.store.embedded.database import Database
 from tests.commands import SITELORE, process, sitelore, stored_ids
 from tests.endpoint import Endpoint
+from tests.growth.counting import lines_run
 from tests.runs import many_runs, pictured, png, run, word_for, write_lines
 from tests.serving import serving
 from tests.store.remains import everything_in, sql
@@ -137,7 +138,7 @@ def test_what_no_erase_leaves_goes_with_the_next_erasure(
 
 
 def test_the_work_of_forgetting_without_erasing_does_not_grow_with_the_store(
-    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, endpoint: object
 ) -> None:
     steps, connect = [], Database._connect
 
@@ -146,16 +147,19 @@ def test_the_work_of_forgetting_without_erasing_does_not_grow_with_the_store(
         db.set_progress_handler(lambda: steps.append(1), 10)
         return db
 
-    def work(size: int) -> int:
-        with Memory(tmp_path / str(size), embedder="none") as memory:
-            for number in range(size):
-                memory.insert(pictured(run(f"r{number}", f"Field{number}x"), tmp_path, number))
-            steps.clear()
-            assert memory.forget("r1", erase=False) == ["r1"]
-            return len(steps)
+    def work(size: int) -> tuple[int, int]:
+        """SQLite's steps, and Python's lines, which include those that feed the word index."""
+        runs = (pictured(run(f"r{n}", f"Field{n}x"), tmp_path, n) for n in range(size))
+        store = "--store", tmp_path / str(size)
+        sitelore("add", write_lines("f.jsonl", runs), "--embedder", "openai:test", *store)
+        sitelore("forget", "r0", "--no-erase", *store)  # what it imports is no work of the next
+        steps.clear()
+        lines = lines_run(lambda: sitelore("forget", "r1", "--no-erase", *store))
+        return len(steps), lines.total()
 
     monkeypatch.setattr(Database, "_connect", counting)
-    assert 0 < work(30) <= 1.1 * work(3)
+    for small, large in zip(work(4), work(80), strict=True):
+        assert 0 < large <= 1.1 * small
 
 
 @pytest.fixture

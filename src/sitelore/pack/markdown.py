@@ -8,6 +8,7 @@ from sitelore.evidence import Citation
 from sitelore.store.records import Tally
 
 _ACTIVE = re.compile(r"([\\`<]|\](?=[(\[]))")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f]")  # a terminal would obey these
 
 
 def item_text(heading: str, provenance: str, body: Iterable[str]) -> str:
@@ -16,13 +17,13 @@ def item_text(heading: str, provenance: str, body: Iterable[str]) -> str:
 
 
 def fenced(body: Iterable[str]) -> str:
-    content = "\n".join(body)
+    content = _CONTROL.sub("", "\n".join(body))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", content))])
     return f"{fence}\n{content}\n{fence}"
 
 
 def inert(text: str) -> str:
-    return _ACTIVE.sub(r"\\\1", " ".join(text.split()))
+    return _ACTIVE.sub(r"\\\1", _CONTROL.sub("", " ".join(text.split())))
 
 
 def cite(seen: Tally) -> Citation:

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from sitelore.errors import InvalidInput
 from sitelore.formats.redaction.passwords import shown_passwords, stated_passwords, typed_passwords
-from sitelore.limits import check_nesting
+from sitelore.limits import MAX_SECRETS, check_nesting
 from sitelore.sites import host_of
 from sitelore.trajectory import State, Trajectory
 
@@ -130,6 +130,8 @@ def redact(
     key_by_key = "".join(value for _, value in typed if len(value) == 1)
     known = {*secrets, *(value for _, value in typed), key_by_key, *_given_away(trajectory)}
     known -= {"", MASK}
+    if len(known) > MAX_SECRETS:  # each costs a pass over the run, and none may be left out
+        raise InvalidInput(f"the trajectory has over {MAX_SECRETS:,} different secrets; split it")
     words = _COMMON.union(*(re.split("[.:]", host_of(state.url)) for state in trajectory.states))
     ordinary = {value for value in known if len(value) < _SHORTEST or value.lower() in words}
     record = _mask_ordinary(trajectory, ordinary, typed, secrets) if ordinary else record
