@@ -39,7 +39,7 @@ _PRINTED = (  # as advice prints a step
     r'(?P<verb>[\w-]+)(?: (?P<role>\w+))? "(?P<name>.*)"',
     r"(?P<verb>click|hover|fill|check) (?P<role>\w+)",
 )
-_ID = re.compile(r"\[(?:ref=)?(\w*\d\w*)\]")
+_ID = re.compile(r"\[(?:ref=)?([^\W\d]*+\d\w*+)\]")
 _MAX_ACTION = 2000
 _HIDDEN_TEXT = "•●*"
 _KIN = dict.fromkeys(("link", "button", "tab", "menuitem", "option"), "control")
