@@ -4,6 +4,7 @@ A count for each function shows a quadratic loop at sizes where a clock would no
 """
 
 import sys
+import threading
 from collections import Counter
 from functools import cache, partial
 
@@ -25,10 +26,12 @@ def lines_run(work):
 
     earlier = sys.gettrace()
     sys.settrace(on_call)
+    threading.settrace(on_call)
     try:
         work()
     finally:
         sys.settrace(earlier)
+        threading.settrace(earlier)
     return Counter({code: count for code, (count,) in counts.items()})
 
 

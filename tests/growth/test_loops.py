@@ -2,18 +2,24 @@
 
 import json
 import re
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import pytest
+from starlette.testclient import TestClient
 
-from sitelore import Memory, Trajectory
+from sitelore import Memory, Models, Trajectory
+from sitelore.filters import EVERYTHING
 from sitelore.formats.files import read_paths
 from sitelore.formats.redaction import Redaction, redact
+from sitelore.memory.engine import Engine
 from sitelore.models.text import terms
 from sitelore.page import sections
 from sitelore.page.read import read_page
 from sitelore.search import matching
+from sitelore.server.app import create_app
+from sitelore.server.guard import Rules
 from tests.commands import sitelore
 from tests.growth.counting import assert_linear, lines_run
 from tests.growth.shapes import QUESTION, SHAPES, wandering
@@ -27,7 +33,19 @@ CAPS = {
     "atlas.workflows._MAX_STEPS": 30,
     "methods.advice.values._MAX_TOKENS": 30,
 }
+TOOL_CALLS = {
+    "list_screens": {},
+    "show_run": {"run_id": "a"},
+    "show_states": {"states": ["a:1"]},
+    "diff_states": {"before": "a:0", "after": "a:1"},
+}
 RUNS = SHAPES | {f"wandering {seed}": partial(wandering, seed) for seed in range(4)}
+
+
+@pytest.fixture(autouse=True)
+def low_caps(monkeypatch):
+    for cap, value in CAPS.items():
+        monkeypatch.setattr(f"sitelore.{cap}", value)
 
 
 def work_on(run, store):
@@ -48,11 +66,28 @@ def work_on(run, store):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_the_work_on_a_run_is_linear(name, tmp_path, monkeypatch):
-    for cap, value in CAPS.items():
-        monkeypatch.setattr(f"sitelore.{cap}", value)
+def test_the_work_on_a_run_is_linear(name, tmp_path):
     small, large = (work_on(RUNS[name](size), tmp_path / str(size)) for size in (SMALL, LARGE))
     assert_linear(small, large, allowance=40 * LARGE)
+
+
+@pytest.mark.parametrize("name", ["long_table", "many_hosts", "wandering 0"])
+def test_the_work_of_the_viewer_and_the_tools_is_linear(name, tmp_path):
+    def look():
+        with TestClient(create_app(engine, Rules(), Models()), "http://localhost") as web:
+            site = engine.runs(EVERYTHING)[0].sites[0]
+            for path in ("/", "/ask", "/map", "/screens", "/workflows", "/pitfalls", "/run"):
+                given = {"site": site, "id": "a", "state": 1, "q": "order"}
+                assert web.get(path, params=given).status_code == 200, path
+        for tool, arguments in TOOL_CALLS.items():
+            assert engine.explore(tool, arguments, EVERYTHING)
+
+    counts = []
+    for size in (SMALL, LARGE):
+        with closing(Engine(tmp_path / str(size), create=True, embedder="none")) as engine:
+            engine.insert(Trajectory.from_dict(RUNS[name](size)), None, False)
+            counts.append(lines_run(look))
+    assert_linear(*counts, allowance=40 * LARGE)
 
 
 def repeated(path, times):

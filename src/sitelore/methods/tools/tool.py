@@ -270,7 +270,8 @@ class Scope:
     def has_place(self, place: Place) -> bool:
         """By its own title or address, or by the name of its screen."""
         names = (kind.name for kind in self.map.kinds_at(place.key))
-        return any(self._find(text) is not None for text in (place.title, place.address, *names))
+        texts = chain((place.title, place.address), names)
+        return any(self._find(text) is not None for text in texts)
 
     def screens(self) -> dict[Screen, Place]:
         """Site by site, the busiest first, each with the best of its places that are in scope."""
