@@ -29,7 +29,7 @@ _LOOSE_COLUMNS = 5
 
 _OUTLINE_WIDTH, _OUTLINE_ROWS = 1340, 24  # what a laptop's window shows
 _LINE, _INDENT, _DEEPEST = 25, 14, 6
-_NARROWEST = 200  # of a column
+_NARROWEST, _WIDEST = 200, 300  # of a column; a phone shows one, and the start of the next
 _SMALLEST_SCALE = 0.8  # at which names can be read
 
 Cell = tuple[Screen, int, int]  # with its depth and its row
@@ -178,8 +178,9 @@ def _outline(cells: Sequence[Cell], loose: Sequence[Screen]) -> Spots:
     """A line for each screen, under its parent and further in. Fitted, it is a window wide."""
     lines = [*((s, depth) for s, depth, _ in cells), (None, 0), *((s, 0) for s in loose)]
     most = int(_OUTLINE_WIDTH / _SMALLEST_SCALE) // _NARROWEST
-    columns = min(max(ceil(len(lines) / _OUTLINE_ROWS), 3), most)
-    rows, width = ceil(len(lines) / columns), max(_OUTLINE_WIDTH // columns, _NARROWEST)
+    columns = min(ceil(len(lines) / _OUTLINE_ROWS), most)
+    rows = ceil(len(lines) / columns)
+    width = min(max(_OUTLINE_WIDTH // columns, _NARROWEST), _WIDEST)
     for number, (screen, depth) in enumerate(lines):
         column, row = divmod(number, rows)
         indent = _INDENT * min(depth, _DEEPEST)
