@@ -133,7 +133,7 @@ def test_runs_of_one_task_stand_together_under_a_goal_and_are_counted_once(tab, 
         goal = f"How many open issues does {project} have? Reply with {{'count': N}}."
         return run(name, HOME, *steps, goal=goal, outcome="success" if steps else None)
 
-    lists = [page(f"/{name}", f"{name} - Tracker", text(name)) for name in ("Issues", "Search")]
+    lists = [page(f"/{name}", f"{name} - Tracker", button("Export")) for name in ("Open", "All")]
     ways = (click("Projects"), lists[0]), (click("Export"), lists[1])
     bare = (run(f"bare{n}", HOME, goal=f"Archive{'d' * n} it") for n in range(24))
     add([counting("a", "Shop", ways[0]), counting("b", "Wiki", *ways), counting("c", "App"), *bare])
