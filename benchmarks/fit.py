@@ -47,6 +47,7 @@ PRIORS = {"superseded": -2.0, "screenshot": 4.0}
 # With so few questions, a weight of the wrong sign is an accident of these applications.
 NEVER_NEGATIVE = (
     *("words", "own words", "phrases", "index score", "meaning", "mentioned", "interface words"),
+    *("synonyms", "title synonyms", "mean meaning"),
     *("title words", "title meaning", "page mentioned", "words beside", "meaning beside"),
     *("screen name", "screen meaning", "screen words", "screen's best meaning"),
     *("screen talked of", "screen's tasks", "succeeded"),

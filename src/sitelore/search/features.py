@@ -76,12 +76,18 @@ def _of_any(
     alike = {place: cosines.get(place.topic, 0) for place in titles}
     spoken = {place: mentions.get(place.key, 0) for place in titles}
     own = (match.terms - titles[place].terms for match, place in zip(matches, places, strict=True))
+    best = max((match.words for match in matches), default=0) or matcher.strongest
+    meanings = [[cosines.get(gist, 0) for gist in row.unit.gists] or [0] for row in rows]
     return {
-        "words": _shares(match.words for match in matches),
+        "words": _column(match.words for match in matches) / best,
+        "synonyms": _column(match.synonyms for match in matches) / max(best, matcher.strongest),
+        "title synonyms": _column(titles[p].synonyms for p in places) / max(best, matcher.strongest),
         "own words": _shares(map(matcher.weigh, own)),
         "phrases": _shares((match.phrases for match in matches), matcher.strongest),
         "index score": _column(found.word_scores.get(row.unit.key, 0) for row in rows),
-        "meaning": _column(max((cosines.get(g, 0) for g in r.unit.gists), default=0) for r in rows),
+        "meaning": _column(map(max, meanings)),
+        "mean meaning": _column(sum(each) / len(each) for each in meanings),
+        "gists": np.log1p(_column(len(row.unit.gists) for row in rows)),
         "mentioned": _column(mentions.get(row.unit.key, 0) for row in rows),
         "size": np.log1p(_column(min(len(row.unit.text), 4000) for row in rows) / 200),
         "superseded": _column(row.is_superseded for row in rows),

@@ -51,8 +51,8 @@ def find_hits(
     limit: int,
     pictures: Sequence[tuple[Unit, float]] = (),
 ) -> Hits:
-    by_words = haystack.match_words(question.weights, limit, WORDED)
-    mentions = haystack.match_words(question.weights, limit // 4, [Mention.kind()])
+    by_words = haystack.match_words(question.sought, limit, WORDED)
+    mentions = haystack.match_words(question.sought, limit // 4, [Mention.kind()])
     rankings = [_units(by_words), _spoken_of(haystack, mentions[:_MENTIONS_FOLLOWED])]
     if meaning is not None:
         rankings.append(_units(haystack.match_meaning(meaning, question.weights, limit)))

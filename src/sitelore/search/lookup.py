@@ -34,7 +34,7 @@ def look_up(
     haystack: Haystack, text: str, embed: Callable[[str], Vector | None], limit: int
 ) -> list[Result]:
     question = read_question(text)
-    matcher = Matcher(question, haystack.rarity(question.weights))
+    matcher = Matcher(question, haystack.rarity(question.sought))
     families: dict[int, Unit] = {}
     for unit in find_hits(haystack, question, embed(question.core), 4 * limit + 20).units:
         if unit.kind in WORDED:

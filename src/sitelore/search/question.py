@@ -1,25 +1,29 @@
 """Reads a question: what it asks about, what is only framing, and what kind of answer it needs.
 
 Its shape does most of the work, in any language: sentences, quotes, choices and question marks.
-All that is English stands in `_ENGLISH`, and only sharpens the result.
+All that is English stands in `_ENGLISH` or among the synonyms, and only sharpens the result.
 """
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
 from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
+from sitelore.search.synonyms import Synonym, synonyms
 
 # How much a word counts, by where it stands.
 _ASIDE = 0.3  # in one of several choices, most of them wrong, or after the last question mark
 _QUOTED = 1.3
 _PAGE_WORD = 0.4
+_SYNONYM = 0.6  # in a search; ranking has a weight of its own
 _SETTING = 0.4  # an opening that counts for less than this only sets the scene
 _MAX_TERMS = 64
+_MAX_SYNONYMS = 64
 _MAX_SUBJECTS = 12
 
 
@@ -137,6 +141,8 @@ class Question:
     setting: str  # an opening that only says where the asker is
     core: str  # without framing or choices
     weights: dict[str, float]  # by term
+    synonyms: list[Synonym]
+    sought: dict[str, float]  # the weights, with those of the synonyms' terms
     scene: frozenset[str]  # the terms that may say which site is meant
     pairs: list[tuple[str, str]]  # terms that stand side by side
     labels: list[str]  # what it quotes
@@ -167,10 +173,13 @@ def read_question(text: str) -> Question:
         ]
     )
     pairs = (pair for passage in (core, *choices) for pair in pairwise(terms(passage)))
+    others = nlargest(_MAX_SYNONYMS, synonyms(terms(core), weights), key=lambda each: each.weight)
     return Question(
         setting=opening if share < _SETTING else "",
         core=core,
         weights=weights,
+        synonyms=others,
+        sought=_weigh_synonyms(others) | weights,
         scene=frozenset(terms(f"{opening} {rest}")).intersection(weights),
         pairs=[pair for pair in dict.fromkeys(pairs) if not weights.keys().isdisjoint(pair)],
         labels=labels,
@@ -241,6 +250,15 @@ def _weigh(passages: list[tuple[str, float]]) -> dict[str, float]:
     content = {t: weight for t, weight in weights.items() if t not in _ENGLISH.function_words}
     ranked = sorted((content or weights).items(), key=lambda pair: -pair[1])
     return dict(ranked[:_MAX_TERMS])
+
+
+def _weigh_synonyms(found: list[Synonym]) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for _, meant, weight in found:
+        content = [term for term in meant if term not in _ENGLISH.function_words]
+        for term in content:
+            weights[term] = max(weights.get(term, 0), _SYNONYM * weight / len(content))
+    return weights
 
 
 def _subjects(core: str) -> list[frozenset[str]]:

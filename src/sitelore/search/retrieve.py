@@ -134,10 +134,10 @@ def retrieve(
     gists = {gist for unit in (*(p.unit for p in passages), *story_units) for gist in unit.gists}
     gists.update(page.place.topic for page in pages)
     gists.update(story.fact.places[0].topic for story in stories)
-    screens = {*(page.screen for page in pages), *(s for story in stories for s in story.screens)}
-    gists.update(text for screen in screens for text in descriptions(screen.kind))
+    met = {*(page.screen for page in pages), *(s for story in stories for s in story.screens)}
+    gists.update(text for screen in met for text in descriptions(screen.kind))
     return Candidates(
-        matcher=Matcher(question, haystack.rarity(question.weights)),
+        matcher=Matcher(question, haystack.rarity(question.sought)),
         pages=pages,
         passages=passages,
         stories=stories,
@@ -208,7 +208,7 @@ def _effects(
     cosines = {} if meaning is None else haystack.similarities(others, meaning)
 
     def promise(gist: str) -> float:
-        return cosines.get(gist, 0) + _WORD_COSINE * len(question.weights.keys() & set(terms(gist)))
+        return cosines.get(gist, 0) + _WORD_COSINE * len(question.sought.keys() & set(terms(gist)))
 
     return [others[gist] for gist in sorted(others, key=promise, reverse=True)[:_EFFECTS]]
 

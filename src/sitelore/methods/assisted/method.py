@@ -49,7 +49,7 @@ _FRAMING_TOKENS = 80  # the roles of the messages, and the captions between thei
 def look_at(haystack: Haystack, request: Request, place: Place, site: str) -> list[Item]:
     """The fast pack, had this screen been the only one found."""
     question = read_question(request.question)
-    matcher = Matcher(question, haystack.rarity(question.weights))
+    matcher = Matcher(question, haystack.rarity(question.sought))
     best = []
     for kind, most in _BEST.items():
         units = haystack.anchored(kind, [place.key], _READ)
