@@ -46,7 +46,7 @@ STRAY_EVERY = 6  # every so many questions are also put to a store that cannot a
 PRIORS = {"superseded": -2.0, "screenshot": 4.0}
 # With so few questions, a weight of the wrong sign is an accident of these applications.
 NEVER_NEGATIVE = (
-    *("words", "own words", "phrases", "index score", "meaning", "mentioned", "interface words"),
+    *("words", "own words", "phrases", "index score", "meaning", "mentioned"),
     *("synonyms", "title synonyms", "mean meaning"),
     *("title words", "title meaning", "page mentioned", "words beside", "meaning beside"),
     *("screen name", "screen meaning", "screen words", "screen's best meaning"),

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 from itertools import islice
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
@@ -55,7 +55,7 @@ class Place(Struct, frozen=True, order=True, array_like=True, gc=False):
 
     @property
     def key(self) -> int:
-        return key_of("place", self.address, self.title)
+        return _key_and_topic(self)[0]
 
     @property
     def is_record(self) -> bool:
@@ -64,7 +64,13 @@ class Place(Struct, frozen=True, order=True, array_like=True, gc=False):
 
     @property
     def topic(self) -> str:
-        return clip(topic(self.path, self.title), _TOPIC_CHARS)
+        return _key_and_topic(self)[1]
+
+
+@lru_cache(maxsize=8192)
+def _key_and_topic(place: Place) -> tuple[int, str]:
+    key = key_of("place", place.address, place.title)
+    return key, clip(topic(place.path, place.title), _TOPIC_CHARS)
 
 
 class Fingerprint(Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -339,9 +345,14 @@ def story_of(unit: Unit) -> Change | Pitfall:
 
 
 def section_of(part: Unit) -> Section:
-    return _section(part.data)
+    return shared_fact(part, Part).section
 
 
-@lru_cache(maxsize=4096)  # questions come back to the same screens
-def _section(data: bytes) -> Section:
-    return msgspec.msgpack.decode(data, type=Part).section
+def shared_fact(unit: Unit, kind: type[F]) -> F:
+    """As `from_unit`, and remembered, since questions come back to the same screens."""
+    return cast(F, _decoded(unit.data, kind))
+
+
+@lru_cache(maxsize=1 << 14)
+def _decoded(data: bytes, kind: type[Fact]) -> Fact:
+    return msgspec.msgpack.decode(data, type=kind)

@@ -146,6 +146,7 @@ def _shape(line: Line) -> str:
     return clip(f"{shape}: {SEPARATOR.join(members(bare))}" if bare.options else shape, 300)
 
 
+@lru_cache(maxsize=8192)
 def searchable_title(place: Place) -> str:
     address = "home homepage" if place.path == "/" else " ".join(place.path.split("/")[-2:])
     route = WORD.findall(re.sub(r"\b\w++=", "", place.route))

@@ -131,6 +131,8 @@ class SiteMap:
     def screens_at(self, site: str, place: Place) -> list[Screen]:
         """Listed or not; several where the place shows unrelated forms, the commonest first."""
         kinds = self._layouts.get((site, place), {})
+        if len(kinds) < 2:
+            return [self._screens[site, kind] for kind in kinds]
         by_runs = sorted(kinds, key=lambda kind: -sum(seen.runs for _, seen in kinds[kind]))
         return [self._screens[site, kind] for kind in by_runs]
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Protocol, TypeVar
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
+from sitelore.atlas.samples import found_on
 from sitelore.atlas.screens import control_key
 from sitelore.atlas.sitemap import History, Showing, contradicts, supersedes
 from sitelore.page.address import without_numbers
@@ -26,11 +27,10 @@ class Chrome:
 
     def __init__(self, parts: Iterable[tuple[Hashable, Unit]]) -> None:
         """Each part comes with its screen, or with whatever else is to count as one."""
-        screens: dict[str, set[Hashable]] = defaultdict(set)
+        shown: dict[Hashable, set[str]] = defaultdict(set)
         for screen, part in parts:
-            for text in part.text.split("\n"):
-                screens[text].add(screen)
-        self._texts = {text for text, found in screens.items() if len(found) >= _CHROME_SCREENS}
+            shown[screen].update(part.text.split("\n"))
+        self._texts = found_on(_CHROME_SCREENS, shown.values())
 
     def holds(self, part: Unit, zone: Zone) -> bool:
         texts = part.text.split("\n")

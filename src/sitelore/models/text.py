@@ -4,9 +4,13 @@ import math
 import re
 import string
 import threading
+import zlib
+from array import array
+from collections.abc import Callable
 from functools import cache
 from itertools import chain
 from operator import mul
+from typing import TypeVar
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -26,23 +30,44 @@ _TURKISH_ROOT = 5  # letters; its stemmer leaves many of the suffixes on
 _PATCH = 32
 _IMAGE_MARKERS = 2
 
+T = TypeVar("T")
+
 
 def terms(text: str) -> list[str]:
     """Stems in lower case, without accents. Each distinct word is analysed once."""
-    words = text.encode(errors="replace").translate(_WORD_BYTES).split()
-    return list(chain.from_iterable(map(_terms_of_word.__getitem__, words)))
+    return list(chain.from_iterable(map(_terms_of_word.__getitem__, _words(text))))
 
 
-class _TermsOfWord(dict[bytes, list[str]]):
-    def __missing__(self, word: bytes) -> list[str]:
+def term_codes(text: str) -> bytes:
+    """The `code_of` each of its terms, as an array of 32-bit numbers."""
+    return b"".join(map(_codes_of_word.__getitem__, _words(text)))
+
+
+def code_of(term: str) -> int:
+    """A hash that is odd for a number."""
+    return zlib.crc32(term.encode()) & ~1 | term[0].isdigit()
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_WORD_BYTES).split()
+
+
+class _ByWord(dict[bytes, T]):
+    """A cache that is looked up with no call of Python's."""
+
+    def __init__(self, make: Callable[[tuple[str, ...]], T]) -> None:
+        self._make = make
+
+    def __missing__(self, word: bytes) -> T:
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
         with _analysing:
-            found = self[word] = _stems(word.decode())
+            found = self[word] = self._make(tuple(_stems(word.decode())))
         return found
 
 
-_terms_of_word = _TermsOfWord()
+_terms_of_word = _ByWord(lambda stems: stems)
+_codes_of_word = _ByWord(lambda stems: array("I", map(code_of, stems)).tobytes())
 _analysing = threading.Lock()  # tantivy's analysers cannot be shared between threads
 
 

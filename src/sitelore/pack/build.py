@@ -21,7 +21,7 @@ from sitelore.store.backend import Haystack
 _MAX_LABELS = 5
 _CITED = 3
 
-_OFFERED_CHARS_PER_TOKEN = 5  # over half as much again as will fit
+_OFFERED_CHARS_PER_TOKEN = 3.5  # more than will fit
 _WHOLE_SECTIONS = 2  # the likeliest, which are worth having with nothing cut
 _IMAGE_SHARE = 0.5
 _PATH_WORTH = 0.3
@@ -35,9 +35,8 @@ def build_items(
     budget: int,
     screenshots: int,
 ) -> list[Item]:
-    screens = _screen_drafts(ranking, question, budget)
-    worthwhile = (story for story in ranking.stories if story.chance > least_worth(budget))
-    others = [story_draft(story) for story in worthwhile]
+    screens, least = _screen_drafts(ranking, question, budget)
+    others = [story_draft(story) for story in ranking.stories if story.chance >= least]
     others += [path_draft(path, _PATH_WORTH * goal.chance) for goal, path in paths]
     drafts: list[ScreenDraft | WholeDraft] = [*screens, *others]
     pieces = [piece for draft in drafts for piece in draft.pieces]
@@ -59,7 +58,10 @@ def pack_tokens(items: Sequence[Item]) -> int:
     return text_tokens("\n\n".join(map(str, items))) + sum(images)
 
 
-def _screen_drafts(ranking: Ranking, question: Question, budget: int) -> list[ScreenDraft]:
+def _screen_drafts(
+    ranking: Ranking, question: Question, budget: int
+) -> tuple[list[ScreenDraft], float]:
+    """With the least chance that is worth an offer."""
     drafts = [ScreenDraft(screen, ranking.matcher, budget) for screen in ranking.screens]
     offers = [(draft, ranked) for draft in drafts for ranked in draft.screen.passages]
     offers.sort(key=lambda offer: -offer[1].chance)
@@ -73,12 +75,12 @@ def _screen_drafts(ranking: Ranking, question: Question, budget: int) -> list[Sc
     chrome: set[tuple[object, int]] = set()
     for rank, (draft, ranked) in enumerate(offers):
         if room < 0 or ranked.chance < least_worth(budget):
-            break
+            return drafts, max(ranked.chance, least_worth(budget))
         key = draft.screen.lead.screen.app, ranked.passage.unit.key
         if key not in chrome:  # which stands once, under the screen where it matters most
             chrome.update([key] * (ranked.is_chrome or not ranked.passage.unit.anchor))
             room -= sum(map(len, draft.offer(ranked, is_wanted_whole=rank < whole).lines))
-    return drafts
+    return drafts, least_worth(budget)
 
 
 def _pictures(

@@ -1,7 +1,6 @@
 """Fills a budget with the pieces that give the most chance for their tokens."""
 
 import heapq
-import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +11,6 @@ _SIZE_AVERSION = 0.6  # below 1, so that a whole form can beat a heap of crumbs
 _OVERHEAD = 25  # tokens; the same, for the very smallest
 # Over the budget squared, the least merit that is worth a reader's time even with room to spare.
 _NOT_WORTH_READING = 200
-_REPETITION_PENALTY = 0.99
-_STRICTNESS = 0.7  # below 1, since one new line among many may be the answer
-_DIGITS = string.digits.encode()
 
 
 @dataclass(eq=False)
@@ -31,11 +27,6 @@ class Piece:
     def tokens(self) -> int:
         return text_tokens("\n".join(self.lines)) + self.frame
 
-    @cached_property
-    def shapes(self) -> list[bytes]:
-        """Lines that differ only in their numbers say the same."""
-        return "\n".join(self.lines).encode(errors="replace").translate(None, _DIGITS).split(b"\n")
-
 
 def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
     """In the order chosen, so that any prefix is a good choice for a smaller budget."""
@@ -51,13 +42,12 @@ def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
     while queue:
         promised, index = heapq.heappop(queue)
         piece = pieces[index]
-        if piece in selection.chosen or selection.cost(piece) > budget:
+        if piece in selection.chosen or (cost := selection.cost(piece)) > budget:
             continue
-        merit = selection.merit(piece)
-        if merit < -promised * 0.99:  # some of its lines came in with another piece
+        if (merit := selection.merit(piece)) < -promised:  # what it needs has come in without it
             heapq.heappush(queue, (-merit, index))
         elif merit > floor:
-            budget -= selection.cost(piece)
+            budget -= cost
             added = selection.add(piece)
             for cheaper in {d: None for each in added for d in dependants.get(each, [])}:
                 heapq.heappush(queue, (-selection.merit(cheaper), order[cheaper]))
@@ -76,7 +66,6 @@ def _least_merit(budget: int) -> float:
 class _Selection:
     def __init__(self) -> None:
         self.chosen: dict[Piece, None] = {}
-        self._lines: set[bytes] = set()
 
     def chain(self, piece: Piece | None) -> Iterator[Piece]:
         """The piece and all that must come with it."""
@@ -88,20 +77,10 @@ class _Selection:
         return sum(p.tokens - (p.replaces.tokens if p.replaces else 0) for p in self.chain(piece))
 
     def merit(self, piece: Piece) -> float:
-        worth = sum(each.worth * self._novelty(each) for each in self.chain(piece) if each.worth)
+        worth = sum(each.worth for each in self.chain(piece))
         return float(worth / (max(self.cost(piece), 0) + _OVERHEAD) ** _SIZE_AVERSION)
 
     def add(self, piece: Piece) -> list[Piece]:
         added = list(self.chain(piece))[::-1]
-        for each in added:
-            self.chosen[each] = None
-            self._lines.update(each.shapes)
+        self.chosen.update(dict.fromkeys(added))
         return added
-
-    def _novelty(self, piece: Piece) -> float:
-        known = set(piece.replaces.shapes) if piece.replaces else ()
-        own = [line for line in piece.shapes if line not in known]
-        repeated = sum(len(line) for line in own if line in self._lines)
-        return float(
-            (1 - _REPETITION_PENALTY * repeated / max(sum(map(len, own)), 1)) ** _STRICTNESS
-        )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 
-from sitelore.atlas.screens import control_shape
+from sitelore.atlas.facts import section_of
 from sitelore.atlas.sitemap import Showing
 from sitelore.atlas.variants import original_of
 from sitelore.evidence import Citation, Item
@@ -14,7 +14,6 @@ from sitelore.pack.choose import Piece
 from sitelore.pack.markdown import cite, count, day, item_text, why
 from sitelore.pack.trim import brief, differences, excerpt, whole
 from sitelore.page.actions import clip
-from sitelore.page.address import without_numbers
 from sitelore.page.lines import Kind, Line
 from sitelore.page.text import text_of, title_of
 from sitelore.search.matching import Matcher
@@ -22,12 +21,10 @@ from sitelore.search.select import RankedPassage, RankedScreen
 
 _REST = 0.04  # the worth of what a brief form leaves out, as a part of the section's
 _REST_OF_A_LIST = 0.5  # the same, when the question is about absence, order or count
-_REPEATED_SHAPE = 0.15
-_FURTHER_VARIANT = 0.5
 _SMALL_VARIANT = 500  # characters
 _NEAR = 4  # an open menu cuts a section in two, and its rest follows within so many
-_LIKELY = 0.03
-_PLACED = 0.02
+_LIKELY = 0.06
+_PLACED = 0.04
 _AROUND = 3  # lines
 _AROUND_CHARS = 160
 _SECTION_FRAME = 4  # tokens
@@ -67,7 +64,6 @@ class ScreenDraft:
             if each.passage.showing is self._usual
         }
         self._variants: Counter[RankedPassage] = Counter()  # offered so far, by original
-        self._shapes: Counter[str] = Counter()
         self._frame: Piece | None = None
 
     @property
@@ -89,7 +85,6 @@ class ScreenDraft:
             if own and not self._stands_alone(ranked, original):
                 self._baselines[ranked] = original
                 lines = own
-                worth *= self._freshness(ranked, original, lines)
                 needs = self.offer(original, is_wanted_whole)
             self._variants[original] += 1
         else:
@@ -148,16 +143,6 @@ class ScreenDraft:
             return True
         is_cheap = len(passage.unit.text) < _SMALL_VARIANT and variant.chance > _LIKELY
         return not self._variants[original] and (original not in self._briefs or is_cheap)
-
-    def _freshness(
-        self, variant: RankedPassage, original: RankedPassage, lines: Sequence[Line]
-    ) -> float:
-        """Of many variants that differ only in their values, the first says most."""
-        shapes = [control_shape(line) or without_numbers(text_of(line)[:100]) for line in lines]
-        fresh = sum(_REPEATED_SHAPE ** self._shapes[shape] for shape in shapes)
-        self._shapes.update(shapes)
-        repeats = self._variants[original] if variant.terms <= original.terms else 0
-        return fresh / max(len(shapes), 1) * _FURTHER_VARIANT**repeats
 
 
 def screen_item(screen: RankedScreen, shown: list[Shown]) -> Item:
@@ -272,7 +257,7 @@ def _surroundings(ranked: RankedPassage) -> tuple[list[str], list[str]]:
     """A few lines on each side of a likely variant, which say where on the page it is."""
     if ranked.chance < _PLACED:
         return [], []
-    before, after = (section.lines if section else () for section in ranked.passage.beside)
+    before, after = (section_of(unit).lines if unit else () for unit in ranked.passage.beside)
     return _clipped(before[-_AROUND:]), _clipped(after[:_AROUND])
 
 

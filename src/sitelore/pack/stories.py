@@ -3,14 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 
-from sitelore.atlas.facts import Change, Stretch, Workflow
+from sitelore.atlas.facts import Stretch, Workflow
 from sitelore.atlas.stories import step_lines, story_lines, stretch_lines
 from sitelore.evidence import Item
 from sitelore.models.text import text_tokens
 from sitelore.pack.choose import Piece
 from sitelore.pack.markdown import cite, count, day, item_text, why
-from sitelore.page.actions import clip, told
-from sitelore.page.text import text_of
+from sitelore.page.actions import clip
 from sitelore.search.paths import Hop
 from sitelore.search.select import RankedStory
 from sitelore.store.records import Tally
@@ -23,13 +22,10 @@ _HEADING_TOKENS = 55
 class WholeDraft:
     """An item that goes in whole or not at all. Most do not, so it is made only if it does."""
 
-    def __init__(
-        self, make: Callable[[], Item], news: Sequence[str], worth: float, tokens: int
-    ) -> None:
-        """`news` are the lines by which other items may repeat it."""
+    def __init__(self, make: Callable[[], Item], worth: float, tokens: int) -> None:
         self.rank = worth
         self._make = cache(make)
-        self._piece = Piece(news, worth)
+        self._piece = Piece([], worth)
         self._piece.tokens = tokens
 
     @property
@@ -68,16 +64,10 @@ def story_item(ranked: RankedStory) -> Item:
 
 def story_draft(ranked: RankedStory) -> WholeDraft:
     fact = ranked.story.fact
-    if isinstance(fact, Workflow | Stretch):
-        news = [told(move) for visit in fact.steps for move in visit.moves] or [fact.goal]
-    elif isinstance(fact, Change) and fact.edits:
-        news = [told(fact.actions), *(text_of(edit.new) for edit in fact.edits if edit.new)]
-    else:
-        news = story_lines(fact)
     goal = len(fact.goal) if isinstance(fact, Workflow) else 0
     told_text = ranked.story.unit.text[max(goal - _GOAL_CHARS, 0) :]
     tokens = text_tokens(f"{told_text} {ranked.story.seen.site}") + _HEADING_TOKENS
-    return WholeDraft(partial(story_item, ranked), news, ranked.chance, tokens)
+    return WholeDraft(partial(story_item, ranked), ranked.chance, tokens)
 
 
 def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
@@ -100,7 +90,7 @@ def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
         citations=tuple(cite(hop.seen) for hop in path),
         why="the question asks how, and this is a shortest known way to one of the best screens",
     )
-    return WholeDraft(lambda: item, body, worth, text_tokens(item.text) + 2)
+    return WholeDraft(lambda: item, worth, text_tokens(item.text) + 2)
 
 
 def _outcomes(seen: Tally) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
+from msgspec import Struct
+
 from sitelore.atlas.apps import App
 from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
 from sitelore.atlas.gists import screen_gist
@@ -18,8 +20,7 @@ from sitelore.store.records import Tally, Unit
 Told: TypeAlias = Change | Pitfall | Workflow | Stretch
 
 
-@dataclass(frozen=True, eq=False)
-class Page:
+class Page(Struct, frozen=True, eq=False):
     """A screen at one of its places: the product page of one product."""
 
     screen: Screen
@@ -29,8 +30,7 @@ class Page:
     pictured: Showing | None = None  # the state with the most alike of them
 
 
-@dataclass(frozen=True, eq=False)
-class Passage:
+class Passage(Struct, frozen=True, eq=False):
     """A section, in one state of a page."""
 
     page: Page
@@ -38,7 +38,7 @@ class Passage:
     section: Section
     showing: Showing
     position: int  # in its view
-    beside: tuple[Section | None, Section | None]  # before and after it there, where loaded
+    beside: tuple[Unit | None, Unit | None]  # before and after it there, where loaded
     is_superseded: bool = False
 
     @property
@@ -50,8 +50,7 @@ class Passage:
         return self.showing is self.page.history.usual
 
 
-@dataclass(frozen=True, eq=False)
-class Story:
+class Story(Struct, frozen=True, eq=False):
     """A change, a pitfall, a workflow or a stretch of a run, on the site that saw it most."""
 
     unit: Unit

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from sitelore.atlas.facts import WORDED, Mention, Picture, Workflow, from_unit
+from sitelore.atlas.facts import WORDED, Mention, Picture, Workflow, from_unit, shared_fact
 from sitelore.models.images import Screenshot
 from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
@@ -91,4 +91,4 @@ def _as_shares(found: Scored) -> Scored:
 
 def _place_of(unit: Unit) -> int:
     is_workflow = unit.kind == Workflow.kind()
-    return from_unit(unit, Workflow).places[-1].key if is_workflow else unit.anchor
+    return shared_fact(unit, Workflow).places[-1].key if is_workflow else unit.anchor

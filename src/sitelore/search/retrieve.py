@@ -5,10 +5,10 @@ Every step is one batch for the store, and is bounded by the budget and not by t
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from sitelore.atlas.apps import App
 from sitelore.atlas.facts import (
@@ -23,6 +23,7 @@ from sitelore.atlas.facts import (
     Workflow,
     from_unit,
     section_of,
+    shared_fact,
 )
 from sitelore.atlas.identity import Kind
 from sitelore.atlas.samples import grouped
@@ -115,7 +116,9 @@ def retrieve(
         pitfalls = haystack.anchored(Pitfall.kind(), troubled, reach.stories // 2)
         story_units = list({*story_units, *pitfalls})
     story_units.sort(key=lambda unit: (-hits.scores.get(unit.key, 0), unit.key))
-    shown = [unit for unit in (*parts, *story_units) if _rank(sitemap, unit, screens) is not None]
+    shown = [
+        unit for unit in (*parts, *story_units) if screens.keys() & sitemap.kinds_at(unit.anchor)
+    ]
     shown = [*(unit for unit, _ in pictures), *shown, *frames]
     tallies = haystack.tallies({unit.key for unit in (*shown, *story_units)})
 
@@ -215,29 +218,23 @@ def _effects(
 
 def _spread(sitemap: SiteMap, units: Iterable[Unit], screens: Screens, most: int) -> list[Unit]:
     """A busy screen has hundreds of variants. The likelier it is, the more of them are weighed."""
-    taken: Counter[tuple[str, tuple[Kind, ...]]] = Counter()
+    rooms = {kind: most / (1 + rank / 2) for rank, kind in enumerate(screens)}
+    taken: dict[tuple[str, tuple[Kind, ...]], int] = defaultdict(int)
     kept = []
     for unit in units:
-        rank = _rank(sitemap, unit, screens)
-        room = _LEAST_OF_A_SCREEN + (0 if rank is None else most / (1 + rank / 2))
-        taken[crowd := (unit.kind, sitemap.kinds_at(unit.anchor))] += 1
+        kinds = sitemap.kinds_at(unit.anchor)
+        room = _LEAST_OF_A_SCREEN + max([rooms.get(kind, 0) for kind in kinds], default=0)
+        taken[crowd := (unit.kind, kinds)] += 1
         if not unit.anchor or taken[crowd] <= (room if unit.kind == Part.kind() else room / 2):
             kept.append(unit)
     return kept
-
-
-def _rank(sitemap: SiteMap, unit: Unit, screens: Screens) -> int | None:
-    kinds = sitemap.kinds_at(unit.anchor)
-    return (
-        next((rank for rank, kind in enumerate(screens) if kind in kinds), None) if kinds else None
-    )
 
 
 def _best_stories(units: Iterable[Unit], count: int) -> list[Unit]:
     """So many of each kind. Goals with no steps count apart, or they would crowd out workflows."""
     kinds: dict[tuple[str, bool], list[Unit]] = defaultdict(list)
     for unit in (unit for unit in units if unit.kind in _STORIES):
-        is_bare = unit.kind == Workflow.kind() and not from_unit(unit, Workflow).route
+        is_bare = unit.kind == Workflow.kind() and not shared_fact(unit, Workflow).route
         room = count // 4 if is_bare else 2 * count if unit.kind == Change.kind() else count
         if len(kinds[unit.kind, is_bare]) < room:
             kinds[unit.kind, is_bare].append(unit)
@@ -247,7 +244,7 @@ def _best_stories(units: Iterable[Unit], count: int) -> list[Unit]:
 def _stories(
     haystack: Haystack, sitemap: SiteMap, units: Iterable[Unit], tallies: Mapping[int, list[Tally]]
 ) -> list[Story]:
-    facts: dict[Unit, Told] = {unit: from_unit(unit, _STORIES[unit.kind]) for unit in units}
+    facts: dict[Unit, Told] = {unit: shared_fact(unit, _STORIES[unit.kind]) for unit in units}
     routes = haystack.tallies({f.route for f in facts.values() if isinstance(f, Workflow)} - {0})
     stories = []
     for unit, fact in facts.items():
@@ -266,7 +263,7 @@ def _stories(
 def _on_route(own: Tally, route: Iterable[Tally]) -> Tally:
     """A workflow speaks for every run that took its route, whatever values they typed."""
     total = next(each for each in route if each.site == own.site)
-    return structs.replace(total, trajectory=own.trajectory, view=own.view)
+    return replace(total, trajectory=own.trajectory, view=own.view)
 
 
 def _leads(
@@ -277,7 +274,7 @@ def _leads(
     stories: Iterable[Story],
 ) -> dict[Spot, list[Lead]]:
     causes = {
-        (seen.trajectory, seen.state): told(story.fact.actions)
+        (seen.trajectory, seen.state): story.fact.actions
         for story in stories
         if isinstance(story.fact, Change)
         for seen in (story.seen, *story.elsewhere)
@@ -286,8 +283,8 @@ def _leads(
     views = haystack.units({seen.view for _, seen in sightings})
     leads: dict[Spot, list[Lead]] = defaultdict(list)
     for unit, seen in sightings:
-        view = from_unit(views[seen.view], View)
-        showing = Showing(view, seen, causes.get((seen.trajectory, seen.state), ""))
+        view = shared_fact(views[seen.view], View)
+        showing = Showing(view, seen, told(causes.get((seen.trajectory, seen.state), ())))
         leads[sitemap.screen_of(haystack, seen.site, view), view.place].append((unit, showing))
     return leads
 
@@ -343,10 +340,8 @@ def _passages(
 def _passage(page: Page, unit: Unit, showing: Showing, units: Mapping[int, Unit]) -> Passage:
     parts = showing.view.parts
     position = parts.index(unit.key)
-    before, after = (
-        section_of(units[parts[at]]) if 0 <= at < len(parts) and parts[at] in units else None
-        for at in (position - 1, position + 1)
-    )
+    before = units.get(parts[position - 1]) if position else None
+    after = units.get(parts[position + 1]) if position + 1 < len(parts) else None
     return Passage(page, unit, section_of(unit), showing, position, (before, after))
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from sitelore.search.features import Column, Table
-from sitelore.search.matching import Matcher
+from sitelore.search.features import Table
+from sitelore.search.matching import Column, Matcher
 
 _REASONS = 5
 _USUAL_ROWS = 300
@@ -83,7 +83,7 @@ def signs(scores: Scores, matcher: Matcher, budget: int) -> dict[str, float]:
     """What tells whether a pack of this size holds the answer. These are absolute, not shares."""
     table, chances = scores.table, scores.chances
     best = np.argsort(-chances, kind="stable")[:5]
-    matched = matcher.share_of(frozenset().union(*(table.matches[row].terms for row in best)))
+    matched = matcher.share_of(table.matches.terms(best.tolist()))
     # A small store has few rivals for its best row, however little of the question that fits.
     missing_rivals = (1 - matched) * log(max(_USUAL_ROWS / max(len(chances), 1), 1))
     return {

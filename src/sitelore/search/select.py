@@ -6,46 +6,54 @@ and the pages of one screen, on whichever of its application's sites, stand toge
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sitelore.atlas.apps import App
 from sitelore.atlas.facts import Workflow
 from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import searchable_title
 from sitelore.search.candidates import Candidates, Page, Passage, Story
-from sitelore.search.features import Column, Table
-from sitelore.search.matching import Matcher
+from sitelore.search.features import Table
+from sitelore.search.matching import Column, Matcher, new_pairs
 from sitelore.search.question import Question
 from sitelore.search.score import Scores
 from sitelore.search.sites import named_sites
 
 _SUBJECT_SHARE = 0.5  # of the chance, when the question compares pages
 _RIVAL_APP = 0.1  # of the likeliest application's chance; one with less is left out
-_NEIGHBOUR_SHARE = 0.2
+_NEIGHBOUR_SHARE = 0.12
 _PICTURED_CHANCE = 0.7
-_REPEATED_STORY = 0.2  # what a further story of one family is worth
+_REPEATED_STORY = 0.4  # what a further story of one family is worth
+_NOTHING_NEW = 0.03  # as a share of new word pairs: the same words may mean more on another screen
+_STRICTNESS = 0.6  # below 1, since one new line among many may be the answer
 
 
-@dataclass(frozen=True, eq=False)
-class Ranked:
-    chance: float  # of holding the answer
-    terms: frozenset[str]  # those of the question that it has
-    reasons: Callable[[], str]
+class Ranked(Struct, eq=False):
+    chance: float  # of holding the answer, where none of the likelier rows does
+    scores: Scores
+    row: int
+
+    @property
+    def terms(self) -> frozenset[str]:
+        """Those of the question that it has."""
+        return self.scores.table.matches.terms([self.row])
+
+    def reasons(self) -> str:
+        return self.scores.explain(self.row)
 
 
-@dataclass(frozen=True, eq=False)
-class RankedPassage(Ranked):
+class RankedPassage(Ranked, eq=False):
     passage: Passage
     is_chrome: bool
 
 
-@dataclass(frozen=True, eq=False)
-class RankedStory(Ranked):
+class RankedStory(Ranked, eq=False):
     story: Story
 
 
@@ -71,39 +79,31 @@ def select(candidates: Candidates, scores: Scores, question: Question) -> Rankin
     table, passages = scores.table, candidates.passages
     pictured = max(candidates.pages, key=lambda page: page.likeness, default=None)
     pictured = pictured if pictured and pictured.likeness else None
-    chances = _with_neighbours(passages, scores.chances)
+    chances = _with_neighbours(table, scores.chances)
     chances = _with_pictured(passages, chances, pictured)
     chances = _shared_among_subjects(passages, chances, question, candidates.matcher)
     likely = _likely_apps(table, chances) | ({pictured.screen.app} if pictured else set())
     sites = {site for app in likely for site in named_sites(app, question)}
+    kept = [number for number, row in enumerate(table.rows) if not sites.isdisjoint(row.sites)]
+    chances = chances[kept] * _novelties(table.rows, chances, kept) ** _STRICTNESS
 
     ranked: list[RankedPassage] = []
     stories: list[RankedStory] = []
-    for index, row in enumerate(table.rows):
-        if not sites.isdisjoint(row.sites):
-            common = (
-                float(chances[index]),
-                table.matches[index].terms,
-                partial(scores.explain, index),
-            )
-            if isinstance(row, Passage):
-                ranked.append(RankedPassage(*common, row, bool(table.columns["chrome"][index])))
-            else:
-                stories.append(RankedStory(*common, row))
+    is_chrome = table.columns["chrome"].astype(bool).tolist()
+    for number, chance in zip(kept, chances.tolist(), strict=True):
+        if isinstance(row := table.rows[number], Passage):
+            ranked.append(RankedPassage(chance, scores, number, row, is_chrome[number]))
+        else:
+            stories.append(RankedStory(chance, scores, number, row))
     of_kinds = grouped(ranked, lambda each: each.passage.page.screen.kind).values()
     screens = [_screen(each, pictured) for each in of_kinds]
     screens.sort(key=lambda screen: (not screen.is_pictured, -screen.chance))
     return Ranking(screens, _without_repeats(stories), candidates.matcher)
 
 
-def _with_neighbours(passages: Sequence[Passage], chances: Column) -> Column:
+def _with_neighbours(table: Table, chances: Column) -> Column:
     """An answer that lies across two sections needs both."""
-    own = {(each.page, each.unit.key): chances[row] for row, each in enumerate(passages)}
-    shared = chances.copy()
-    for row, each in enumerate(passages):
-        beside = each.showing.view.parts[max(each.position - 1, 0) : each.position + 2]
-        others = (own.get((each.page, key), 0) for key in beside if key != each.unit.key)
-        shared[row] += _NEIGHBOUR_SHARE * sum(others)
+    shared: Column = chances + _NEIGHBOUR_SHARE * np.append(chances, 0)[table.beside].sum(axis=1)
     return shared
 
 
@@ -120,6 +120,8 @@ def _shared_among_subjects(
     passages: Sequence[Passage], chances: Column, question: Question, matcher: Matcher
 ) -> Column:
     """Each page that the question compares gets an equal part, however well the others match."""
+    if len(question.subjects) < 2:
+        return chances
     rows = grouped(range(len(passages)), lambda row: passages[row].page)
     titles = {page: matcher.terms_in(searchable_title(page.place)) for page in rows}
     groups: dict[tuple[Page, ...], None] = {}
@@ -137,6 +139,15 @@ def _shared_among_subjects(
         odds = chances[members] + 1e-12
         shared[members] += _SUBJECT_SHARE * odds / odds.sum() / math.sqrt(len(groups))
     return shared
+
+
+def _novelties(rows: Sequence[Passage | Story], chances: Column, kept: list[int]) -> Column:
+    """The share of each kept row's word pairs that no likelier one has."""
+    order = np.argsort(-chances[kept], kind="stable")
+    new, distinct = new_pairs([rows[kept[number]].unit.text for number in order])
+    novelties = np.empty(len(kept))
+    novelties[order] = np.maximum(new / np.maximum(distinct, 1), _NOTHING_NEW)
+    return novelties
 
 
 def _likely_apps(table: Table, chances: Column) -> set[App]:

@@ -38,7 +38,9 @@ def _meanings() -> Mapping[Phrase, Mapping[Phrase, None]]:
     meanings: dict[Phrase, dict[Phrase, None]] = defaultdict(dict)
     for line in files(__package__).joinpath("synonyms.txt").read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
-            labels, others = ([tuple(terms(p)) for p in side.split(",")] for side in line.split(":"))
+            labels, others = (
+                [tuple(terms(p)) for p in side.split(",")] for side in line.split(":")
+            )
             for said in (*labels, *others):
                 meanings[said].update((label, None) for label in labels if label != said)
     return meanings

@@ -52,8 +52,9 @@ def look_at(haystack: Haystack, request: Request, place: Place, site: str) -> li
     matcher = Matcher(question, haystack.rarity(question.sought))
     best = []
     for kind, most in _BEST.items():
-        units = haystack.anchored(kind, [place.key], _READ)
-        best += sorted(units, key=lambda unit: (-matcher.match(unit.text).words, unit.key))[:most]
+        units = sorted(haystack.anchored(kind, [place.key], _READ), key=lambda unit: unit.key)
+        fits = dict(zip(units, matcher.match([unit.text for unit in units]).words, strict=True))
+        best += sorted(units, key=lambda unit: -fits[unit])[:most]
     hits = Hits(best, {unit.key: 1.0 for unit in best})
     reach = Reach.for_budget(request.budget)
     found = retrieve(haystack, question, question.meaning(request.embed), reach, hits=hits)
