@@ -1,6 +1,6 @@
 """The wide pass over the indexes: by words, by meaning, by what agents said, and by look."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sitelore.atlas.facts import WORDED, Mention, Picture, Workflow, from_unit, shared_fact
@@ -12,8 +12,9 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Unit
 
 _FUSION = 10  # the larger, the less the very first ranks stand out
+_TERMS = 20
 _PER_SIDE_SEARCH = 12
-_MENTIONS_FOLLOWED = 15
+_MENTIONS_FOLLOWED = 30
 _PICTURES = 24
 _ALIKE = 0.25  # screenshots of unrelated pages have a lower cosine
 
@@ -51,14 +52,15 @@ def find_hits(
     limit: int,
     pictures: Sequence[tuple[Unit, float]] = (),
 ) -> Hits:
-    by_words = haystack.match_words(question.sought, limit, WORDED)
-    mentions = haystack.match_words(question.sought, limit // 4, [Mention.kind()])
+    sought = _telling(question.sought, haystack.rarity(question.sought))
+    by_words = haystack.match_words(sought, limit, WORDED)
+    mentions = haystack.match_words(sought, limit // 4, [Mention.kind()])
     rankings = [_units(by_words), _spoken_of(haystack, mentions[:_MENTIONS_FOLLOWED])]
     if meaning is not None:
         rankings.append(_units(haystack.match_meaning(meaning, question.weights, limit)))
     # Each thing that is compared gets a search of its own, and so does the page in the picture.
     named = frozenset().union(*question.subjects)
-    rest = {term: weight / 4 for term, weight in question.weights.items() if term not in named}
+    rest = {term: weight / 4 for term, weight in sought.items() if term not in named}
     pictured = (terms(from_unit(unit, Picture).place.topic) for unit, _ in pictures[:1])
     for focus in (*map(sorted, question.subjects), *pictured):
         found = haystack.match_words(rest | dict.fromkeys(focus, 1.0), _PER_SIDE_SEARCH, WORDED)
@@ -73,6 +75,12 @@ def find_hits(
     in_order = [units[key] for key in sorted(scores, key=lambda key: (-scores[key], key))]
     word_scores = {unit.key: score for unit, score in _as_shares(by_words)}
     return Hits(in_order, scores, word_scores, _as_shares(mentions))
+
+
+def _telling(weights: Mapping[str, float], rarity: Mapping[str, float]) -> dict[str, float]:
+    """A search spends most of its time on the common words, which decide the least."""
+    best = sorted(weights, key=lambda term: -weights[term] * rarity[term])[:_TERMS]
+    return {term: weights[term] for term in best}
 
 
 def _spoken_of(haystack: Haystack, mentions: Scored) -> list[Unit]:
