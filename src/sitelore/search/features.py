@@ -234,7 +234,7 @@ def _of_apps(
     apps: Sequence[App], numbers: NDArray[np.intp], columns: Columns, found: Candidates
 ) -> Columns:
     fits = [found.affinities[app] for app in apps]
-    matching = columns["words"] + 2 * columns["meaning"]
+    matching = columns["words"] + columns["synonyms"] + 2 * columns["meaning"]
     return {
         **{name: _column(fit[n] for fit in fits) for n, name in enumerate(Affinity._fields)},
         "best match": _column(matching[numbers == n].max() for n in range(len(apps))),

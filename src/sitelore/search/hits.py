@@ -12,7 +12,7 @@ from sitelore.store.backend import Haystack
 from sitelore.store.records import Unit
 
 _FUSION = 10  # the larger, the less the very first ranks stand out
-_TERMS = 20
+_TERMS = 32
 _PER_SIDE_SEARCH = 12
 _MENTIONS_FOLLOWED = 30
 _PICTURES = 24
