@@ -43,7 +43,9 @@ def _without_stories(*kinds: str) -> Ablation:
 ABLATIONS = {
     "dense search": _replacing("memory.vectors.Vectors.embed_question", lambda *_: None),
     "what agents said": _replacing("search.hits.Mention.kind", lambda: "none"),
-    "interface before records": _zeroing("interface words", "interface", "record", "crowd"),
+    "interface before records": _zeroing("record", "crowd"),
+    "synonyms": _replacing("search.question.synonyms", lambda *_: []),
+    "the skipping of repeats": _replacing("search.select._STRICTNESS", 0),
     "the choice of application": _zeroing("setting", "tasks", "telling", "named", "unnamed"),
     "the question's screenshot": _replacing("search.retrieve.find_pictures", lambda *_: []),
     "shares for compared pages": _replacing("search.question._subjects", lambda core: []),

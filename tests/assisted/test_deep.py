@@ -9,7 +9,7 @@ from sitelore.models.text import text_tokens
 from tests.assisted.tracker import PRIORITIES, supported
 from tests.chat_server import Say
 
-QUESTION = "How long is a timeline?"
+QUESTION = "How long is a Harmonogram?"
 MONTHS = "Months (dropdown) = 6"
 TRUE_BRIEF = supported("Six months.", MONTHS)
 OPEN_GANTT = Say(calls=[("show_states", {"states": ["r2:1"]})])

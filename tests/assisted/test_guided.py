@@ -33,7 +33,7 @@ def test_the_plan_finds_what_the_question_has_no_word_for(tracker, chat_server):
         number = int(re.search(r"^(\d+) Gantt", request.text, re.M)[1])
         return {"screens": [number, 999, -1], "searches": ["voucher", " "]}
 
-    question = "How long is a timeline?"
+    question = "How long is a Harmonogram?"
     assert "Months" not in str(tracker.query(question))
     chat_server.script(choose_gantt, supported("Six months.", "Months (dropdown) = 6"))
     pack = tracker.query(question, method="guided")

@@ -30,6 +30,9 @@ def test_the_public_surface_is_what_was_promised() -> None:
         "marks",
         "unmark",
         "forget",
+        "mark",
+        "marks",
+        "unmark",
         "stats",
         "close",
     }

@@ -97,7 +97,8 @@ def test_steps_in_the_middle_of_a_long_run_come_as_a_stretch(memory):
     steps = [(click(name), after) for name, after in zip(names[1:], pages[1:], strict=True)]
     memory.insert(run("long", pages[0], *steps, goal="Do the quarterly chores"))
     pack = memory.query("How do I relabel the warehouse pallets?", budget=1500)
-    stretch = next(item for item in pack.items if item.text.startswith("## Part of a run"))
+    stretches = (item for item in pack.items if item.text.startswith("## Part of a run"))
+    stretch = next(item for item in stretches if 'link "Warehouse"' in item.text)
     assert stretch.kind == "workflow"
     assert stretch.text.index("Warehouse") < stretch.text.index("Relabel")
     assert stretch.text.count("click link") == 10

@@ -257,7 +257,8 @@ def _surroundings(ranked: RankedPassage) -> tuple[list[str], list[str]]:
     """A few lines on each side of a likely variant, which say where on the page it is."""
     if ranked.chance < _PLACED:
         return [], []
-    before, after = (section_of(unit).lines if unit else () for unit in ranked.passage.beside)
+    own = (unit if unit and unit.anchor else None for unit in ranked.passage.beside)  # no frame
+    before, after = (section_of(unit).lines if unit else () for unit in own)
     return _clipped(before[-_AROUND:]), _clipped(after[:_AROUND])
 
 

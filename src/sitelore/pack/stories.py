@@ -22,8 +22,8 @@ _HEADING_TOKENS = 55
 class WholeDraft:
     """An item that goes in whole or not at all. Most do not, so it is made only if it does."""
 
-    def __init__(self, make: Callable[[], Item], worth: float, tokens: int) -> None:
-        self.rank = worth
+    def __init__(self, make: Callable[[], Item], rank: float, worth: float, tokens: int) -> None:
+        self.rank = rank
         self._make = cache(make)
         self._piece = Piece([], worth)
         self._piece.tokens = tokens
@@ -67,7 +67,8 @@ def story_draft(ranked: RankedStory) -> WholeDraft:
     goal = len(fact.goal) if isinstance(fact, Workflow) else 0
     told_text = ranked.story.unit.text[max(goal - _GOAL_CHARS, 0) :]
     tokens = text_tokens(f"{told_text} {ranked.story.seen.site}") + _HEADING_TOKENS
-    return WholeDraft(partial(story_item, ranked), ranked.chance, tokens)
+    rank = float(ranked.scores.chances[ranked.row])  # the best match first, even if it adds less
+    return WholeDraft(partial(story_item, ranked), rank, ranked.chance, tokens)
 
 
 def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
@@ -90,7 +91,7 @@ def path_draft(path: Sequence[Hop], worth: float) -> WholeDraft:
         citations=tuple(cite(hop.seen) for hop in path),
         why="the question asks how, and this is a shortest known way to one of the best screens",
     )
-    return WholeDraft(lambda: item, worth, text_tokens(item.text) + 2)
+    return WholeDraft(lambda: item, worth, worth, text_tokens(item.text) + 2)
 
 
 def _outcomes(seen: Tally) -> str:

@@ -105,7 +105,7 @@ def new_pairs(texts: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]
     is_word = words.codes % 2 == 0
     codes, rows = words.codes[is_word], words.rows[is_word]
     pairs = (codes[:-1] * np.uint32(_MIXER) + codes[1:]).astype(np.uint64)
-    in_order = np.sort(pairs << 32 | rows[1:].astype(np.uint64))
+    in_order = np.sort((pairs << 32 | rows[1:].astype(np.uint64))[rows[1:] == rows[:-1]])
     steps = np.concatenate([in_order[:1] | 1 << 63, in_order[1:] ^ in_order[:-1]])
     rows = (in_order & 0xFFFF_FFFF).astype(np.intp)
     is_new, is_distinct = steps >> 32 != 0, steps != 0

@@ -235,6 +235,8 @@ class EmbeddedBackend:
     def rebuild(self, atlas_version: int) -> None:
         with self._database.locked():
             with self._database.writing() as db:
+                # Derived like the units, so the format is the same with it and without.
+                db.execute("CREATE INDEX IF NOT EXISTS unit_by_kind ON unit (kind)")
                 set_setting(db, "atlas_version", atlas_version)
                 set_setting(db, "needs_scrub", True)
             self._finish_scrub()
