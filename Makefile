@@ -48,6 +48,8 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# On longruns where that is at hand, since it is the nearest to real use.
+bench: ARGS ?= $(wildcard ../shared/longruns)
 bench: $(UV)
 	$(SYNC) --group benchmarks
 	$(BIN)/python -m benchmarks.speed $(ARGS)

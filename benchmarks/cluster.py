@@ -168,7 +168,7 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=60, help="how many are timed")
     arguments = parser.parse_args()
     corpus = Corpus(arguments.corpus)
-    grower = Grower(corpus)
+    grower = Grower(corpus.trajectories.values())
     order = np.random.default_rng(0).permutation(len(corpus.questions))[: 2 * arguments.questions]
     questions = [corpus.questions[number]["question"] for number in order]
     some_ids = [record["id"] for record in grower.copy(0)][:_SMALL_HAYSTACK]

@@ -3,13 +3,13 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.corpus import Corpus
+from sitelore.trajectory import Trajectory
 
 # In each copy, one word in this many gets a suffix. Few sections escape, so the distinct ones
 # grow with the copies, while every real word stays common enough to give a search work to do.
@@ -22,8 +22,8 @@ _WORD = re.compile(r"(?<![\\\w])([A-Za-z]{4,}|\d{2,})\b")
 class Grower:
     """Cuts each text once into words and the stretches between, so that a copy is one join."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._records = [t.to_dict() for t in corpus.trajectories.values()]
+    def __init__(self, runs: Iterable[Trajectory]) -> None:
+        self._records = [run.to_dict() for run in runs]
         self._pieces: dict[str, int] = {}
         self._words: set[int] = set()
         self._goals = [self._numbered(self._cut_words(r["goal"] or "")) for r in self._records]
@@ -45,17 +45,10 @@ class Grower:
             text = "".join(pieces[goal])
             yield record | {"id": f"{record['id']}-{number}", "goal": text, "states": states}
 
-    def write(self, path: Path, states: int) -> int:
-        """Writes whole runs until there are that many states. Returns how many there are."""
-        written = copies = 0
+    def write(self, path: Path, copies: int) -> None:
         with path.open("w", encoding="utf-8") as file:
-            while written < states:
-                for record in self.copy(copies):
-                    if written < states:
-                        file.write(json.dumps(record) + "\n")
-                        written += len(record["states"])
-                copies += 1
-        return written
+            for number in range(copies):
+                file.writelines(json.dumps(record) + "\n" for record in self.copy(number))
 
     def _cut_page(self, text: str) -> Iterator[tuple[str, bool]]:
         for index, stretch in enumerate(_NAME.split(text)):

@@ -1,12 +1,14 @@
-"""Times inserts and queries on a corpus grown to the Medium tier's size and to ten times that.
+"""Times adding, querying and forgetting, beside the peer: on a corpus, and on it grown by copies.
 
-    python -m benchmarks.speed CORPUS [--scales 1 10]
+    python -m benchmarks.speed [CORPUS] [--scales 1 10]
 
-Needs Linux, and 7 GB of disk for the larger size. Run it on an idle machine.
+Scale 1 is the corpus as it is, with default settings and real vectors. Needs Linux and an idle
+machine, and for ten times longruns 6 GB of disk.
 """
 
 import argparse
 import compileall
+import gzip
 import json
 import multiprocessing
 import shutil
@@ -17,6 +19,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +37,10 @@ from sitelore.models.embedding import load_embedder
 from sitelore.models.settings import DEFAULT_EMBEDDER
 from sitelore.models.vectors import quantise
 
-MEDIUM_STATES = 15_000
 WORK = Path("build/speed")
 
 _WARM_UP = "Which fields does the settings form have?"
-_AFTER_INSERT = 25
+_AFTER_INSERT = 15
 _WHOLE_PROCESS = 9
 _SHARED_PREFIX = 60  # characters by which a copy's gist is traced to its original
 _NOISE = 0.025  # for each dimension, which leaves a cosine of about 0.9 with the original
@@ -99,24 +102,23 @@ def fill_vectors(store: Path) -> None:
             engine.backend.put_vectors(DEFAULT_EMBEDDER, dict(zip(gists, vectors, strict=True)))
 
 
-def time_queries(
-    store: Path, questions: list[str], new_runs: list[dict[str, Any]]
-) -> dict[str, int]:
+def time_in_use(store: Path, questions: list[str], runs: list[dict[str, Any]]) -> dict[str, int]:
     """Runs in a process of its own. Each question is asked once, so only the process is warm."""
-    later, first = questions[:: len(questions) // len(new_runs)], list(questions)
-    later = [first.pop(first.index(question)) for question in later[: len(new_runs)]]
+    later = questions[:: len(questions) // len(runs)][: len(runs)]
     with Memory(store, create=False) as memory:
         memory.query(_WARM_UP)
-        warm = [seconds(memory.query, question) for question in first]
+        warm = [seconds(memory.query, each) for each in questions if each not in later]
         inserts, after_insert = [], []
-        for run, question in zip(new_runs, later, strict=True):
+        for run, question in zip(runs, later, strict=True):
             inserts.append(seconds(memory.insert, run))
             after_insert.append(seconds(memory.query, question))
+        forgets = [seconds(partial(memory.forget, run["id"], erase=False)) for run in runs]
     return {
         "warm query, median ms": median_ms(warm),
         "warm query, 95th percentile ms": round(1000 * float(np.percentile(warm, 95))),
         "query straight after an insert, median ms": median_ms(after_insert),
         "one insert with its vectors, median ms": median_ms(inserts),
+        "forgetting one run with no erasure, median ms": median_ms(forgets),
         "querying, peak MB": peak_mb("self"),
     }
 
@@ -131,63 +133,62 @@ def time_peer(trajectories: Path, questions: list[str]) -> dict[str, float]:
     return {"peer build, s": round(build, 1), "peer search, median ms": median_ms(searches)}
 
 
-def measure(grower: Grower, questions: list[str], scale: float) -> dict[str, float]:
-    folder = WORK / f"times-{scale:g}"
+def write_runs(corpus: Corpus, scale: int, path: Path) -> None:
+    if scale > 1:
+        Grower(corpus.trajectories.values()).write(path, scale)
+        return
+    (given,) = corpus.folder.glob("trajectories.jsonl*")
+    with (gzip.open if given.suffix == ".gz" else open)(given, "rb") as lines:
+        path.write_bytes(lines.read())
+
+
+def new_runs(corpus: Corpus) -> list[dict[str, Any]]:
+    runs = (source.trajectory for source in corpus.sources())
+    return list(
+        Grower(islice((r for r in runs if 3 < len(r.states) < 20), _AFTER_INSERT)).copy(600)
+    )
+
+
+def measure(corpus: Corpus, scale: int) -> dict[str, float]:
+    folder = WORK / f"times-{scale}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     trajectories, store = folder / "trajectories.jsonl", folder / "store"
-    figures: dict[str, float] = {"states": grower.write(trajectories, int(scale * MEDIUM_STATES))}
-    figures["file, MB"] = trajectories.stat().st_size // 10**6
-    insert, memory = run_command("add", trajectories, "--store", store, "--embedder", "none")
-    figures |= {
-        "insert until lexically searchable, s": round(insert, 1),
-        "inserting, peak MB": memory,
-    }
-    fill_vectors(store)
+    questions = [question["question"] for question in corpus.questions]
+    write_runs(corpus, scale, trajectories)
+    raw = trajectories.stat().st_size
+    figures: dict[str, float] = {"file, MB": raw // 10**6}
+    add = ("add", trajectories, "--store", store, "--no-screenshots")
+    if scale == 1:
+        figures |= time_peer(trajectories, questions)
+        took, memory = run_command(*add)
+        figures["add until fully searchable, s"] = round(took, 1)
+    else:
+        took, memory = run_command(*add, "--embedder", "none")
+        figures["add until searchable by words, s"] = round(took, 1)
+        fill_vectors(store)
+    trajectories.unlink()
     with Memory(store) as opened:
         stats = opened.stats()
-    figures |= {name: stats[name] for name in ("sections", "screens", "vectors")}
+    figures |= {name: stats[name] for name in ("states", "sections", "screens", "vectors")}
+    figures["adding, peak MB"] = memory
     figures["store, MB"] = stats["bytes"] // 10**6
-    if scale <= 1:
-        figures |= time_peer(trajectories, questions)
-    trajectories.unlink()
-    new_runs = [run for run in grower.copy(600) if 3 < len(run["states"]) < 12][:_AFTER_INSERT]
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        figures |= pool.apply(time_queries, (store, questions, new_runs))
+    figures["store, % of the file"] = round(100 * stats["bytes"] / raw, 1)
     whole = [run_command("query", q, "--store", store)[0] for q in questions[:_WHOLE_PROCESS]]
-    return figures | {"sitelore query as a whole process, median ms": median_ms(whole)}
-
-
-def time_real_vectors(corpus: Corpus) -> dict[str, float]:
-    store = WORK / "as-it-is"
-    shutil.rmtree(store, ignore_errors=True)
-    load_embedder(DEFAULT_EMBEDDER)  # so that no download is timed
-    insert, memory = run_command("add", corpus.folder, "--store", store, "--no-screenshots")
-    raw = sum(len(s.text.encode()) for run in corpus.trajectories.values() for s in run.states)
-    size = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
-    whole = [run_command("query", q["question"], "--store", store)[0] for q in corpus.questions[:9]]
-    return {
-        "insert with vectors, s": round(insert, 1),
-        "inserting, peak MB": memory,
-        "store, MB": round(size / 10**6, 1),
-        "store, % of the raw text": round(100 * size / raw, 1),
-        "sitelore query as a whole process, median ms": median_ms(whole),
-    }
+    figures["sitelore query in a new process, median ms"] = median_ms(whole)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return figures | pool.apply(time_in_use, (store, questions, new_runs(corpus)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", default=Path("benchmarks/trackers"))
-    parser.add_argument(
-        "--scales", type=float, nargs="+", default=[0, 1, 10], help="0 is the corpus as it is"
-    )
+    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()
     compileall.compile_dir(Path(sitelore.__file__).parent, quiet=1)  # as an install would
-    corpus = Corpus(arguments.corpus)
-    questions = [question["question"] for question in corpus.questions]
-    grower = Grower(corpus)
+    load_embedder(DEFAULT_EMBEDDER)  # so that no download is timed
     for scale in arguments.scales:
-        figures = measure(grower, questions, scale) if scale else time_real_vectors(corpus)
+        figures = measure(Corpus(arguments.corpus), scale)
         print(json.dumps({"scale": scale} | figures, indent=2), flush=True)
 
 

@@ -1,5 +1,6 @@
 """The one way in: runs are prepared, in several processes if they are many, and put in batches."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -43,6 +44,7 @@ _IN_FLIGHT_PER_WORKER = 3
 _WORTH_WORKERS = 4_000_000  # bytes; below this, starting processes takes longer than the work
 _PAGE_BYTES = 10_000  # a low guess, where only the number of pages is known
 _MAX_WORKERS = 8
+_OBJECTS_PER_COLLECTION = 100_000  # pages are large trees with no cycles
 
 # A commit has a fixed cost, and a kill loses at most one batch.
 _BATCH_SECONDS = 2.0
@@ -221,6 +223,7 @@ def in_parallel(tasks: Iterable[partial[T] | T], workers: int) -> Iterator[T]:
 def _serve_parent() -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it even after a kill."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     parent: Any = multiprocessing.parent_process()
 
     def follow() -> None:

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 WORD = re.compile(r"[^\W\d_]+")
 
 _NUMBERED = re.compile(r"\b[^\W\d]*+\d(?:[\w.,:/-]*\w)?")
+_DIGIT = re.compile(r"\d")
 _IDENTIFIER = re.compile(r"\d+|.*\d{3}.*|(?=.*\d)[\w=+-]{16,}|[\w=+]{32,}")
 _TITLE_JOINT = re.compile(r" [|·/–—-] ")
 _MAX_SEGMENTS = 8
@@ -81,7 +82,7 @@ def _words(text: str) -> str:
 
 
 def without_numbers(text: str) -> str:
-    return _NUMBERED.sub("*", text)
+    return _NUMBERED.sub("*", text) if _DIGIT.search(text) else text  # the test is far faster
 
 
 def _is_record_number(match: re.Match[str]) -> bool:

@@ -24,7 +24,7 @@ from sitelore.trajectory import Outcome, Trajectory
 
 # A window of 4 MB reaches back over the pages that a run repeats.
 _COMPRESSION = zstandard.ZstdCompressionParameters.from_level(
-    5, window_log=22, enable_ldm=True, write_checksum=True, write_content_size=True
+    9, window_log=22, enable_ldm=True, write_checksum=True, write_content_size=True
 )
 
 # Hundreds of variants of one form can outscore every other page, so only a few hits count for each.
