@@ -4,6 +4,7 @@ import pytest
 
 from sitelore.atlas.gists import record_positions
 from sitelore.atlas.screens import see
+from sitelore.page.read import read_page
 from sitelore.search.question import read_question
 from tests.commands import sitelore
 from tests.retrieval.sites import button, click, field, link, node, of_kind, page, run, text
@@ -180,3 +181,27 @@ def test_an_opening_is_known_by_its_shape_in_any_language(opening, rest):
 def test_a_first_sentence_that_holds_the_question_is_no_opening():
     asked = "I sorted the chairs by price and the top ones cost thousands. Why?"
     assert (read_question(asked).setting, read_question(asked).core) == ("", asked)
+
+
+def flat(path, *lines):
+    """As browser-use shows a single-page application: one title, no headings and no landmarks."""
+    menu = [f"[{n}]<a />\n\tDepartment of {name}" for n, name in enumerate("ABCDEFGHIJKL", 100)]
+    body = "\n".join(["Page title: Works", "[Start of page]", *menu, *lines, "[End of page]"])
+    return {"url": f"http://works.example/#/{path}", "text": body}
+
+
+def test_a_page_with_no_headings_is_cut_after_its_menu():
+    sections = read_page(flat("permits", "Permits", "Nothing is waiting.")["text"]).sections
+
+    assert sections[-1].text == "Permits\nNothing is waiting."
+
+
+def test_pages_with_one_title_are_told_apart_by_address(memory):
+    home = flat("home", "Welcome", "[1]<a />\n\tPermits")
+    permits = flat("permits", "Permits", "[2]<button />\n\tApply") | {"action": "click('1')"}
+    form = flat("apply", "Application", "[3]<input type=text />") | {"action": "click('2')"}
+    memory.insert({"id": "a", "goal": "Apply for a permit", "states": [home, permits, form]})
+
+    assert 'on "/permits": click button "Apply"' in str(
+        memory.query("How do I apply for a permit?")
+    )

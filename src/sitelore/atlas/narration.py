@@ -12,7 +12,7 @@ from itertools import groupby
 from sitelore.atlas.facts import Mention, Stretch, Visit, to_unit
 from sitelore.atlas.gists import gist
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import Sight
+from sitelore.atlas.screens import Sight, have_own_titles
 from sitelore.atlas.stories import stretch_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, clip
 from sitelore.page.tree import tidy
@@ -32,10 +32,14 @@ def stretches(goal: str, moves: Sequence[Move]) -> Iterator[tuple[Unit, Move]]:
     """Overlapping runs of steps, detours and all. A short run's workflow already is one."""
     steps = [move for move in moves if _is_a_step(move)]
     goal = clip(tidy(goal[: 2 * _GOAL_CHARS]), _GOAL_CHARS)
+    is_titled = have_own_titles([move.before.place for move in steps])
     for start in range(0, len(steps) - _STRIDE, _STRIDE) if len(steps) > _STRIDE + 1 else ():
         taken = steps[start : start + _STEPS]
         visits = tuple(
-            Visit(clip(place.title, _TITLE_CHARS) or place.path, tuple(m.actions for m in visit))
+            Visit(
+                clip(place.title * is_titled, _TITLE_CHARS) or place.path,
+                tuple(m.actions for m in visit),
+            )
             for place, visit in groupby(taken, key=lambda move: move.before.place)
         )
         places = tuple(dict.fromkeys([*(m.before.place for m in taken), taken[-1].after.place]))

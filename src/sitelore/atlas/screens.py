@@ -100,6 +100,11 @@ def see(url: str, text: str, title: str = "") -> Sight:
     return Sight(page, place, title, parts, view, url)
 
 
+def have_own_titles(places: Sequence[Place]) -> bool:
+    """A single-page application may give one title to all. Their addresses then tell them apart."""
+    return len({place.title for place in places}) > 1 or len({place.path for place in places}) < 2
+
+
 def fingerprint_of(sections: Iterable[Section]) -> Fingerprint:
     names: dict[str, list[str]] = defaultdict(list)
     has_text = False

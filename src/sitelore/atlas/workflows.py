@@ -16,7 +16,7 @@ from sitelore.atlas.facts import Blank, Glimpse, Leg, Place, Stop, Visit, Workfl
 from sitelore.atlas.gists import gist
 from sitelore.atlas.goals import Phrases, find_blanks, has_phrase, named_blank, typed_blank
 from sitelore.atlas.moves import Move
-from sitelore.atlas.screens import Sight
+from sitelore.atlas.screens import Sight, have_own_titles
 from sitelore.atlas.skills import cut, skill
 from sitelore.atlas.stories import step_lines
 from sitelore.page.actions import MISSING_ELEMENT, UNREADABLE, Action, clip
@@ -302,9 +302,10 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
     route = skill(stops, values)
     last = whole[-1].after if path else first
     brand = _brand([last, *(move.before for move in path)])
+    is_titled = have_own_titles([last.place, *(move.before.place for move in path)])
     steps = tuple(
         Visit(
-            visit[0].before.title.removesuffix(brand) or place.path,
+            visit[0].before.title.removesuffix(brand) * is_titled or place.path,
             tuple(move.actions for move in visit),
         )
         for place, group in groupby(path, key=lambda move: move.before.place)
@@ -314,7 +315,7 @@ def workflow(goal: str, moves: Sequence[Move], first: Sight) -> list[Unit]:
         goal,
         steps,
         more_steps=len(whole) - len(path),
-        end=last.title or last.place.path,
+        end=last.title * is_titled or last.place.path,
         reply=moves[-1].actions if moves and moves[-1].action.only_speaks else (),
         places=tuple(dict.fromkeys([*(move.before.place for move in path), last.place])),
         route=route.key if path else 0,

@@ -48,7 +48,8 @@ def story_item(ranked: RankedStory) -> Item:
         body = [*goal, *(stretch_lines(fact) if isinstance(fact, Stretch) else step_lines(fact))]
         kind, runs = Workflow.kind(), runs + _outcomes(seen)
     else:
-        name = f"{type(fact).__name__}: {clip(fact.place.title or fact.place.path, _TITLE_CHARS)}"
+        title = fact.place.path if fact.place.title in ("", story.app.name) else fact.place.title
+        name = f"{type(fact).__name__}: {clip(title, _TITLE_CHARS)}"
         kind, body = fact.kind(), story_lines(fact)
     elsewhere = "".join(f"; {count(each.runs, 'run')} on {each.site}" for each in story.elsewhere)
     doubt = "; may have changed since" if story.is_doubted else ""

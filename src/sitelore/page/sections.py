@@ -18,6 +18,7 @@ _PASSAGE = 1200  # anything but a form or a table is cut at this size
 _HUGE_PAGE = 150_000  # on a larger one, tables and long lines are cut too
 _RUN = 100  # controls
 _STRETCH = re.compile(r".{300,600}\. |.{1,600}(?: |$)|.{600}", re.DOTALL)
+_HEADING = 60
 _TITLES = (Kind.OPEN, Kind.HEADING)
 
 
@@ -107,6 +108,7 @@ def _in_short_lines(line: Line) -> Iterator[Line]:
 def _cut(lines: list[Line]) -> list[_Draft]:
     drafts = [_Draft(Zone.CONTENT)]
     containers: list[str] = []
+    is_flat = not any(isinstance(line, Heading) or line.label == "main" for line in lines)
     for line in lines:
         last = drafts[-1]
         if isinstance(line, (Open, Close)):
@@ -117,11 +119,19 @@ def _cut(lines: list[Line]) -> list[_Draft]:
             zone = _zone(containers)
             if zone is not last.zone or not last.is_title:
                 drafts.append(_Draft(zone))
-        elif not last.is_title and (isinstance(line, Heading) or _is_full(last, line)):
+        elif (not last.is_title and (isinstance(line, Heading) or _is_full(last, line))) or (
+            is_flat and _may_be_a_heading(last, line)
+        ):
             drafts.append(_Draft(last.zone))
         if text_of(line):
             drafts[-1].add(line)
     return [draft for draft in drafts if draft.lines]
+
+
+def _may_be_a_heading(draft: _Draft, line: Line) -> bool:
+    """Where a snapshot marks no headings, a few words after a menu or buttons are one."""
+    follows_controls = draft.size > _SMALL and draft.lines[-1].kind in (Kind.LINKS, Kind.CONTROLS)
+    return follows_controls and line.kind is Kind.TEXT and len(text_of(line)) < _HEADING
 
 
 def _is_full(draft: _Draft, line: Line) -> bool:

@@ -30,6 +30,8 @@ _RIVAL_APP = 0.1  # of the likeliest application's chance; one with less is left
 _NEIGHBOUR_SHARE = 0.12
 _PICTURED_CHANCE = 0.7
 _REPEATED_STORY = 0.4  # what a further story of one family is worth
+_TRIMMED_CHARS, _FRAME_CHARS = 2000, 150  # roughly what a pack shows of a row, and adds to it
+_SIZE_AVERSION = 0.6
 _NOTHING_NEW = 0.03  # as a share of new word pairs: the same words may mean more on another screen
 _STRICTNESS = 0.6  # below 1, since one new line among many may be the answer
 
@@ -142,9 +144,11 @@ def _shared_among_subjects(
 
 
 def _novelties(rows: Sequence[Passage | Story], chances: Column, kept: list[int]) -> Column:
-    """The share of each kept row's word pairs that no likelier one has."""
-    order = np.argsort(-chances[kept], kind="stable")
-    new, distinct = new_pairs([rows[kept[number]].unit.text for number in order])
+    """The share of each kept row's word pairs that no row with more chance for its size has."""
+    texts = [rows[number].unit.text for number in kept]
+    sizes = np.minimum([len(text) for text in texts], _TRIMMED_CHARS) + _FRAME_CHARS
+    order = np.argsort(-chances[kept] / sizes**_SIZE_AVERSION, kind="stable")
+    new, distinct = new_pairs([texts[number] for number in order])
     novelties = np.empty(len(kept))
     novelties[order] = np.maximum(new / np.maximum(distinct, 1), _NOTHING_NEW)
     return novelties
