@@ -41,6 +41,19 @@ BUDGETS = (2000, 8000)  # both retrieve the same candidates
 PENALTY = 10.0
 APP_PENALTY = 1.0
 STRAY_EVERY = 6  # every so many questions are also put to a store that cannot answer them
+# Each store is asked these too. They are about no site, yet share a word or two with most.
+UNRELATED = (
+    "Which planet has the longest day, according to astronomers?",
+    "How long should I boil an egg for a soft yolk?",
+    "Who won the final of the chess championship last year?",
+    "What is the name of the river that runs through Vienna?",
+    "Why do cats purr when they are ill?",
+    "In what order did the Tudor monarchs reign?",
+    "How do I change a flat tyre on a bicycle?",
+    "What is the time signature of a waltz?",
+    "Explain how enzymes speed up digestion.",
+    "Is a tomato a type of berry?",
+)
 
 # The corpora have too few examples of these.
 PRIORS = {"superseded": -2.0, "screenshot": 4.0}
@@ -209,10 +222,11 @@ def fit(corpora: Sequence[Corpus], with_meaning: bool) -> Weights:
 
 
 def _strays(corpus: Corpus, corpora: Sequence[Corpus]) -> list[Question]:
-    """Questions on applications of which this corpus has no run."""
+    """Questions on applications of which this corpus has no run, or on none."""
     own = set(map(application, corpus.questions))
     others = (q for other in corpora for q in other.training if application(q) not in own)
-    return [question | {"image": None} for question in others][::STRAY_EVERY]
+    strays = [question | {"image": None} for question in others][::STRAY_EVERY]
+    return strays + [{"question": text, "domain": corpus.domains[0]} for text in UNRELATED]
 
 
 def print_recall(hits: Mapping[tuple[Example, int], bool]) -> None:

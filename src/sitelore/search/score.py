@@ -91,7 +91,7 @@ def signs(scores: Scores, matcher: Matcher, budget: int) -> dict[str, float]:
         "budget": log(min(max(budget, 500), 64_000) / 8000),
         "meaning": float(table.columns["meaning"][best].max(initial=0)),
         "title meaning": float(table.columns["title meaning"][best].max(initial=0)),
-        "words matched": matched,
+        "words matched": log(matched + 0.05),
         "words known": matcher.share_of(matcher.weights),
         "doubt": float(-(chances * np.log(chances + 1e-12)).sum()) + missing_rivals,
     }
