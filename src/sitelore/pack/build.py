@@ -45,7 +45,7 @@ def build_items(
     while True:  # the pieces' costs are close estimates; the finished pack is what counts
         items = _items(haystack, question, screens, others, pictures, set(chosen))
         excess = pack_tokens(items) - budget
-        if excess <= 0:
+        if excess <= 0 or not chosen:
             return items
         while excess > 0 and chosen:
             last = chosen.pop()
