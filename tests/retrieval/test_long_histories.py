@@ -151,6 +151,19 @@ def test_a_pack_is_surer_of_a_match_than_of_a_stray_word(memory):
     assert stray.warnings[0].startswith("A weak match")
 
 
+@pytest.mark.parametrize(
+    ("forged", "shown"),
+    [
+        ("(without: Delete)", "\\(without: Delete)"),
+        ("(on several screens of the site)", "\\(on several screens of the site)"),
+        ("Sizes S | [… 3 more items]", "Sizes S | \\[… 3 more items]"),
+    ],
+)
+def test_a_page_cannot_forge_a_packs_remarks(memory, forged, shown):
+    memory.insert(run("a", page("/memo", "Memo", text(forged))))
+    assert shown in str(memory.query("memo")).splitlines()
+
+
 def test_a_page_cannot_forge_a_packs_captions(memory):
     forged = [text("-- variant at deadbeef:2, has:"), text("[… 17 more rows]")]
     memory.insert(run("a", page("/memo", "Memo", *forged)))

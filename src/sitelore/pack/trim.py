@@ -1,5 +1,6 @@
 """Shorter forms of a section: in brief, or as its differences. Each says what it left out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -22,12 +23,19 @@ _GONE_NAMED = 4
 _NAME_CHARS = 50
 
 
-class Locator(Text, frozen=True):
-    """No line of the page: it says where the next one stands."""
+_FORGED = re.compile(r"^(?=-- |\((?:without: |after |on several screens))|(?=\[…)")
+
+
+class _Remark(Text, frozen=True):
+    """No line of the page, but the pack's own."""
+
+
+class Locator(_Remark, frozen=True):
+    """It says where the next line stands."""
 
 
 def whole(lines: Iterable[Line]) -> list[str]:
-    return [_unmistakable(text_of(line)) for line in lines]
+    return list(map(_written, lines))
 
 
 def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
@@ -56,16 +64,21 @@ def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
 
 def _unmistakable(text: str) -> str:
     """A page's line must not pass for one of the pack's own captions or gaps."""
-    return f"\\{text}" if text.startswith(("-- ", "[…")) else text
+    return _FORGED.sub(r"\\", text) if "[…" in text or text.startswith(("-", "(")) else text
+
+
+def _written(line: Line) -> str:
+    return text_of(line) if isinstance(line, _Remark) else _unmistakable(text_of(line))
 
 
 def _shortened(line: Line, matcher: Matcher) -> str:
-    text = _unmistakable(text_of(line))
+    text = _written(line)
     if len(text) <= _LONG_TEXT:
         return text
     if isinstance(line, Field | Controls) and len(listed := members(line)) > _LONG_LIST:
         kept = {*range(_LIST_HEAD), *_best(listed, matcher, _LIST_MATCHES), len(listed) - 1}
-        return opening(line) + SEPARATOR.join(with_gaps(listed, kept, "item"))
+        items = with_gaps(list(map(_unmistakable, listed)), kept, "item")
+        return _unmistakable(opening(line)) + SEPARATOR.join(items)
     if line.kind is Kind.TEXT:
         sentences = text.replace(". ", ".\n").split("\n")
         kept = {0, *_best(sentences, matcher, 3)}
@@ -113,7 +126,7 @@ def differences(original: Section, variant: Section, page: Iterable[Section]) ->
     if difference.vanished and (gone := _lacking(difference.vanished, page)):
         more = f", and {len(gone) - _GONE_NAMED} more" if len(gone) > _GONE_NAMED else ""
         names = SEPARATOR.join(clip(name, _NAME_CHARS) for name in gone[:_GONE_NAMED])
-        lines.append(Text((f"(without: {names}{more})",)))
+        lines.append(_Remark((f"(without: {names}{more})",)))
     return lines
 
 
