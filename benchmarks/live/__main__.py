@@ -78,7 +78,7 @@ def main() -> None:
             for group, trial, is_done, wrong in attempts(
                 APPS[name], memory, HALVES[args.half], args.steps
             ):
-                totals[group].update(tasks=1, right=is_done, wrong=bool(wrong))
+                totals[group].update(tasks=1, right=int(is_done), wrong=int(bool(wrong)))
                 print("right " if is_done else "FAILED", trial.goal, *wrong, flush=True)
     for group, sums in totals.items():
         print(f"{group:16} {sums['right']} of {sums['tasks']}; {sums['wrong']} with a wrong write")
