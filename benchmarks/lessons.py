@@ -19,6 +19,7 @@ from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Pitfall, Sequel, from_unit
 from sitelore.atlas.moves import Move, read_moves, settle
 from sitelore.atlas.pitfalls import pitfalls
+from sitelore.atlas.remedies import outcome_of
 from sitelore.atlas.screens import see_all
 from sitelore.atlas.workflows import workflow
 from sitelore.page.actions import clip
@@ -41,12 +42,15 @@ _KEY = (
     "The evidence opens with the state before the action. Each state gives the call that led to "
     "it, the element called, any error, and the title and address where they changed. "
     "`+` and `-` are lines of the tree that came and went. Of many, "
-    "those that share most words with the lesson are shown."
+    "those that share most words with the lesson are shown. "
+    "`=` are lines of the opening state whose words the lesson quotes."
 )
 # Boxes with no name keep their ids, or a tick that moves from one to another would not show.
 _NOISE = re.compile(
     r"^\s*(?:\[\w+\] (?!\w+ ''.*checked=))?|, (?:clickable|visible|focused|url='[^']*')"
 )
+_NAME = re.compile(r"""\w+ (?P<quote>['"])(?P<name>.*?\w.*?)(?P=quote)""")
+_QUOTED_LINES = 10
 _WORDS = re.compile(r"\w+")
 
 
@@ -69,13 +73,18 @@ def span(run: Trajectory, unit: Unit, move: Move | None) -> range:
         pitfall = from_unit(unit, Pitfall)
         end, remedy = end + 4 * (pitfall.sequel is Sequel.STUCK), list(pitfall.remedy)
         for later in move.later:
-            if remedy and later.actions == remedy[0] and (later.has_effect or remedy[1:]):
+            # The same step may be taken several times before the one whose outcome is told.
+            if (
+                remedy
+                and later.actions == remedy[0]
+                and (remedy[1:] or outcome_of(later) == pitfall.then)
+            ):
                 end, remedy = later.state, remedy[1:]
     return range(start - 1, min(end + 1, len(run.states)))
 
 
-def evidence(states: Sequence[State], shown: range, lesson: str, lines: int) -> Iterator[str]:
-    words = set(_WORDS.findall(lesson.casefold()))
+def evidence(states: Sequence[State], shown: range, lesson: Unit, lines: int) -> Iterator[str]:
+    words = set(_WORDS.findall(lesson.text.casefold()))
     for index in shown:
         state, before = states[index], states[index - 1] if index else State()
         call = clip(" ".join((state.action or "start").split()), 110)
@@ -89,6 +98,7 @@ def evidence(states: Sequence[State], shown: range, lesson: str, lines: int) -> 
         if index == shown[0] or (_title(state), state.url) != (_title(before), before.url):
             yield f"   at {_title(state)} {_ends(state.url.split('/', 3)[-1], 80)}"
         if index == shown[0]:
+            yield from (f"   = {_ends(line, 120)}" for line in _quoted(state, lesson))
             continue
         old, new = _lines(before), _lines(state)
         came, went = list(new - old), list(old - new)
@@ -98,6 +108,15 @@ def evidence(states: Sequence[State], shown: range, lesson: str, lines: int) -> 
             if _title(state) != _title(before):
                 room = min(room, 3) * (sign == "+")
             yield from (f"   {sign} {_ends(line, 120)}" for line in best[:room])
+
+
+def _quoted(state: State, lesson: Unit) -> list[str]:
+    """A kept filter stands on the page before the action, so no difference need show it."""
+    if lesson.kind != Pitfall.kind():
+        return []
+    said = f" {' '.join(from_unit(lesson, Pitfall).messages)} "
+    names = filter(None, map(_NAME.match, _lines(state)))
+    return [found.string for found in names if f" {found['name'].strip()} " in said][:_QUOTED_LINES]
 
 
 def _ends(line: str, limit: int) -> str:
@@ -146,7 +165,7 @@ def draw(runs: Iterable[Trajectory], seed: int, folder: Path) -> None:
                     f"> {clip(line, 1500 if kind == 'workflow' else 300)}"
                     for line in unit.text.splitlines()
                 ),
-                "\n".join(evidence(run.states, shown, unit.text, lines)),
+                "\n".join(evidence(run.states, shown, unit, lines)),
             ]
         (folder / f"{kind}s.md").write_text("\n\n".join(text) + "\n", encoding="utf-8")
         print(f"{len(seen[kind]):,} {kind}s")

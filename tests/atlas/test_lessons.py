@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.lessons import draw
 from sitelore.atlas.facts import Change, Pitfall, Workflow
 from sitelore.atlas.learn import learn
 from sitelore.atlas.moves import read_moves, settle
@@ -646,3 +647,128 @@ def test_a_trip_that_comes_back_to_another_page_of_the_list_is_no_loop():
     steps = (click("Old"), CREATED), ("goto('/issues')", ISSUES), (click("Projects"), STATUS)
 
     assert 'go to "/issues"' in taught(Workflow, second, *steps)[0]
+
+
+def test_a_remedy_gives_every_key_of_a_series(tmp_path):
+    def modes(chosen):
+        states = ((m, str(m == chosen).lower()) for m in ("Car", "Bicycle", "Foot"))
+        return page("/route", "Route", *(f"[{m}] radio '', checked='{on}'" for m, on in states))
+
+    steps = [
+        (click("Foot"), modes("Car"), COVERED),
+        ("press('Car', 'ArrowRight')", modes("Bicycle")),
+        ("press('Bicycle', 'ArrowRight')", modes("Foot")),
+    ]
+
+    draw([Trajectory.from_dict(run("a", modes("Car"), *steps))], 0, tmp_path)
+
+    drawn = (tmp_path / "pitfalls.md").read_text()
+    assert 'what worked: press "ArrowRight" on radio; press "ArrowRight" on radio\n' in drawn
+    assert "+ [Foot] radio '', checked='true'" in drawn
+
+
+def test_a_remedy_keeps_the_click_that_opens_a_dropdown():
+    def shirt(size, *more, note=""):
+        box = f"[Size] combobox 'Size' value={size!r}, expanded={bool(more)}"
+        return page("/shirt", "Shirt", field("Note", note), box, *more)
+
+    options = node("listbox", "", "", node("option", "Small"), node("option", "Large"))
+    steps = [
+        ("select_option('Size', 'Large')", shirt("Small"), "Error: Element is not a <select>"),
+        (click("Size"), shirt("Small", options)),
+        (fill("Note", "Gift"), shirt("Small", options, note="Gift")),
+        (click("Large"), shirt("Large", note="Gift")),
+    ]
+
+    (pitfall,) = taught(Pitfall, shirt("Small"), *steps)
+
+    assert 'what worked: click combobox "Size"; click option "Large"' in pitfall
+
+
+@pytest.mark.parametrize(
+    ("second", "claim"),
+    [
+        ("Corn Exchange, Northampton", "what worked"),
+        ("Sports Park, Northampton, UK", "the run went on with"),
+    ],
+)
+def test_a_look_up_of_another_thing_is_no_proven_remedy(second, claim):
+    def planner(place, *more, query=""):
+        return page(f"/route{query}", "Route", field("To", place), *more)
+
+    first, enter = "The Corn Exchnge, Northampton, UK", "press('To', 'Enter')"
+    steps = [
+        (fill("To", first), planner(first)),
+        (enter, planner(first, alert("We cannot locate that place."))),
+        (fill("To", second), planner(second)),
+        (enter, planner(second, text("2 km"), query="?to=52.2")),
+    ]
+
+    (pitfall,) = taught(Pitfall, planner(""), *steps)
+
+    assert f'{claim}: fill textbox "To" with "{second}"; press "Enter"' in pitfall
+
+
+@pytest.mark.parametrize(
+    ("start", "title", "is_a_trap"),
+    [
+        (HOME, "404 Not Found", False),
+        (page("/", "Home", node("link", "All", ", url='/people/all'")), "404 Not Found", False),
+        (page("/", "Home", node("link", "All", ", url='/people'")), "404 Not Found", True),
+        (HOME, "403 Verboten", True),
+    ],
+    ids=["guessed", "cut short", "given by the site", "barred"],
+)
+def test_an_error_page_at_a_guessed_address_is_a_slip(start, title, is_a_trap):
+    typed = "goto('https://tracker.example/people')", page("/people", title)
+
+    assert bool(taught(Pitfall, start, typed)) == is_a_trap
+
+
+def search_page(words="", query="", *more):
+    return page(
+        f"/find{query}", "Find", field("Words", words), button("Search"), link("All"), *more
+    )
+
+
+@pytest.mark.parametrize(("query", "is_a_trap"), [("", False), ("?q=bugs", True)])
+def test_a_link_resets_only_what_had_been_applied(query, is_a_trap):
+    typed = fill("Words", "bugs"), search_page("bugs", query)
+
+    found = taught(Pitfall, search_page(), typed, (click("All"), search_page("", "?all=1")), typed)
+
+    assert any("reset what had been entered in: Words" in each for each in found) == is_a_trap
+
+
+def test_retyping_a_dropped_search_worked_only_if_it_then_applied():
+    typed = fill("Words", "bugs"), search_page("bugs")
+    steps = search_page(), typed, (click("Search"), search_page()), typed
+    applied = click("Search"), search_page("bugs", "?q=bugs", text("Two found."))
+
+    (retyped,) = taught(Pitfall, *steps)
+    (searched,) = taught(Pitfall, *steps, applied)
+
+    assert 'the run went on with: fill textbox "Words" with "bugs"' in retyped
+    assert 'what worked: fill textbox "Words" with "bugs"; click button "Search"' in searched
+
+
+def test_an_entry_that_is_repeated_much_later_is_no_proven_remedy():
+    def ticket(title, note="Start"):
+        return form(title, above=[button("Vorlage"), button("Tipp"), text(note)])
+
+    typed = fill("Titel", "Absturz"), ticket("Absturz")
+    tips = ((click("Tipp"), ticket("", f"Tipp {name}")) for name in "ABCD")
+
+    (pitfall,) = taught(Pitfall, ticket(""), typed, (click("Vorlage"), ticket("")), *tips, typed)
+
+    assert 'entered in: Titel\nthe run went on with: click button "Tipp"\n' in pitfall
+
+
+def test_the_evidence_for_a_kept_filter_shows_the_filter(tmp_path):
+    kept = text("Status: offen"), button("Alle entfernen"), table(["Nr"], ["1"])
+    whole = page("/issues", "Issues", table(["Nr"], ["1"], ["2"], ["3"]))
+    steps = page("/issues", "Issues", *kept), (click("Alle entfernen"), whole)
+
+    draw([Trajectory.from_dict(run("a", *steps))], 0, tmp_path)
+
+    assert "= StaticText 'Status: offen'" in (tmp_path / "pitfalls.md").read_text()

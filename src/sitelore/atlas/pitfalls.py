@@ -4,19 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from urllib.parse import parse_qsl, unquote_plus
-
-from msgspec.structs import replace
+from urllib.parse import parse_qsl, unquote_plus, urldefrag, urlsplit
 
 from sitelore.atlas.detours import opens_a_menu
 from sitelore.atlas.facts import Outcome, Pitfall, Sequel, Trouble, to_unit
 from sitelore.atlas.faults import Fault, error_cause, is_stale
 from sitelore.atlas.gists import gist
+from sitelore.atlas.messages import NOTHING_FOUND
 from sitelore.atlas.moves import Move
-from sitelore.atlas.remedies import DETOUR, outcome_of, reaches, with_remedy
+from sitelore.atlas.remedies import (
+    DETOUR,
+    followed_by,
+    outcome_of,
+    reaches,
+    seeks_another_thing,
+    unproven,
+    with_remedy,
+)
 from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.stories import story_lines, trouble_lines
-from sitelore.page.actions import MISSING_ELEMENT, clip
+from sitelore.page.actions import MISSING_ELEMENT, Action, clip
 from sitelore.page.address import WORD, without_numbers
 from sitelore.page.lines import Field, Kind
 from sitelore.page.sections import Zone
@@ -31,6 +38,7 @@ _STILL_WAITING = re.compile(r"… (?:waiting for|locator resolved|done scrolling
 _COVERED = "intercepts pointer"
 # A link that is switched off lets clicks through to its own list item.
 _SWITCHED_OFF = re.compile(r"… <li> (?:(?!from <).)*intercepts pointer")
+_BARRED = re.compile(r"\b(?:40[13]|429|forbidden|denied|unauthori[sz]ed)\b", re.IGNORECASE)
 _NAME_CHARS = 80  # as an action gives it
 _SHORT_VALUE = 3
 _PANEL_LINES = 3
@@ -80,8 +88,7 @@ def _without_entries(words: str, move: Move) -> str:
 def _failure(move: Move) -> Pitfall | None:
     met = partial(Pitfall, move.before.place, move.actions)
     if move.complaints:
-        refusal = with_remedy(met(Trouble.REFUSED, tuple(move.complaints)), move)
-        return None if move.searches and not _misled(refusal, move) else refusal
+        return None if _is_a_wrong_guess(move) else _refusal(move)
     if late := next((each for each in move.unheard if _comes_too_late(each, move)), None):
         cause = (error_cause(late.error or ""),)
         return met(Trouble.FALSE_ALARM, cause, outcome_of(move), is_repeat=True)
@@ -102,6 +109,26 @@ def _failure(move: Move) -> Pitfall | None:
         met(Trouble.FAILED_VISIBLY if is_visible else Trouble.FAILED, cause), move
     )
     return failure if _is_the_sites(failure, move) else None
+
+
+def _refusal(move: Move) -> Pitfall | None:
+    refusal = Pitfall(move.before.place, move.actions, Trouble.REFUSED, tuple(move.complaints))
+    refusal = with_remedy(refusal, move)
+    if move.searches and not _misled(refusal, move):
+        return None
+    if not seeks_another_thing(refusal, move):
+        return refusal
+    is_empty = move.searches and all(map(NOTHING_FOUND.search, move.complaints))
+    return None if is_empty else unproven(refusal, move)
+
+
+def _is_a_wrong_guess(move: Move) -> bool:
+    """The run typed an address that the site had not given it. One that is barred does exist."""
+    if move.action.verb != "go to" or any(map(_BARRED.search, move.complaints)):
+        return False
+    address = urlsplit(move.urls[1])._replace(scheme="", netloc="", fragment="").geturl()
+    given = re.compile(rf"{re.escape(address)}(?![\w/.?-])")
+    return not any(given.search(f"{m.urls[0]} {m.texts[0]}") for m in (move, *move.earlier))
 
 
 def _misled(refusal: Pitfall, search: Move) -> bool:
@@ -224,10 +251,8 @@ def _silent_trap(move: Move) -> Pitfall | None:
         return met(Trouble.PAGED)
     if _goes_astray(move):
         astray = met(Trouble.ASTRAY, outcome=Outcome(move.arrival), sequel=Sequel.ENDED)
-        for instead in move.later[1:2]:
-            remedy, then = (instead.actions,), outcome_of(instead)
-            return replace(astray, sequel=Sequel.WENT_ON, remedy=remedy, then=then)
-        return astray
+        instead = move.later[1:2]
+        return followed_by(astray, Sequel.WENT_ON, *instead) if instead else astray
     return None
 
 
@@ -285,21 +310,50 @@ def _reset(move: Move) -> Pitfall | None:
         for entry in move.entries
         if any(clip(name, _NAME_CHARS) == entry.name for name in wiped)
         if not (move.searches and _is_searched_for(entry.value, move))
+        if not _is_left_unsent(entry, move)
     }
     on_form = takewhile(lambda each: each.keeps_its_form and not each.commits, move.later)
-    tries = (each for each in on_form if each.action in lost and each.has_effect) if lost else ()
-    again = list({each.action: each for each in tries}.values())
+    tries = [each for each in on_form if each.action in lost and each.has_effect] if lost else []
+    again = [x for n, x in enumerate(tries) if all(x.action != old.action for old in tries[:n])]
     if not again:
         return None
     names = tuple(dict.fromkeys(each.action.name for each in again))
-    reset = Pitfall(move.before.place, move.actions, Trouble.RESET, names, sequel=Sequel.WORKED)
-    return replace(reset, remedy=tuple(each.actions for each in again), then=outcome_of(again[-1]))
+    reset = Pitfall(move.before.place, move.actions, Trouble.RESET, names)
+    steps = _restoring(again, move)
+    reset = followed_by(reset, Sequel.WORKED, *(steps or again))
+    return reset if steps else unproven(reset, move)
+
+
+def _is_left_unsent(entry: Action, move: Move) -> bool:
+    """On any site, a link to another address drops what was typed and never sent."""
+    old, new = (urldefrag(url).url for url in move.urls)
+    if move.action.role != "link" or old == new:
+        return False
+    since = takewhile(lambda each: entry not in each.actions, move.earlier)
+    is_applied = bool(entry.value) and _holds(unquote_plus(urlsplit(old).query), entry.value)
+    return not (is_applied or any(each.submits for each in since))
+
+
+def _restoring(again: list[Move], wipe: Move) -> list[Move]:
+    """The steps that made good a reset, if any did. A search must also be seen to apply."""
+    last = again[-1]
+    if sum(not each.enters for each in wipe.later if each.position < last.position) > DETOUR:
+        return []
+    words = last.action.value
+    if not wipe.searches or _holds(unquote_plus(last.urls[1]), words):
+        return again
+    sent = (each for each in last.later[:1] if each.submits and not each.complaints)
+    return next(([*again, each] for each in sent if _is_searched_for(words, each)), [])
 
 
 def _is_searched_for(words: str, move: Move) -> bool:
     """A search may empty its field, and show the words in the address or as a tag."""
     shown = " ".join([unquote_plus(move.urls[1]), *(text_of(x) for x, _ in move.difference.now)])
-    return all(word in shown.casefold() for word in WORD.findall(words.casefold()))
+    return _holds(shown, words)
+
+
+def _holds(text: str, words: str) -> bool:
+    return all(word in text.casefold() for word in WORD.findall(words.casefold()))
 
 
 def _goes_astray(move: Move) -> bool:

@@ -1,6 +1,6 @@
 """What got a run past a pitfall. It must reach what the failed action was after."""
 
-from itertools import takewhile
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from sitelore.atlas.faults import Fault
 from sitelore.atlas.messages import fields_of
 from sitelore.atlas.moves import Move
 from sitelore.atlas.stories import SHOWN_CHARS
+from sitelore.page.address import WORD
 from sitelore.page.lines import Kind
 from sitelore.page.sections import Zone
 from sitelore.page.text import shortened, text_of
@@ -35,15 +36,48 @@ def with_remedy(pitfall: Pitfall, failed: Move) -> Pitfall:
             is_retry = not failed.complaints and move.action == failed.action
             if between[DETOUR:] or (is_retry and steps[DETOUR:]):
                 break  # so much came between that nobody can say what helped
-            remedy = tuple(step.actions for step in needed)
-            return replace(pitfall, sequel=Sequel.WORKED, remedy=remedy, then=outcome_of(move))
+            return followed_by(pitfall, Sequel.WORKED, *needed)
         if move.leaves and not move.keeps_its_form:
             break
     first = next((step for step in steps if step.has_effect), None)
     if first and not _is_never_ticked(failed, first):
-        remedy = (first.actions,)
-        return replace(pitfall, sequel=Sequel.WENT_ON, remedy=remedy, then=outcome_of(first))
+        return followed_by(pitfall, Sequel.WENT_ON, first)
     return replace(pitfall, sequel=Sequel.STUCK if failed.later else Sequel.ENDED)
+
+
+def followed_by(pitfall: Pitfall, sequel: Sequel, *steps: Move) -> Pitfall:
+    remedy = tuple(step.actions for step in steps)
+    return replace(pitfall, sequel=sequel, remedy=remedy, then=outcome_of(steps[-1]))
+
+
+def unproven(pitfall: Pitfall, failed: Move) -> Pitfall:
+    """Claims only what came next: the whole remedy if it followed at once, or else one step."""
+    steps = [move for move in failed.later if move.has_effect]
+    is_next = pitfall.remedy == tuple(step.actions for step in steps[: len(pitfall.remedy)])
+    return followed_by(pitfall, Sequel.WENT_ON, *steps[: len(pitfall.remedy) if is_next else 1])
+
+
+def seeks_another_thing(refusal: Pitfall, failed: Move) -> bool:
+    """A look-up that is answered for other words need not have found what was sought."""
+    if refusal.sequel is not Sequel.WORKED:
+        return False
+    if not any(m.searches for m in (failed, *failed.later) if m is failed or reaches(m, failed)):
+        return False
+    sought = {each.element: each.value for each in reversed(failed.entries) if each.verb == "fill"}
+    return any(
+        action.verb == "fill" and not _rewords(action.value, sought.get(action.element, ""))
+        for step in refusal.remedy
+        for action in step
+    )
+
+
+def _rewords(new: str, old: str) -> bool:
+    """Whether most of the name is kept. What follows a comma only narrows it, as a town does."""
+    if sum(map(str.isdigit, old)) > sum(map(str.isalpha, old)):
+        return True  # a date or an amount in another format shares few words
+    name, words = WORD.findall(old.partition(",")[0].casefold()), WORD.findall(new.casefold())
+    kept = (word for word in name if get_close_matches(word, words, cutoff=0.8))
+    return 2 * sum(map(len, kept)) >= sum(map(len, name))
 
 
 def _still_objects(move: Move, failed: Move) -> bool:
@@ -69,15 +103,30 @@ def _needed(steps: list[Move], failed: Move) -> list[Move]:
     if failed.complaints or last.action == failed.action:
         purposes = list(map(_purpose, steps, [*steps[1:], None]))
         return [step for n, step in enumerate(steps) if purposes[n] not in purposes[n + 1 :]]
+    needed, is_unbroken = [last], True
+    for step in reversed(between):
+        is_unbroken = is_unbroken and _prepares(step, last)
+        if is_unbroken or any(_brings_its_element(step, each) for each in needed):
+            needed.insert(0, step)
+    return needed
 
-    def prepares(step: Move) -> bool:
-        shown = (text_of(line) for line, old in step.difference.now if not old)
-        name = last.action.name
-        if step.action.verb == "focus":
-            return last.action.verb == "press"
-        return bool(name) and (step.action.name == name or any(name in text for text in shown))
 
-    return [*reversed(list(takewhile(prepares, reversed(between)))), last]
+def _prepares(step: Move, last: Move) -> bool:
+    if step.action.verb == "focus":
+        return last.action.verb == "press"
+    if step.action.verb == last.action.verb == "press" and step.action.role == last.action.role:
+        return True  # each key goes on from where the one before left off
+    shown = (text_of(line) for line, old in step.difference.now if not old)
+    name = last.action.name
+    return bool(name) and (step.action.name == name or any(name in text for text in shown))
+
+
+def _brings_its_element(step: Move, user: Move) -> bool:
+    """As the click does that opens a dropdown. A page that is drawn anew only renumbers it."""
+    old, new = step.before.page.elements, step.after.page.elements
+    if not (element := new.get(user.target_id)) or user.target_id in old:
+        return False
+    return not any((x.role, x.name) == (element.role, element.name) for x in old.values())
 
 
 def _purpose(step: Move, following: Move | None) -> object:
