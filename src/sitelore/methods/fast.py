@@ -18,6 +18,7 @@ WEAK_MATCH = "A weak match: what follows may well not be about this."
 
 _WEAK = 0.25  # a confidence
 _ALIKE = 0.3  # a cosine; texts with nothing in common have less
+_KNOWN = 0.25  # the share of a question's words that the memory has seen at all
 _PATH_GOALS = 2
 _JOINT_TOKENS = 4
 _WARNING_TOKENS = 20
@@ -41,7 +42,8 @@ def fast(haystack: Haystack, request: Request) -> Found:
         if not (is_pictured or has_words or found["meaning"] >= _ALIKE):
             return Found([], (NOTHING_MATCHES,), confidence=0)
         sureness = confidence(found, scores.weights)
-        is_weak = sureness < _WEAK and not is_pictured
+        is_foreign = found["words known"] < _KNOWN and found["meaning"] < _ALIKE
+        is_weak = (sureness < _WEAK or is_foreign) and not is_pictured
         room = request.budget - _WARNING_TOKENS * is_weak
         pages = [(each.lead.screen.site, each.lead.place) for each in ranking.screens]
         notes = note_items(haystack, pages, ranking.matcher.terms_in, room)

@@ -26,7 +26,7 @@ from sitelore.search.score import Scores
 from sitelore.search.sites import named_sites
 
 _SUBJECT_SHARE = 0.5  # of the chance, when the question compares pages
-_RIVAL_APP = 0.1  # of the likeliest application's chance; one with less is left out
+_RIVAL_APP = 0.03  # of the likeliest application's chance; one with less is left out
 _NEIGHBOUR_SHARE = 0.12
 _PICTURED_CHANCE = 0.7
 _REPEATED_STORY = 0.4  # what a further story of one family is worth
@@ -85,6 +85,7 @@ def select(candidates: Candidates, scores: Scores, question: Question) -> Rankin
     chances = _with_pictured(passages, chances, pictured)
     chances = _shared_among_subjects(passages, chances, question, candidates.matcher)
     likely = _likely_apps(table, chances) | ({pictured.screen.app} if pictured else set())
+    chances = _leaning(table, chances)
     sites = {site for app in likely for site in named_sites(app, question)}
     kept = [number for number, row in enumerate(table.rows) if not sites.isdisjoint(row.sites)]
     chances = chances[kept] * _novelties(table.rows, chances, kept) ** _STRICTNESS
@@ -152,6 +153,13 @@ def _novelties(rows: Sequence[Passage | Story], chances: Column, kept: list[int]
     novelties = np.empty(len(kept))
     novelties[order] = np.maximum(new / np.maximum(distinct, 1), _NOTHING_NEW)
     return novelties
+
+
+def _leaning(table: Table, chances: Column) -> Column:
+    """A page of the wrong application misleads a reader, so a less likely one must offer more."""
+    totals = np.bincount(table.app_numbers, chances, len(table.apps))
+    leaning: Column = chances * totals[table.app_numbers] * totals.sum() / ((totals**2).sum() or 1)
+    return leaning
 
 
 def _likely_apps(table: Table, chances: Column) -> set[App]:

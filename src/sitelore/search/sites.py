@@ -8,7 +8,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import fmean
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -44,6 +44,7 @@ class _Vocabulary(NamedTuple):
     brand: frozenset[str]
     hosts: frozenset[str]
     frame: frozenset[str]  # a shop's footer names its software
+    pairs: frozenset[tuple[str, str]]  # terms that stand side by side in its titles
     shares: Mapping[str, float]  # by term: how many of its goals and screens have it
     titles: list[str]  # as gists, and so are goals
     goals: list[str]
@@ -64,8 +65,11 @@ def affinities(
     titles = {title for each in known.values() for title in each.titles}
     of_setting = _cosines(haystack, titles | goals, meaning.setting)
     of_core = _cosines(haystack, goals, meaning.core)
+    # A name that is half of what another application's page is called names that page: Apple Watch.
+    called = [(pair, v) for pair in question.pairs for v in known.values() if pair in v.pairs]
+    things = {term for pair, v in called for term in pair if term not in v.brand | v.hosts}
     scene = question.scene
-    asked = scene.intersection(name for v in known.values() for name in v.brand | v.hosts)
+    asked = (scene - things) & {name for v in known.values() for name in v.brand | v.hosts}
     totals = {term: sum(v.shares.get(term, 0) for v in known.values()) or 1 for term in scene}
     return {
         app: Affinity(
@@ -140,6 +144,7 @@ def _vocabulary(app: App, goals: list[str], frame: str) -> _Vocabulary:
         brand=frozenset(terms(app.name)[:3]),
         hosts=frozenset().union(*map(_host_terms, app.sites)),
         frame=frozenset(terms(frame)),
+        pairs=frozenset(p for k in app.kinds for at in k.places for p in pairwise(terms(at.title))),
         shares=_shares(gists) | _shares(screens),
         titles=[sample.place.topic for sample in samples],
         goals=gists,
