@@ -30,9 +30,6 @@ def test_the_public_surface_is_what_was_promised() -> None:
         "marks",
         "unmark",
         "forget",
-        "mark",
-        "marks",
-        "unmark",
         "stats",
         "close",
     }

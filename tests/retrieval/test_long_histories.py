@@ -218,3 +218,12 @@ def test_pages_with_one_title_are_told_apart_by_address(memory):
     assert 'on "/permits": click button "Apply"' in str(
         memory.query("How do I apply for a permit?")
     )
+
+
+def test_a_name_inside_a_pages_title_does_not_pick_the_site_of_that_name(memory):
+    item = page("/item", "Acme Watch", field("Quantity"), button("Order"), host="desk.example")
+    maker = page("/", "Watches", text("A watch for all."), host="acme.example", menu=["Shop"])
+    memory.insert(run("desk", item))
+    memory.insert(run("maker", maker))
+
+    assert "desk.example" in memory.query("How do I order an Acme Watch?").items[0].text
