@@ -35,7 +35,7 @@ def test_both_servers_give_the_same_run(folder):
         'click button "Sign in"',
         'click link "New ticket"',
         'click button "Create"',
-        "click an element that was not on the page",
+        "click an element that the snapshot lacks",
         'fill textbox "Subject" with "Printer jams"',
         'select "High" in combobox "Priority"',
         'click button "Create"',

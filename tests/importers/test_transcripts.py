@@ -52,7 +52,7 @@ def test_the_real_agents_give_the_same_run(agent):
         'fill textbox "Username" with "dana"; fill textbox "Password" with "REDACTED"; '
         'click button "Sign in"',
         'click link "New ticket"',
-        "click an element that was not on the page",
+        "click an element that the snapshot lacks",
         'click button "Create"',
         'reply "The ticket was refused, since it has no subject."',
     ]

@@ -22,7 +22,7 @@ def test_actions_move_to_the_pages_that_they_led_to(results):
     run = read_one(results).trajectory
     assert run.goal == "Where does Ada live?\nGive the city."
     assert steps_of(run) == [
-        "click an element that was not on the page",
+        "click an element that the snapshot lacks",
         'fill textbox "Customer" with "Ada [VIP]"; press "Enter" on textbox "Customer"',
         'reply "Oslo"',
     ]

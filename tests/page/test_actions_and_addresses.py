@@ -19,7 +19,7 @@ ELEMENTS = read_page("RootWebArea ''\n\t[a1] button 'Save'\n\t[2] combobox 'Size
         ),
         ("I will save it.\n```python\nclick('a1')\n```", ['click button "Save"']),
         ("goto('https://shop.example/')", ['go to "https://shop.example/"']),
-        ("click('99')", ["click an element that was not on the page"]),
+        ("click('99')", ["click an element that the snapshot lacks"]),
     ],
 )
 def test_actions_name_their_elements(action, expected):

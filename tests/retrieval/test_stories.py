@@ -152,3 +152,11 @@ def test_a_report_of_no_errors_is_no_refusal(memory):
     memory.insert(run("a", form(), (click("Create"), form("", text("Finished with 0 errors")))))
 
     assert not of_kind(memory.query("Why does creating an issue fail?"), "pitfall")
+
+
+def test_an_element_that_only_the_next_snapshot_has_is_named(memory):
+    loading = page("/tools", "Tools", text("Loading"))
+    opened = page("/tools", "Tools", button("Export"), text("Choose a format for the file."))
+    memory.insert(run("a", loading, (click("Export"), opened), goal="Export the data"))
+
+    assert 'click button "Export"' in str(memory.query("How do I export the data?"))

@@ -68,7 +68,7 @@ def test_a_state_tells_what_really_happened(tab, add, tmp_path):
             "fill textbox Body with X",  # the snapshot before it lacked the field
             "fill textbox Body with Y",
             "click element [741]",
-            "click an element that was not on the page",
+            "click an element that the snapshot lacks",
             "click button Create",
         ]
     )

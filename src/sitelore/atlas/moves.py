@@ -404,6 +404,8 @@ def _turns(states: Sequence[State], sights: Sequence[Sight]) -> Iterator[tuple[i
             if not (is_stale(state.error) or recent[-1].page.is_partial):
                 # The id was taken, and on another screen it stands for another element.
                 recent = [sight for sight in recent if sight.place == recent[-1].place]
+            if not state.error and state.url == states[index - 1].url:
+                recent = [sights[index], *recent]  # it was there, and the next snapshot may have it
             elements = ChainMap(*(sight.page.elements for sight in reversed(recent)))
             actions = read_actions(state.action, elements)
             yield index, tuple(a for a in actions if not (a.only_looks or _OWN_TOOL.search(a.verb)))

@@ -32,7 +32,7 @@ _ON_ELEMENT = {
 _LOOKING = ("scroll", "noop", "mouse move", "wait")
 _SPEAKING = ("reply", "report infeasible")
 UNREADABLE = "send"  # the verb for text that holds no call
-MISSING_ELEMENT = "an element that was not on the page"
+MISSING_ELEMENT = "an element that the snapshot lacks"
 
 
 class Action(Struct, frozen=True, array_like=True):
