@@ -6,7 +6,7 @@ import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-_SYNONYMS = {"voucher": "coupon", "rebate": "coupon"}
+_SYNONYMS = {"voucher": "coupon", "gutschein": "coupon", "rebate": "coupon"}
 
 
 class Endpoint(ThreadingHTTPServer):

@@ -27,15 +27,15 @@ def stats(*names: str) -> tuple:
 
 def assert_found_by_meaning() -> None:
     """With no word in common the match may be called weak, which is no fault of the vectors."""
-    pack = sitelore("query", "voucher", "--json").json
+    pack = sitelore("query", "gutschein", "--json").json
     assert "Coupon" in pack["items"][0]["text"]
     assert set(pack["warnings"]) <= {WEAK_MATCH}
 
 
 def test_a_synonym_is_found_by_meaning(endpoint: Endpoint) -> None:
     add("a", "Coupon", "--embedder", MODEL)
-    assert "Coupon" in sitelore("query", "voucher").out
-    assert not sitelore("query", "voucher", "--embedder", "none").out
+    assert "Coupon" in sitelore("query", "gutschein").out
+    assert not sitelore("query", "gutschein", "--embedder", "none").out
     assert {request["model"] for request in endpoint.requests} == {"test"}
 
 
@@ -125,7 +125,7 @@ def test_a_store_without_vectors_takes_up_a_model_later(endpoint: Endpoint, stor
     with Memory(store, embedder=MODEL) as memory:
         assert "Vectors lag" in str(memory.query("coupon"))
         memory.insert(run("b", "Gift"))
-        assert "Coupon" in str(memory.query("voucher", ids="a"))
+        assert "Coupon" in str(memory.query("gutschein", ids="a"))
     assert stats("embedder", "vectors_waiting") == (MODEL, 0)
 
 
@@ -144,7 +144,7 @@ def test_another_model_is_refused_until_reindex(endpoint: Endpoint) -> None:
     endpoint.status, endpoint.width = 200, 96
     sitelore("reindex", *other)
     assert stats("embedder", "vectors") == ("openai:other", count)
-    assert "Coupon" in sitelore("query", "voucher").out
+    assert "Coupon" in sitelore("query", "gutschein").out
     sitelore("reindex", "--embedder", "none")
     assert stats("embedder", "vectors", "vectors_waiting") == ("none", 0, 0)
 
@@ -157,16 +157,16 @@ def test_another_model_under_the_same_name_is_refused(endpoint: Endpoint, change
     assert "no longer the model" in add("b", "Gift", status=1)
     assert stats("vectors") == before
     sitelore("reindex", "--embedder", MODEL)
-    assert "Coupon" in sitelore("query", "voucher").out
+    assert "Coupon" in sitelore("query", "gutschein").out
 
 
 def test_an_open_memory_follows_a_change_of_model(endpoint: Endpoint, store: Path) -> None:
     add("a", "Coupon", "--embedder", MODEL)
     with Memory(store) as following, Memory(store, embedder=MODEL) as insisting:
-        assert following.query("voucher").items
+        assert following.query("gutschein").items
         endpoint.width = 200
         sitelore("reindex", "--embedder", "openai:other")
-        assert following.query("voucher").items
+        assert following.query("gutschein").items
         with pytest.raises(InvalidInput, match="openai:other"):
             insisting.insert(run("b"))
 
@@ -196,7 +196,7 @@ def test_the_pause_after_a_failure_grows_from_seconds(endpoint, store, monkeypat
     endpoint.statuses, by_words = [503] * 4, []
     with Memory(store) as memory:
         for now in (100, 101, 103, 106, 108):  # noqa: B007 (the clock reads it)
-            by_words.append(bool(set(memory.query("voucher").warnings) - {WEAK_MATCH}))
+            by_words.append(bool(set(memory.query("gutschein").warnings) - {WEAK_MATCH}))
     assert by_words == [True, True, True, True, False]
 
 

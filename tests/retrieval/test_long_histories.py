@@ -227,3 +227,15 @@ def test_a_name_inside_a_pages_title_does_not_pick_the_site_of_that_name(memory)
     memory.insert(run("maker", maker))
 
     assert "desk.example" in memory.query("How do I order an Acme Watch?").items[0].text
+
+
+def test_a_menu_is_found_though_no_label_calls_it_one(memory):
+    others(memory)
+    shut = page("/", "Start", node("button", "ada", ", expanded=False"))
+    entries = node("button", "ada", ", expanded=True"), link("Profile"), link("Dark mode")
+    memory.insert(run("a", shut, (click("ada"), page("/", "Start", *entries))))
+
+    (change,) = of_kind(memory.query("What is in the dropdown menu?"), "change")
+
+    assert "a dropdown menu opened" in change.text
+    assert "Profile | Dark mode" in change.text

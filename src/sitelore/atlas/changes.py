@@ -10,7 +10,15 @@ from sitelore.atlas.faults import Fault
 from sitelore.atlas.gists import gist, line_gists
 from sitelore.atlas.moves import Move
 from sitelore.atlas.screens import searchable_title
-from sitelore.atlas.stories import GONE_CHARS, NEW_CHARS, OLD_CHARS, edit_lines, story_lines
+from sitelore.atlas.stories import (
+    GONE_CHARS,
+    MENU_OPENED,
+    NEW_CHARS,
+    OLD_CHARS,
+    edit_lines,
+    opens_menu,
+    story_lines,
+)
 from sitelore.page.actions import Action
 from sitelore.page.diff import Difference
 from sitelore.page.lines import Field, Kind, Line
@@ -52,6 +60,7 @@ def _unit(move: Move, lead_up: tuple[Action, ...]) -> Unit:
     general = str(move.action.in_general())
     news = (edit.new for edit in change.edits if edit.new)
     result = " ".join([f"{end.topic}.", *change.messages] if move.leaves else line_gists(news, 1))
+    result = f"{MENU_OPENED}. {result}" if opens_menu(change) else result
     return to_unit(
         change,
         anchor=end.key,

@@ -12,6 +12,7 @@ from sitelore.atlas.facts import (
     Workflow,
 )
 from sitelore.page.actions import clip, told
+from sitelore.page.lines import Controls, Field, Line
 from sitelore.page.text import text_of
 
 # How much of a line is told, and so how much of it a story keeps.
@@ -20,6 +21,7 @@ OLD_CHARS = 200
 GONE_CHARS = 100
 SHOWN_CHARS = 160
 
+MENU_OPENED = "a dropdown menu opened"
 _STAYED = "stayed on the page"
 
 
@@ -42,12 +44,26 @@ def effect_lines(change: Change) -> list[str]:
     return [
         *lines,
         "led to another page of the same kind" if change.is_other_record else _STAYED,
+        *[MENU_OPENED] * opens_menu(change),
         *([f"below: {clip(text_of(change.above), GONE_CHARS)}"] if change.above else []),
         *(line for edit in change.edits if edit.new for line in edit_lines(edit)),
         *_more(change.more_new, "lines new or changed"),
         *(line for edit in change.edits if not edit.new for line in edit_lines(edit)),
         *_more(change.more_gone, "lines gone"),
     ]
+
+
+def opens_menu(change: Change) -> bool:
+    """People ask about "the menu under my name", and no label on the page calls it a menu."""
+
+    def is_open(line: Line | None) -> bool:
+        return line is not None and any("expanded" in each.states for each in line.controls)
+
+    new = [edit.new for edit in change.edits if edit.new and not edit.old]
+    has_entries = any(isinstance(line, Controls) and line.members[1:] for line in new[:3])
+    is_form = any(isinstance(line, Field) for line in new)
+    unfolds = any(is_open(edit.new) and not is_open(edit.old) for edit in change.edits)
+    return unfolds and has_entries and not is_form
 
 
 def edit_lines(edit: Edit) -> list[str]:

@@ -18,6 +18,8 @@ WEAK_MATCH = "A weak match: what follows may well not be about this."
 
 _WEAK = 0.25  # a confidence
 _ALIKE = 0.3  # a cosine; texts with nothing in common have less
+_BY_CHANCE = 0.1  # and so much more for the likest of a full set of candidates
+_FULL_SET = 150
 _KNOWN = 0.25  # the share of a question's words that the memory has seen at all
 _PATH_GOALS = 2
 _JOINT_TOKENS = 4
@@ -39,10 +41,12 @@ def fast(haystack: Haystack, request: Request) -> Found:
         found = signs(scores, candidates.matcher, request.budget)
         is_pictured = any(screen.is_pictured for screen in ranking.screens)
         has_words = candidates.word_scores or candidates.mentions
-        if not (is_pictured or has_words or found["meaning"] >= _ALIKE):
+        by_chance = _BY_CHANCE * min(len(scores.chances) / _FULL_SET, 1)
+        has_meaning = found["meaning"] >= _ALIKE + by_chance
+        if not (is_pictured or has_words or has_meaning):
             return Found([], (NOTHING_MATCHES,), confidence=0)
         sureness = confidence(found, scores.weights)
-        is_foreign = found["words known"] < _KNOWN and found["meaning"] < _ALIKE
+        is_foreign = found["words known"] < _KNOWN and not has_meaning
         is_weak = (sureness < _WEAK or is_foreign) and not is_pictured
         room = request.budget - _WARNING_TOKENS * is_weak
         pages = [(each.lead.screen.site, each.lead.place) for each in ranking.screens]
