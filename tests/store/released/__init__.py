@@ -136,8 +136,8 @@ def _answers():
     asked = {
         "words": ("query", "Größe", "--site=Gifts", "--embedder=none"),
         "filtered": ("query", "new order", *filtered),
-        "meaning": ("query", "voucher"),
-        "words alone": ("query", "voucher", "--embedder=none"),
+        "meaning": ("query", "gutschein"),
+        "words alone": ("query", "gutschein", "--embedder=none"),
         "image": ("query", "", "--image=question.png", "--budget=300"),
         "paid": ("query", "Coupon", *PAID),
         "page": ("show", "tour:2"),
