@@ -22,6 +22,7 @@ _MAX_LABELS = 5
 _CITED = 3
 
 _OFFERED_CHARS_PER_TOKEN = 3.5  # more than will fit
+_LARGE_BUDGET = 8000  # past it chances are so even that size decides, so twice as much is offered
 _WHOLE_SECTIONS = 2  # the likeliest, which are worth having with nothing cut
 _IMAGE_SHARE = 0.5
 _PATH_WORTH = 0.3
@@ -70,7 +71,7 @@ def _screen_drafts(
             usual = (p for p in draft.screen.passages if p.passage.is_usual)
             if best := max(usual, key=lambda ranked: ranked.chance, default=None):
                 draft.offer(best, is_wanted_whole=True).worth += 1
-    room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000)
+    room = _OFFERED_CHARS_PER_TOKEN * max(budget, 2000, 2 * budget - _LARGE_BUDGET)
     whole = len(offers) if Cue.WHOLE_LIST in question.cues else _WHOLE_SECTIONS
     chrome: set[tuple[object, int]] = set()
     for rank, (draft, ranked) in enumerate(offers):
