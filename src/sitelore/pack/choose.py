@@ -10,7 +10,7 @@ from sitelore.models.text import text_tokens
 _SIZE_AVERSION = 0.8  # below 1, so that a whole form can beat a heap of crumbs
 _OVERHEAD = 25  # tokens; the same, for the very smallest
 # Over the budget squared, the least merit that is worth a reader's time even with room to spare.
-_NOT_WORTH_READING = 200
+_NOT_WORTH_READING = 75
 
 
 @dataclass(eq=False)
