@@ -1,6 +1,6 @@
 """Which application a question is about, by what each has shown of itself and been asked to do.
 
-People seldom use a site's own name. "Our reddit-like forum" is known by its screens' titles, and a
+People seldom use a site's own name. "Our discussion board" is known by its screens' titles, and a
 question with no such opening by the goals of its runs.
 """
 
@@ -65,7 +65,7 @@ def affinities(
     titles = {title for each in known.values() for title in each.titles}
     of_setting = _cosines(haystack, titles | goals, meaning.setting)
     of_core = _cosines(haystack, goals, meaning.core)
-    # A name that is half of what another application's page is called names that page: Apple Watch.
+    # A name that is half of what another application's page is called names that page: Acme Watch.
     called = [(pair, v) for pair in question.pairs for v in known.values() if pair in v.pairs]
     things = {term for pair, v in called for term in pair if term not in v.brand | v.hosts}
     scene = question.scene
