@@ -1,13 +1,14 @@
 """Made-up sites, each read as its user would: which pages are one screen, and what it is called."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
-from sitelore.atlas.apps import find_apps, locate
+from sitelore.atlas.apps import Signs, sites_by_app, sort_app
 from sitelore.atlas.facts import Fingerprint, Place
-from sitelore.atlas.samples import Sample
+from sitelore.atlas.samples import Sample, grouped
 
 MENU = "Home, Users, Groups, Roles, Teams, Tokens, Reports, Help, Sign out"
 OWNERS = ["ada", "brian", "clara", "dmitri", "edith", "farid", "greta"]
@@ -30,6 +31,17 @@ def without_landmarks(sample):
 @pytest.fixture(params=[lambda sample: sample, without_landmarks], ids=["frame", "no landmarks"])
 def grammar(request):
     return request.param
+
+
+def find_apps(samples):
+    sites = grouped(samples, lambda sample: sample.site)
+    signs = {site: Signs.of(found) for site, found in sites.items()}
+    apps = []
+    for names in sites_by_app(signs):
+        own = signs[names[0]]
+        sorter = sort_app([sites[name] for name in names], own.name)
+        apps.append(SimpleNamespace(sites=names, signs=own, sorter=sorter, kinds=sorter.piles))
+    return apps
 
 
 def sort(screens, grammar=lambda sample: sample):
@@ -291,7 +303,7 @@ def test_hosts_of_one_application_share_their_kinds(grammar):
     ]
     samples = [grammar(s) for key in ours for s in ours[key] + theirs[key]]
     apps = find_apps(samples + [grammar(sample) for sample in other])
-    assert [(a.name, a.sites, len(a.kinds)) for a in apps] == [
+    assert [(a.signs.name, a.sites, len(a.kinds)) for a in apps] == [
         ("Forge", ("a.test", "b.test"), len(ours)),
         ("Blog", ("c.test",), 2),
     ]
@@ -299,10 +311,12 @@ def test_hosts_of_one_application_share_their_kinds(grammar):
 
 @pytest.mark.parametrize("site", ["a.test", "new.test"])
 def test_a_live_page_is_located(grammar, site):
-    apps = find_apps(grammar(sample) for some in forge().values() for sample in some)
+    (app,) = find_apps(grammar(sample) for some in forge().values() for sample in some)
 
     def address(*args):
-        kind = locate(apps, grammar(project("zoe", *args, site=site)))
+        live = grammar(project("zoe", *args, site=site))
+        assert app.signs.fit(live)
+        kind = app.sorter.locate(live)
         return kind and kind.address
 
     assert address("/-/merges", "Merges", "Filter, Sort", "Open, Closed") == "/*/*/-/merges"
@@ -312,9 +326,9 @@ def test_a_live_page_is_located(grammar, site):
 
 
 def test_a_page_of_another_application_is_not_located():
-    apps = find_apps(sample for some in forge().values() for sample in some)
+    (app,) = find_apps(sample for some in forge().values() for sample in some)
     stranger = page("/search", "Search - Blog", "Words, Scope", "Go", site="c.test", frame="Home")
-    assert locate(apps, stranger) is None
+    assert not app.signs.fit(stranger)
 
 
 def test_a_fingerprint_has_no_numbers_and_no_prose():

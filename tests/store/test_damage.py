@@ -165,9 +165,9 @@ def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -
 
 def test_a_read_only_store_indexes_its_words_only_once(store: Path) -> None:
     code = (
-        "import sys, sitelore, sitelore.store.embedded.haystack as h\n"
+        "import sys, sitelore, sitelore.store.embedded.parts as parts\n"
         "memory = sitelore.Memory(sys.argv[1]); memory.query('coupon')\n"
-        "del h.index_in_memory; print(memory.query('gift'))"
+        "del parts.index_in_memory; print(memory.query('gift'))"
     )
     assert "Gift" in process(*make_read_only(store), SITELORE[0], "-c", code, store).out
 

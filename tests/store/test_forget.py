@@ -44,6 +44,7 @@ def test_the_store_is_as_if_the_run_had_never_been_added(
 ) -> None:
     def contents() -> dict[str, object]:
         names = sql(store, "SELECT name FROM sqlite_schema WHERE type = 'table'")
+        names.remove(("setting",))
         rows = {name: sql(store, f"SELECT count(*) FROM {name}") for (name,) in names}
         return rows | {"pack": sitelore("query", f"new order {WORD}").out}
 

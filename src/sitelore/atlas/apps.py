@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from textwrap import shorten
+from typing import Self
 
 from msgspec import Struct
 
 from sitelore.atlas.facts import Place
-from sitelore.atlas.identity import ID, NAME, Kind, Sorter, ends_open
+from sitelore.atlas.identity import ID, NAME, Pile, Sorter, ends_open
 from sitelore.atlas.samples import (
     AKIN,
     ALIKE,
@@ -33,17 +34,28 @@ _SURVEYED = 100  # a site's most visited layouts, from which its name and chrome
 _NO_WORDS = re.compile(r"\.\w{2,4}\b|\b\w++=")  # in an address: a file's type, a parameter's name
 
 
-class _Signs(Struct):
-    """What tells one application from another."""
+class Signs(Struct, array_like=True):
+    """What tells one site's application from another's."""
 
-    name: str
+    name: str  # what it calls itself in its titles, if it does
     chrome: Names
-    places: set[Place]
+    titled: frozenset[Place]
+    usual: tuple[Place, ...] = ()  # those of its most visited layouts
+    layouts: int = 0
 
-    def agree(self, other: "_Signs") -> bool:
+    @classmethod
+    def of(cls, samples: Iterable[Sample]) -> Self:
+        """From all of one site's."""
+        site = _by_runs(sorted(samples))
+        usual = site[:_SURVEYED]
+        chrome = chrome_of(usual) or frozenset(usual[0].fingerprint.names)
+        titled = frozenset(sample.place for sample in site if sample.place.title)
+        return cls(_own_name(usual), chrome, titled, tuple(s.place for s in usual), len(site))
+
+    def agree(self, other: "Signs") -> bool:
         shared = len(self.chrome & other.chrome)
         fewer = min(len(self.chrome), len(other.chrome))
-        places = len(self.places & other.places)
+        places = len(self.titled & other.titled)
         is_namesake = bool(self.name) and self.name == other.name
         if is_namesake and shared >= max(FORM, AKIN * fewer):  # a section may add a menu of its own
             return True
@@ -51,50 +63,36 @@ class _Signs(Struct):
             return shared >= ALIKE * fewer
         return shared >= max(_MENU, SAME * fewer)
 
-
-class App:
-    """The sites that run one application, and its kinds of page. `find_apps` makes them."""
-
-    def __init__(self, samples: list[Sample], signs: _Signs) -> None:
-        self.sites = tuple(sorted({sample.site for sample in samples}))
-        self.name = signs.name  # what it calls itself in its titles, if it does
-        self._signs = signs
-        self._sorter = Sorter(samples, self.name)
-        self.kinds = self._sorter.kinds
-        values = {value.lower() for value in chain.from_iterable(self._sorter.values.values())}
-        values.add("".join(self.name.lower().split()))  # no screen is named after the whole
-        _label([kind for kind in self.kinds if kind.is_listed], values)
+    def fit(self, page: Sample) -> bool:
+        """Whether a page from an unknown host is of this application."""
+        name = self.name if self.name in page.place.title else ""
+        return self.agree(Signs(name, frozenset(page.fingerprint.names), frozenset([page.place])))
 
 
-def find_apps(samples: Iterable[Sample]) -> list[App]:
-    """The applications that the samples show, whatever their order."""
-    sites = grouped(sorted(samples), lambda sample: sample.site)
-    apps: list[tuple[list[Sample], _Signs]] = []
+def sites_by_app(sites: Mapping[str, Signs]) -> list[tuple[str, ...]]:
+    """The largest sites first. An application goes by the signs of its first."""
+    apps: list[list[str]] = []
     index: dict[str | Place, list[int]] = defaultdict(list)
-    for site in sorted(map(_by_runs, sites.values()), key=len, reverse=True):
-        usual = site[:_SURVEYED]
-        chrome = chrome_of(usual) or frozenset(usual[0].fingerprint.names)
-        signs = _Signs(_own_name(usual), chrome, {s.place for s in site if s.place.title})
-        marks: list[str | Place] = [*chrome, *(sample.place for sample in usual)]
+    for site in sorted(sites, key=lambda site: (-sites[site].layouts, site)):
+        signs = sites[site]
+        marks: list[str | Place] = [*signs.chrome, *signs.usual]
         rivals = sorted({n for mark in marks for n in index.get(mark, ())[:POLL]})
-        if same := next((apps[n][0] for n in rivals if signs.agree(apps[n][1])), None):
-            same += site
+        if same := next((apps[n] for n in rivals if signs.agree(sites[apps[n][0]])), None):
+            same.append(site)
         else:
             for mark in set(marks):
                 index[mark].append(len(apps))
-            apps.append((site, signs))
-    return [App(_by_runs(members), signs) for members, signs in apps]
+            apps.append([site])
+    return list(map(tuple, apps))
 
 
-def locate(apps: Sequence[App], page: Sample) -> Kind | None:
-    """The kind of a page that need not be stored, on a host that need not be known."""
-
-    def shows(app: App) -> bool:
-        name = app.name if app.name in page.place.title else ""
-        return app._signs.agree(_Signs(name, frozenset(page.fingerprint.names), {page.place}))
-
-    app = next(chain((app for app in apps if page.site in app.sites), filter(shows, apps)), None)
-    return app._sorter.locate(page) if app else None
+def sort_app(sites: Iterable[Iterable[Sample]], name: str) -> Sorter:
+    """Named piles, from the samples of each of an application's sites, whatever their order."""
+    sorter = Sorter(_by_runs([sample for site in sites for sample in sorted(site)]), name)
+    values = {value.lower() for value in chain.from_iterable(sorter.values.values())}
+    values.add("".join(name.lower().split()))  # no screen is named after the whole
+    _label([pile for pile in sorter.piles if pile.is_listed], values)
+    return sorter
 
 
 def _by_runs(samples: list[Sample]) -> list[Sample]:
@@ -113,74 +111,74 @@ def _own_name(samples: list[Sample]) -> str:
     return ""
 
 
-def _label(kinds: list[Kind], values: set[str]) -> None:
-    """Gives each kind the address at which most runs met it, and a name that no other has."""
-    for kind in kinds:
+def _label(piles: list[Pile], values: set[str]) -> None:
+    """Gives each pile the address at which most runs met it, and a name that no other has."""
+    for pile in piles:
         runs: Counter[Pattern] = Counter()
-        for page in kind.pages:
+        for page in pile.pages:
             runs[page.pattern] += page.samples[0].runs
         path = "/".join(
             ID if segment == NAME else segment for segment in max(runs, key=runs.__getitem__)
         )
-        route = kind.founder.place.route
-        kind.address = f"/{path}?{route}" if route else f"/{path}"
-        kind.name = _name(kind, values)
-    taken = {kind.name for kind in kinds}
-    for name, namesakes in grouped(kinds, lambda kind: kind.name).items():
+        route = pile.founder.place.route
+        pile.address = f"/{path}?{route}" if route else f"/{path}"
+        pile.name = _name(pile, values)
+    taken = {pile.name for pile in piles}
+    for name, namesakes in grouped(piles, lambda pile: pile.name).items():
         first, *others = sorted(namesakes, key=_claim)
-        for number, kind in enumerate(others, 2):
+        for number, pile in enumerate(others, 2):
             said = f"{name} {first.address}".lower()
-            clues = [word for word in reversed(_words(kind.address)) if word.lower() not in said]
-            if kind.address != first.address:
-                clues += ["one of them"] * _shows_one_of(kind.address, first.address)
-                clues += [kind.address]
+            clues = [word for word in reversed(_words(pile.address)) if word.lower() not in said]
+            if pile.address != first.address:
+                clues += ["one of them"] * _shows_one_of(pile.address, first.address)
+                clues += [pile.address]
             clues += [
-                control for control in _controls(kind) if control not in first.founder.controls
+                control for control in _controls(pile) if control not in first.founder.controls
             ]
             names = (f"{name} ({clue})" for clue in [*clues, number])
-            kind.name = next((each for each in names if each not in taken), name)
-            taken.add(kind.name)
+            pile.name = next((each for each in names if each not in taken), name)
+            taken.add(pile.name)
 
 
-def _claim(kind: Kind) -> tuple[bool, int]:
+def _claim(pile: Pile) -> tuple[bool, int]:
     """Of namesakes, a list keeps the plain name before its records do, and then the busiest."""
-    return kind.founder.pattern[-1:] == (ID,), -sum(sample.runs for sample in kind.samples)
+    return pile.founder.pattern[-1:] == (ID,), -sum(sample.runs for sample in pile.samples)
 
 
 def _shows_one_of(address: str, listing: str) -> bool:
     return address.endswith(f"/{listing.rpartition('/')[2]}/{ID}")
 
 
-def _name(kind: Kind, values: set[str]) -> str:
+def _name(pile: Pile, values: set[str]) -> str:
     """What the titles or headings share, else the words of the address, else examples."""
 
     def is_name(text: str) -> bool:
         words = text.lower().replace("/", " ").split()
         return bool(WORD.search(text)) and values.isdisjoint((words[0], "".join(words)))
 
-    pages = kind.pages[:: 1 + len(kind.pages) // POLL]
+    pages = pile.pages[:: 1 + len(pile.pages) // POLL]
     titles = [page.parts for page in pages if page.parts]
-    words = _words(kind.address)[-2:]
+    words = _words(pile.address)[-2:]
     names = _usual([page.parts[:1] or page.usual.headings[:1] for page in pages], 0.5)
     if len({parts[0] for parts in titles}) > 1:
         names += _usual([[" ".join(parts[0].split()[:2])] for parts in titles], SAME)
         names += _usual(titles, SAME)
-    elif len(kind.samples) == 1 and ends_open(kind.founder.pattern):
+    elif len(pile.samples) == 1 and ends_open(pile.founder.pattern):
         # A title that was seen once is the record's own, unless it has a number or fits the path.
         names = [n for n in names if ID in n or any(w[:4].lower() in n.lower() for w in words)]
     if name := next(filter(is_name, names), "").removesuffix("(*)").strip("*#! "):
         return name.removesuffix(" for")  # what followed was a record's name
     if words:
         return " ".join(dict.fromkeys(words)).capitalize()
-    if kind.address == "/" and not titles and len(kind.founder.controls) < FORM:
+    if pile.address == "/" and not titles and len(pile.founder.controls) < FORM:
         return "Home"
     shortest = sorted(dict.fromkeys(map(" · ".join, titles)), key=len)
-    examples = [f"“{shorten(n, 30, placeholder='…')}”" for n in (shortest or _controls(kind))[:2]]
+    examples = [f"“{shorten(n, 30, placeholder='…')}”" for n in (shortest or _controls(pile))[:2]]
     return f"Pages {'like' if titles else 'with'} {' and '.join(examples)}" if examples else "Page"
 
 
-def _controls(kind: Kind) -> list[str]:
-    return [name for name in kind.founder.usual.names if name in kind.founder.controls]
+def _controls(pile: Pile) -> list[str]:
+    return [name for name in pile.founder.usual.names if name in pile.founder.controls]
 
 
 def _words(address: str) -> list[str]:

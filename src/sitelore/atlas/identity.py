@@ -1,8 +1,8 @@
-"""What one screen is: sorts the pages of one application into kinds.
+"""What one screen is: sorts the pages of an application into piles, one for each kind of page.
 
 Neither an address, a title nor a set of controls names a screen alone. The more a page's address
-and title agree with a kind's, the fewer controls they need to share (`Sorter._grounds`). The
-commonest pages found the kinds, and each later page is compared with a founder, never with a chain
+and title agree with a pile's, the fewer controls they need to share (`Sorter._grounds`). The
+commonest pages found the piles, and each later page is compared with a founder, never with a chain
 of lookalikes. A live page is located in the same way. In doubt, two pages stay apart.
 """
 
@@ -32,15 +32,15 @@ from sitelore.page.address import WORD
 _RECORDS = 5  # pages with the very same controls; a program has fewer such screens side by side
 _CROWD = 3  # unlike forms at a site's main address, which show that it does not follow the screen
 _DEEP = 5  # segments of an address, of which some are likely to be names
-_RIVALS = 64  # kinds that are tried at one address or under one title: keeps the time linear
+_RIVALS = 64  # piles that are tried at one address or under one title: keeps the time linear
 
 ID, NAME = "*", "**"  # in a pattern: a number, and a segment that was learnt to vary
 OPEN = frozenset({ID, NAME})
 _SLUG_OR_CODE = re.compile(r"(?:[^-]*+-){4}|\D*+\d\D*+\d")  # five words, or two digits
 
 
-class Kind(Struct, eq=False):
-    """One screen of an application."""
+class Pile(Struct, eq=False):
+    """The pages of one screen of an application."""
 
     founder: Page
     pages: list[Page]
@@ -59,11 +59,11 @@ class Kind(Struct, eq=False):
 
 
 class Sorter:
-    """Learns the kinds from samples, which come in a fixed order, the most visited first."""
+    """Learns the piles from samples, which come in a fixed order, the most visited first."""
 
     def __init__(self, samples: list[Sample], app_name: str) -> None:
-        self.kinds: list[Kind] = []
-        self._index: dict[Hashable, list[Kind]] = defaultdict(list)
+        self.piles: list[Pile] = []
+        self._index: dict[Hashable, list[Pile]] = defaultdict(list)
         self._stems: set[Pattern] = set()
         self._app_name = app_name
         self._chrome = chrome_of(samples)
@@ -84,7 +84,7 @@ class Sorter:
                 for page in sorted(batch, key=self._is_blank):
                     self._add([page])
 
-    def locate(self, sample: Sample) -> Kind | None:
+    def locate(self, sample: Sample) -> Pile | None:
         page = self._page(sample)
         for level, segment in enumerate(page.pattern):
             values = self.values.get(page.pattern[:level])
@@ -120,13 +120,13 @@ class Sorter:
 
     def _add(self, batch: list[Page]) -> None:
         page = batch[0]
-        if not (kind := next(filter(None, map(self._match, batch[:POLL])), None)):
-            self.kinds.append(kind := Kind(page, [], set()))
-        if not kind.is_listed:
+        if not (pile := next(filter(None, map(self._match, batch[:POLL])), None)):
+            self.piles.append(pile := Pile(page, [], set()))
+        if not pile.is_listed:
             is_loading = self._is_blank(page) and (self._is_stale(page) or not page.parts)
-            kind.is_listed = not is_loading and not _is_browsers(page)
-        kind.pages += batch
-        kind.places.update([each.place for each in batch])
+            pile.is_listed = not is_loading and not _is_browsers(page)
+        pile.pages += batch
+        pile.places.update([each.place for each in batch])
         pattern, route = page.pattern, page.place.route
         keys: list[Hashable] = [("at", pattern, route)]
         if keys[0] not in self._index:
@@ -138,17 +138,17 @@ class Sorter:
         if ends_open(pattern):
             keys.append(("under", pattern, route))
         for key in keys:
-            if len(rivals := self._index[key]) < _RIVALS and kind not in rivals:
-                rivals.append(kind)
+            if len(rivals := self._index[key]) < _RIVALS and pile not in rivals:
+                rivals.append(pile)
 
-    def _match(self, page: Page) -> Kind | None:
+    def _match(self, page: Page) -> Pile | None:
         for key, fits in self._grounds(page):
-            if kinds := [kind for kind in self._index.get(key, ()) if fits(page, kind)]:
-                return max(kinds, key=lambda kind: (kind.is_listed, page.likeness(kind.founder)))
+            if piles := [pile for pile in self._index.get(key, ()) if fits(page, pile)]:
+                return max(piles, key=lambda pile: (pile.is_listed, page.likeness(pile.founder)))
         return None
 
-    def _grounds(self, page: Page) -> Iterator[tuple[Hashable, Callable[[Page, Kind], bool]]]:
-        """Where to look for a page's kind, and the test to pass there. The best ground is first."""
+    def _grounds(self, page: Page) -> Iterator[tuple[Hashable, Callable[[Page, Pile], bool]]]:
+        """Where to look for a page's pile, and the test to pass there. The best ground is first."""
         pattern, route = page.pattern, page.place.route
         if self._is_adrift(page):
             yield ("titled", page.parts, route), _is_same_view
@@ -173,14 +173,14 @@ class Sorter:
                 if _is_anchored(stem) or not fixed:
                     yield ("under", stem, route), _is_deeper
 
-    def _is_retitled(self, page: Page, kind: Kind) -> bool:
-        """At the kind's address under another title: still loading, a record, or a new screen?"""
-        founder, pattern = kind.founder, page.pattern
+    def _is_retitled(self, page: Page, pile: Pile) -> bool:
+        """At the pile's address under another title: still loading, a record, or a new screen?"""
+        founder, pattern = pile.founder, page.pattern
         if self._is_blank(page):
             return True
         if self._is_headed(page, founder):
             return True
-        is_excused = ID in pattern or kind.has_records or self._is_stale(page)
+        is_excused = ID in pattern or pile.has_records or self._is_stale(page)
         if not is_excused and founder.leads_to(page):
             return False
         names_record = not OPEN.isdisjoint(pattern)
@@ -195,28 +195,28 @@ class Sorter:
             return names_record or not set(page.parts).isdisjoint(founder.parts)
         # One record may lack some of the usual controls, and another add many.
         has_fewer = names_record and len(page.controls) > 1 and page.controls <= founder.controls
-        return has_fewer or _holds(page, kind, ALIKE) or page.likeness(founder) >= ALIKE
+        return has_fewer or _holds(page, pile, ALIKE) or page.likeness(founder) >= ALIKE
 
 
-def _has_no_conflict(page: Page, kind: Kind) -> bool:
-    return not page.conflicts(kind.founder)
+def _has_no_conflict(page: Page, pile: Pile) -> bool:
+    return not page.conflicts(pile.founder)
 
 
-def _is_same_view(page: Page, kind: Kind) -> bool:
+def _is_same_view(page: Page, pile: Pile) -> bool:
     """Where the address says nothing: the same title, or none, and like controls."""
-    if page.controls == kind.founder.controls or (page.parts and not page.controls):
+    if page.controls == pile.founder.controls or (page.parts and not page.controls):
         return True
     least = AKIN if page.parts else ALIKE
-    return page.likeness(kind.founder) >= least and _has_no_conflict(page, kind)
+    return page.likeness(pile.founder) >= least and _has_no_conflict(page, pile)
 
 
-def _is_one_more_record(page: Page, kind: Kind) -> bool:
-    return kind.has_records and _is_deeper(page, kind) and not kind.founder.leads_to(page)
+def _is_one_more_record(page: Page, pile: Pile) -> bool:
+    return pile.has_records and _is_deeper(page, pile) and not pile.founder.leads_to(page)
 
 
-def _is_namesake(page: Page, kind: Kind) -> bool:
-    """Under the kind's title at another address: sorted, filtered, sent back, or yet to change."""
-    founder = kind.founder
+def _is_namesake(page: Page, pile: Pile) -> bool:
+    """Under the pile's title at another address: sorted, filtered, sent back, or yet to change."""
+    founder = pile.founder
     ours, theirs, likeness = page.pattern, founder.pattern, page.likeness(founder)
     if ours and theirs and ours[: len(theirs)] == theirs[: len(ours)]:
         is_slight = len(page.controls | founder.controls) < 2 * FORM
@@ -229,27 +229,27 @@ def _is_namesake(page: Page, kind: Kind) -> bool:
     return len(page.controls) > 1 and likeness >= (ALIKE if ours[-1:] == theirs[-1:] else SAME)
 
 
-def _is_new_value(page: Page, kind: Kind) -> bool:
-    """The kind's pattern covers the address: a record that was seen once, or a fixed route?"""
-    founder = kind.founder
+def _is_new_value(page: Page, pile: Pile) -> bool:
+    """The pile's pattern covers the address: a record that was seen once, or a fixed route?"""
+    founder = pile.founder
     if page.parts and page.parts[:1] == founder.parts[:1]:
         return page.likeness(founder) >= AKIN or not (page.controls or founder.controls)
-    is_route = len(page.controls) < 2 or (founder.leads_to(page) and not kind.has_records)
+    is_route = len(page.controls) < 2 or (founder.leads_to(page) and not pile.has_records)
     if is_route and page.pattern[-1:] != founder.pattern[-1:]:
         return False
-    return page.likeness(founder) >= ALIKE or _holds(page, kind, SAME)
+    return page.likeness(founder) >= ALIKE or _holds(page, pile, SAME)
 
 
-def _holds(page: Page, kind: Kind, share: float) -> bool:
-    usual = kind.founder.controls
-    is_known = kind.has_records and len(usual) >= FORM
+def _holds(page: Page, pile: Pile, share: float) -> bool:
+    usual = pile.founder.controls
+    is_known = pile.has_records and len(usual) >= FORM
     return is_known and len(usual & page.controls) >= share * len(usual)
 
 
-def _is_deeper(page: Page, kind: Kind) -> bool:
+def _is_deeper(page: Page, pile: Pile) -> bool:
     """A file in a folder, or a category in another, at whatever depth."""
-    least = ALIKE if NAME in page.pattern and _is_anchored(kind.founder.pattern) else SAME
-    return len(page.controls) >= FORM and page.likeness(kind.founder) >= least
+    least = ALIKE if NAME in page.pattern and _is_anchored(pile.founder.pattern) else SAME
+    return len(page.controls) >= FORM and page.likeness(pile.founder) >= least
 
 
 def _is_browsers(page: Page) -> bool:

@@ -1,39 +1,26 @@
 """The screens of every site in a haystack. Whatever counts, lists or names a screen asks here.
 
 A place comes from one state and is stored. Which places are one screen can be told only from all
-of them, and depends on the filter, so the map is built as it is needed and never stored.
+of them, and depends on the filter, so it is worked out as it is needed (`chart.py`).
 """
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
-from msgspec.structs import replace
-
-from sitelore.atlas.apps import App, find_apps, locate
-from sitelore.atlas.facts import (
-    Arrival,
-    Fingerprint,
-    Layout,
-    Place,
-    View,
-    from_unit,
-    section_of,
-)
-from sitelore.atlas.identity import Kind
+from sitelore.atlas.apps import sort_app
+from sitelore.atlas.chart import App, Kind, Spot, chart, samples_of, spots_of, unpacked
+from sitelore.atlas.facts import Fingerprint, Place, View, from_unit, section_of
+from sitelore.atlas.history import History, Layouts, Timeline
+from sitelore.atlas.identity import Sorter
 from sitelore.atlas.samples import Sample, grouped
 from sitelore.atlas.screens import fingerprint_of
 from sitelore.store.backend import Haystack
-from sitelore.store.records import Tally, moment_of
-
-CONFIRMING_RUNS = 3  # fewer may have met a passing variant, or an experiment
+from sitelore.store.records import Tally
 
 _MAPS_KEPT = 8
-_LAYOUTS_WEIGHED = 5  # the commonest, as the usual view
-
-Layouts = list[tuple[Layout, Tally]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +30,7 @@ class Screen:
     site: str
     app: App = field(repr=False)
     kind: Kind = field(repr=False)
+    number: int = field(repr=False)  # of its kind, in the application
     places: tuple[Place, ...]  # the most visited first
     visits: Tally  # a run counts once for each of the places
 
@@ -57,68 +45,29 @@ class Screen:
         return self.kind.address or self.places[0].address
 
 
-@dataclass(frozen=True, eq=False)
-class Showing:
-    """One state of a screen, with the tally of whatever led to it."""
-
-    view: View
-    seen: Tally
-    cause: str = ""  # the action that brought it about, where that is known
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """What runs found of one screen at one of its places."""
-
-    visits: Tally
-    layouts: Layouts  # one for each set of controls, the latest first
-    usual: Showing  # the page as it is found on arrival
-    changed_at: int | None  # when it last changed for good
-    dissent: Tally | None = None  # the latest runs, if they contradict all before but prove nothing
-
-
 class SiteMap:
     """Get one from `site_map`. Threads share it, so it keeps no haystack."""
 
-    def __init__(self, haystack: Haystack) -> None:
-        arrivals = list(haystack.every(Arrival.kind()))
-        layouts = list(haystack.every(Layout.kind()))
-        tallies = haystack.tallies([unit.key for unit in (*arrivals, *layouts)])
-        self.places: Mapping[int, Place] = {u.anchor: from_unit(u, Arrival).place for u in arrivals}
-        self._arrivals = {
-            (seen.site, self.places[unit.anchor]): seen
-            for unit in arrivals
-            for seen in tallies.get(unit.key, ())
-        }
-        met: dict[tuple[str, Place, Fingerprint], Layouts] = defaultdict(list)
-        seen_whole = set()  # there, a partial page says nothing of the layout
-        decoded = [(unit, from_unit(unit, Layout)) for unit in layouts]
-        for unit, layout in sorted(decoded, key=lambda pair: pair[1].is_partial):
-            for seen in tallies.get(unit.key, ()):
-                if not layout.is_partial:
-                    seen_whole.add((seen.site, unit.anchor))
-                elif (seen.site, unit.anchor) in seen_whole:
-                    continue
-                met[seen.site, self.places[unit.anchor], layout.fingerprint].append((layout, seen))
-        samples = {Sample(*key, sum(s.runs for _, s in found)): found for key, found in met.items()}
-        self.apps = find_apps(samples)
-
-        self._layouts: dict[tuple[str, Place], dict[Kind, Layouts]] = defaultdict(dict)
-        for kind in (kind for app in self.apps for kind in app.kinds):
-            for sample in kind.samples:
-                at_place = self._layouts[sample.site, sample.place]
-                at_place.setdefault(kind, []).extend(samples[sample])
-        screens = (
-            self._screen(site, app, kind, {sample.place for sample in of_site})
-            for app in self.apps
-            for kind in app.kinds
-            for site, of_site in grouped(kind.samples, lambda sample: sample.site).items()
-        )
+    def __init__(self, apps: list[App]) -> None:
+        self.apps = apps
+        self._at: dict[int, list[Screen]] = defaultdict(list)  # by place; by application and kind
+        self.places: dict[int, Place] = {}
+        screens = []
+        for app in apps:
+            for each in sorted(app.presences, key=lambda each: each.kind):
+                kind, places = app.kinds[each.kind], tuple(each.places.values())
+                screens.append(Screen(each.site, app, kind, each.kind, places, each.visits))
+                self.places.update(each.places)
+                for key in each.places:
+                    self._at[key].append(screens[-1])
         self._screens = {(s.site, s.kind): s for s in sorted(screens, key=_by_visits)}
         self._of_site = dict(grouped(self._screens.values(), lambda screen: screen.site))
         self.sites = tuple(sorted(self._of_site))
+        self._kinds: dict[int, tuple[Kind, ...]] = {}
+        self._spots: dict[tuple[str, Place], Spot] = {}
+        self._sorters: dict[App, Sorter] = {}
         self._fingerprints: dict[View, Fingerprint] = {}
-        self._timelines: dict[tuple[Screen, Place], _Timeline] = {}
+        self._timelines: dict[tuple[Screen, Place], Timeline] = {}
         self._histories: dict[tuple[Screen, Place], History] = {}
 
     def app_of(self, site: str) -> App:
@@ -130,15 +79,24 @@ class SiteMap:
 
     def screens_at(self, site: str, place: Place) -> list[Screen]:
         """Listed or not; several where the place shows unrelated forms, the commonest first."""
-        kinds = self._layouts.get((site, place), {})
-        if len(kinds) < 2:
-            return [self._screens[site, kind] for kind in kinds]
-        by_runs = sorted(kinds, key=lambda kind: -sum(seen.runs for _, seen in kinds[kind]))
-        return [self._screens[site, kind] for kind in by_runs]
+        screens = [screen for screen in self._at.get(place.key, ()) if screen.site == site]
+        if len(screens) > 1:
+            screens.sort(key=lambda s: -sum(seen.runs for _, seen in self._layouts(s, place)))
+        return screens
+
+    def sites_at(self, place: Place) -> list[str]:
+        return sorted({screen.site for screen in self._at.get(place.key, ())})
 
     def kinds_at(self, place_key: int) -> tuple[Kind, ...]:
         """On any site."""
-        return self._kinds.get(place_key, ())
+        if place_key not in self._kinds:
+            screens = self._at.get(place_key, ())
+            self._kinds[place_key] = tuple(dict.fromkeys(screen.kind for screen in screens))
+        return self._kinds[place_key]
+
+    def fingerprints(self, app: App) -> Iterator[Fingerprint]:
+        spots = (spot for site in app.members.values() for spot in spots_of(site).values())
+        return (met.layout.fingerprint for spot in spots for met in spot.met)
 
     def screen_of(self, haystack: Haystack, site: str, view: View) -> Screen:
         """The screen of a view that was seen on the site."""
@@ -151,7 +109,7 @@ class SiteMap:
         shown = self._fingerprints[view]
 
         def likeness(screen: Screen) -> tuple[float, float]:
-            known = (each.fingerprint for each, _ in self._layouts[site, view.place][screen.kind])
+            known = (each.fingerprint for each, _ in self._layouts(screen, view.place))
             return max(
                 (_share(shown.controls, each.controls), _share(shown.names, each.names))
                 for each in known
@@ -164,11 +122,15 @@ class SiteMap:
 
         If this site has not shown it, it is that of the application's site that did so most.
         """
-        for kind, layouts in self._layouts.get((site, place), {}).items():
-            if any(layout.fingerprint == fingerprint for layout, _ in layouts):
-                return self._screens[site, kind]
-        if not (found := locate(self.apps, Sample(site, place, fingerprint))):
+        for screen in self.screens_at(site, place):
+            if any(layout.fingerprint == fingerprint for layout, _ in self._layouts(screen, place)):
+                return screen
+        page = Sample(site, place, fingerprint)
+        fitting = (app for app in self.apps if app.signs.fit(page))
+        app = self.app_of(site) if site in self._of_site else next(fitting, None)
+        if app is None or (pile := self._sorter(app).locate(page)) is None:
             return None
+        found = app.kinds[self._sorter(app).piles.index(pile)]
         elsewhere = (screen for screen in self._screens.values() if screen.kind is found)
         return self._screens.get((site, found)) or next(elsewhere)
 
@@ -181,7 +143,7 @@ class SiteMap:
         """Of the screens at a place, the one that has most of these names on it."""
 
         def shared(screen: Screen) -> int:
-            layouts = self._layouts[site, place][screen.kind]
+            layouts = self._layouts(screen, place)
             return max(len(set(each.fingerprint.names).intersection(names)) for each, _ in layouts)
 
         return max(self.screens_at(site, place), key=shared, default=None)
@@ -190,7 +152,7 @@ class SiteMap:
         """The place that shows it best: often visited, and not as a page that was still loading."""
 
         def fullness(place: Place) -> tuple[bool, int]:
-            layouts = self._layouts[screen.site, place][screen.kind]
+            layouts = self._layouts(screen, place)
             size = sum(seen.runs * (1 + len(layout.controls)) for layout, seen in layouts)
             return not layouts[0][0].is_partial, size
 
@@ -212,11 +174,10 @@ class SiteMap:
         units = haystack.units(keys) if keys else {}
         views = {key: from_unit(unit, View) for key, unit in units.items()}
         for (screen, place), timeline in new.items():
-            _, seen = max(timeline.current, key=lambda p: _usualness(p[0], p[1], views[p[1].view]))
             self._histories[screen, place] = History(
-                self._visits(screen.site, screen.kind, place),
+                self._spot(screen, place).visits(screen.number),
                 timeline.layouts,
-                Showing(views[seen.view], seen),
+                timeline.usual(views),
                 timeline.changed_at,
                 timeline.dissent,
             )
@@ -229,30 +190,26 @@ class SiteMap:
         histories = self.histories(haystack, [(each, self.usual_place(each)) for each in screens])
         return {screen: history for (screen, _), history in histories.items()}
 
-    @cached_property
-    def _kinds(self) -> dict[int, tuple[Kind, ...]]:
-        kinds: dict[Place, list[Kind]] = defaultdict(list)
-        for kind in (kind for app in self.apps for kind in app.kinds):
-            for place in kind.places:
-                kinds[place].append(kind)
-        return {key: tuple(kinds[place]) for key, place in self.places.items()}
+    def _spot(self, screen: Screen, place: Place) -> Spot:
+        if (screen.site, place) not in self._spots:
+            packed = screen.app.members[screen.site].spots[place.key]
+            self._spots[screen.site, place] = unpacked(packed)
+        return self._spots[screen.site, place]
 
-    def _timeline(self, screen: Screen, place: Place) -> "_Timeline":
+    def _layouts(self, screen: Screen, place: Place) -> Layouts:
+        return self._spot(screen, place).layouts(screen.number)
+
+    def _timeline(self, screen: Screen, place: Place) -> Timeline:
         if (screen, place) not in self._timelines:
-            met = self._layouts[screen.site, place][screen.kind]
-            self._timelines[screen, place] = _Timeline(place, met)
+            self._timelines[screen, place] = Timeline(place, self._layouts(screen, place))
         return self._timelines[screen, place]
 
-    def _screen(self, site: str, app: App, kind: Kind, places: set[Place]) -> Screen:
-        visits = {place: self._visits(site, kind, place) for place in places}
-        in_order = sorted(places, key=lambda place: (-visits[place].runs, place))
-        return Screen(site, app, kind, tuple(in_order), _latest_total(visits.values()))
-
-    def _visits(self, site: str, kind: Kind, place: Place) -> Tally:
-        kinds = self._layouts[site, place]
-        if len(kinds) == 1:
-            return self._arrivals[site, place]
-        return _latest_total(seen for _, seen in kinds[kind])
+    def _sorter(self, app: App) -> Sorter:
+        """Only a page that no run has shown needs it, so the chart does not hold it."""
+        if app not in self._sorters:
+            sites = (samples_of(name, spots_of(site)) for name, site in app.members.items())
+            self._sorters[app] = sort_app(sites, app.name)
+        return self._sorters[app]
 
 
 @dataclass
@@ -270,97 +227,12 @@ def site_map(haystack: Haystack) -> SiteMap:
     """Built once for each edition. Keep it for a whole task: another map has other `Screen`s."""
     slot = _slot_for(haystack.edition())
     with slot.lock:
-        slot.built = slot.built or SiteMap(haystack)
+        slot.built = slot.built or SiteMap(chart(haystack))
         return slot.built
-
-
-def total(tallies: Sequence[Tally]) -> Tally:
-    """It cites what the first does. A run that is in two of them counts twice."""
-    if len(tallies) == 1:
-        return tallies[0]
-    return replace(
-        tallies[0],
-        runs=sum(seen.runs for seen in tallies),
-        successes=sum(seen.successes for seen in tallies),
-        failures=sum(seen.failures for seen in tallies),
-        starts=sum(seen.starts for seen in tallies),
-        first=min(seen.first for seen in tallies),
-        last=max(seen.last for seen in tallies),
-    )
-
-
-def supersedes(new: Tally, old: Tally) -> bool:
-    """Whether something seen again and again gave way, for good, to something else."""
-    return min(new.runs, old.runs) >= CONFIRMING_RUNS and new.first > old.last
-
-
-def contradicts(new: Tally, old: Tally) -> bool:
-    """Whether something seen more than once may have given way to something else."""
-    return old.runs > 1 and new.first > old.last
-
-
-class _Timeline:
-    """Tells a screen that has changed from one that merely varies."""
-
-    def __init__(self, place: Place, met: Layouts) -> None:
-        # Layouts that differ only in their links and headings are one form.
-        latest_first = sorted(met, key=lambda pair: _recency(pair[1]), reverse=True)
-        forms = grouped(latest_first, lambda pair: (pair[0].controls, pair[0].overlays)).values()
-        self.layouts = [(form[0][0], total([seen for _, seen in form])) for form in forms]
-        self.layouts.sort(key=lambda pair: (pair[1].last, pair[1].runs, pair[1].view), reverse=True)
-        # Two records, or two parts of a page, may differ though the site has not changed.
-        self._is_unsure = place.path.endswith("/*") or met[0][0].is_partial
-        since = self.changed_at = None if self._is_unsure else self._change_time()
-        current = (pair for pair in self.layouts if since is None or pair[1].last >= since)
-        self.current = sorted(current, key=lambda pair: -pair[1].runs)[:_LAYOUTS_WEIGHED]
-
-    @property
-    def dissent(self) -> Tally | None:
-        """The latest form, if it lacks what all before had, or adds to what never varied."""
-        since = self.changed_at or 0
-        plain = [pair for pair in self.layouts if pair[1].last >= since and not pair[0].overlays]
-        if self._is_unsure or len(plain) < 2:
-            return None
-        (latest, seen), *earlier = plain
-        new, old = set(latest.controls), [set(layout.controls) for layout, _ in earlier]
-        steady, added = set.intersection(*old), new.difference(*old)
-        is_loading = not added and 2 * len(new) <= len(steady)
-        differs = bool(steady - new) or (bool(added) and len(old) == 1)
-        before = total([tally for _, tally in earlier])
-        return seen if differs and not is_loading and contradicts(seen, before) else None
-
-    def _change_time(self) -> int | None:
-        """It takes a clean break in time, with confirming runs on each side."""
-        layouts, runs = self.layouts, 0
-        since = layouts[0][1].first
-        for index, (_, tally) in enumerate(layouts):
-            if runs >= CONFIRMING_RUNS and tally.last < since:
-                present = {layout.controls for layout, _ in layouts[:index]}
-                earlier = (seen for old, seen in layouts[index:] if old.controls not in present)
-                return since if any(seen.runs >= CONFIRMING_RUNS for seen in earlier) else None
-            runs += tally.runs
-            since = min(since, tally.first)
-        return None
-
-
-def _usualness(layout: Layout, seen: Tally, view: View) -> float:
-    """A page caught in mid-load, half filled in or under a dialog is not the usual one."""
-    return seen.runs * (1 + len(layout.controls)) / (4 + view.entries) / (1 + 4 * layout.overlays)
 
 
 def _by_visits(screen: Screen) -> tuple[int, str, str]:
     return -screen.visits.runs, screen.name, screen.site
-
-
-def _recency(seen: Tally) -> tuple[int, str, int]:
-    return moment_of(seen.last, seen.trajectory), seen.trajectory, seen.state
-
-
-def _latest_total(tallies: Iterable[Tally]) -> Tally:
-    every = list(tallies)
-    last = max(seen.last for seen in every)
-    latest = max((seen for seen in every if seen.last == last), key=_recency)
-    return total([latest, *(seen for seen in every if seen is not latest)])
 
 
 def _share(ours: Iterable[str], theirs: Iterable[str]) -> float:

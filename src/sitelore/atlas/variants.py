@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Protocol, TypeVar
 
 from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
+from sitelore.atlas.history import History, Showing, contradicts, supersedes
 from sitelore.atlas.samples import found_on
 from sitelore.atlas.screens import control_key
-from sitelore.atlas.sitemap import History, Showing, contradicts, supersedes
 from sitelore.page.address import without_numbers
 from sitelore.page.sections import Section, Zone
 from sitelore.page.text import text_of

@@ -51,7 +51,7 @@ from sitelore.trajectory import State, Trajectory, well_formed
 if TYPE_CHECKING:
     from sitelore.evidence import Advice
     from sitelore.formats.sources import Problem, Source
-    from sitelore.memory.ingest import Added
+    from sitelore.memory.ingest import Added, AddReport
 
 _MAX_BUDGET = 10**9  # any more means the same, and might not fit an engine's integers
 
@@ -146,6 +146,11 @@ class Engine(Service):
             ingest, self.backend, replace=replace, screenshots=screenshots, workers=workers, now=now
         )
         return with_carried_marks(self.backend, sources, store)
+
+    def add(self, sources: "Iterable[Source | Problem]", **arguments: Any) -> "AddReport":
+        report = super().add(sources, **arguments)
+        self._draw_the_map()
+        return report
 
     def embed(self, progress: Progress = unwatched) -> None:
         self.vectors.catch_up(progress)
@@ -286,6 +291,7 @@ class Engine(Service):
 
         runs = self._runs(EVERYTHING)
         reindex(self.backend, track(runs), self.workers_for(runs))
+        self._draw_the_map()
 
     def workers_for(self, runs: Iterable[Run]) -> int:
         from sitelore.memory.ingest import workers_for_runs
@@ -299,6 +305,11 @@ class Engine(Service):
 
     def close(self) -> None:
         self.backend.close()
+
+    def _draw_the_map(self) -> None:
+        """The store keeps it, so the first question need not wait, even once it is read-only."""
+        with self.backend.read(EVERYTHING) as haystack:
+            site_map(haystack)
 
     def _to_forget(self, where: Filter) -> list[str]:
         if where == EVERYTHING:

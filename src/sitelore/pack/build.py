@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from sitelore.atlas.sitemap import Showing
+from sitelore.atlas.history import Showing
 from sitelore.evidence import Item
 from sitelore.models.images import image_size
 from sitelore.models.text import image_tokens, terms, text_tokens

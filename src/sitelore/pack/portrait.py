@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sitelore.atlas.facts import Part, View, from_unit, section_of
+from sitelore.atlas.history import History, Showing
 from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import control_shape
-from sitelore.atlas.sitemap import History, Screen, Showing
+from sitelore.atlas.sitemap import Screen
 from sitelore.atlas.variants import Chrome, gave_way, is_outdated, originals
 from sitelore.pack.notes import notes_on_screen
 from sitelore.pack.survey import ALL, Site, seen_on

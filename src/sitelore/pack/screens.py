@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 
 from sitelore.atlas.facts import section_of
-from sitelore.atlas.sitemap import Showing
+from sitelore.atlas.history import Showing
 from sitelore.atlas.variants import original_of
 from sitelore.evidence import Citation, Item
 from sitelore.models.text import text_tokens

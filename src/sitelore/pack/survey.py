@@ -21,9 +21,10 @@ from sitelore.atlas.facts import (
     Workflow,
     from_unit,
 )
+from sitelore.atlas.history import total
 from sitelore.atlas.pitfalls import trap_of
 from sitelore.atlas.samples import grouped, parts_of
-from sitelore.atlas.sitemap import Screen, SiteMap, total
+from sitelore.atlas.sitemap import Screen, SiteMap
 from sitelore.atlas.variants import superseded_stories
 from sitelore.pack.tasks import task_numbers
 from sitelore.page.address import without_numbers

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from sitelore.atlas.apps import App
+from sitelore.atlas.chart import App, Kind
 from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow
-from sitelore.atlas.gists import screen_gist
-from sitelore.atlas.identity import Kind
-from sitelore.atlas.sitemap import History, Screen, Showing
+from sitelore.atlas.history import History, Showing
+from sitelore.atlas.sitemap import Screen
 from sitelore.page.sections import Section
 from sitelore.search.matching import Matcher
 from sitelore.search.sites import Affinity
@@ -78,10 +76,3 @@ class Candidates:
     mentions: Mapping[int, float]  # by unit or place: how well what agents said of it matches
     talk: Mapping[Kind, float]  # the same, of all that they said on a screen
     affinities: Mapping[App, Affinity]
-
-
-@lru_cache(maxsize=2048)
-def descriptions(kind: Kind) -> tuple[str, str]:
-    """The gists that stand for a whole screen: those of its busiest page."""
-    busiest = kind.samples[0]
-    return busiest.place.topic, screen_gist(busiest.place, busiest.fingerprint)

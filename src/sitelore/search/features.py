@@ -13,15 +13,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sitelore.atlas.apps import App
+from sitelore.atlas.chart import App, Kind
 from sitelore.atlas.facts import Change, Pitfall, Place, Stretch, Workflow, section_of
-from sitelore.atlas.identity import Kind
 from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import searchable_title
 from sitelore.atlas.variants import Chrome
 from sitelore.page import lines
 from sitelore.page.sections import Zone
-from sitelore.search.candidates import Candidates, Passage, Story, descriptions
+from sitelore.search.candidates import Candidates, Passage, Story
 from sitelore.search.matching import Column, Matches
 from sitelore.search.question import Cue, Question
 from sitelore.search.sites import Affinity
@@ -199,10 +198,10 @@ def _of_screens(
     for row in np.flatnonzero(columns["steps"]).tolist():
         for kind in passed[row]:
             tasks[kind] = max(tasks[kind], columns["words"][row] / len(set(passed[row])) ** 0.25)
-    visits = _column(map(_visits, kinds))
+    visits = _column(kind.visits for kind in kinds)
     of_kinds = {
         "screen name": _shares(matcher.match([f"{k.name} {k.address}" for k in kinds]).words),
-        "screen meaning": _column(found.cosines.get(descriptions(kind)[1], 0) for kind in kinds),
+        "screen meaning": _column(found.cosines.get(kind.gists[1], 0) for kind in kinds),
         "screen words": _shares((best(matches.has) * matches.weights).sum(axis=1)),
         "screen's best words": best(columns["words"]),
         "screen's best meaning": best(columns["meaning"]),
@@ -211,7 +210,7 @@ def _of_screens(
         ),
         "screen's tasks": _column(tasks[kind] for kind in kinds),
         "screen's visits": np.log(visits),
-        "screen's records": np.log(_column(len(kind.places) for kind in kinds)),
+        "screen's records": np.log(_column(kind.places for kind in kinds)),
     }
     matrix = np.column_stack(list(of_kinds.values()))
     by_row = np.zeros((len(rows), len(of_kinds)))
@@ -223,11 +222,6 @@ def _of_screens(
     sizes = Counter(crowds)
     crowding = np.log(_column(sizes[crowd] for crowd in crowds))
     return dict(zip(of_kinds, by_row.T, strict=True)) | {"crowd": crowding}
-
-
-@lru_cache(maxsize=2048)
-def _visits(kind: Kind) -> int:
-    return sum(sample.runs for sample in kind.samples)
 
 
 def _of_apps(

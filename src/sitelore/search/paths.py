@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sitelore.atlas.facts import Arrival, Change, Place, from_unit
-from sitelore.atlas.sitemap import supersedes
+from sitelore.atlas.history import supersedes
 from sitelore.page.actions import told
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally

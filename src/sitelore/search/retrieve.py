@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 from msgspec.structs import replace
 
-from sitelore.atlas.apps import App
+from sitelore.atlas.chart import App, Kind
 from sitelore.atlas.facts import (
     Change,
     Mention,
@@ -25,9 +25,9 @@ from sitelore.atlas.facts import (
     section_of,
     shared_fact,
 )
-from sitelore.atlas.identity import Kind
+from sitelore.atlas.history import CONFIRMING_RUNS, Showing
 from sitelore.atlas.samples import grouped
-from sitelore.atlas.sitemap import CONFIRMING_RUNS, Screen, Showing, SiteMap, site_map
+from sitelore.atlas.sitemap import Screen, SiteMap, site_map
 from sitelore.atlas.variants import (
     doubted_stories,
     gave_way,
@@ -39,7 +39,7 @@ from sitelore.models.images import Screenshot
 from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
 from sitelore.page.actions import told
-from sitelore.search.candidates import Candidates, Page, Passage, Story, Told, descriptions
+from sitelore.search.candidates import Candidates, Page, Passage, Story, Told
 from sitelore.search.hits import Hits, Vote, find_hits, find_pictures, vote
 from sitelore.search.matching import Matcher
 from sitelore.search.question import Cue, Meaning, Question
@@ -138,7 +138,7 @@ def retrieve(
     gists.update(page.place.topic for page in pages)
     gists.update(story.fact.places[0].topic for story in stories)
     met = {*(page.screen for page in pages), *(s for story in stories for s in story.screens)}
-    gists.update(text for screen in met for text in descriptions(screen.kind))
+    gists.update(text for screen in met for text in screen.kind.gists)
     return Candidates(
         matcher=Matcher(question, haystack.rarity(question.sought)),
         pages=pages,
@@ -174,7 +174,7 @@ def _best_titled(
     """Among all sections, a screen's description seldom lies nearest. Among screens it may."""
     apps = sorted(likely, key=lambda app: -likely[app])
     kinds = [kind for app in apps for kind in app.kinds][:_TITLES_COMPARED]
-    keys = {text: kind.samples[0].place.key for kind in kinds for text in descriptions(kind)}
+    keys = {text: kind.busiest for kind in kinds for text in kind.gists}
     cosines = {} if meaning is None else haystack.similarities(keys, meaning)
     best = dict.fromkeys(keys[text] for text in sorted(cosines, key=lambda t: (-cosines[t], t)))
     return [(key, vote(rank)) for rank, key in enumerate(list(best)[:_TITLED])]
@@ -300,7 +300,7 @@ def _pages(
     led = grouped(leads, lambda spot: spot[1])
     spots: list[Spot] = []
     for place in places:
-        screens = (screen for site in sitemap.sites for screen in sitemap.screens_at(site, place))
+        screens = (s for site in sitemap.sites_at(place) for s in sitemap.screens_at(site, place))
         of_apps = grouped(screens, lambda screen: screen.app).values()
         spots += led.get(place) or [(max(s, key=lambda s: s.visits.runs), place) for s in of_apps]
     histories = sitemap.histories(haystack, list(dict.fromkeys([*spots, *leads])))

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitelore.atlas.apps import App
+from sitelore.atlas.chart import App
 from sitelore.atlas.facts import Workflow
 from sitelore.atlas.samples import grouped
 from sitelore.atlas.screens import searchable_title

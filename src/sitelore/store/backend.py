@@ -22,6 +22,15 @@ class Haystack(Protocol):
     def edition(self) -> Hashable:
         """Cheap. Two haystacks of one edition have the same units and the same tallies."""
 
+    def keep(self, name: str, value: bytes) -> None:
+        """Offers what was worked out of this haystack to later readers. It may be dropped."""
+
+    def kept(self, name: str, kinds: Collection[str]) -> tuple[bytes, list[Unit]] | None:
+        """What was kept under this filter, if nothing has changed since but that runs were added.
+
+        With it come the units of these kinds that those runs saw.
+        """
+
     def runs(self) -> Iterator[Run]:
         """In the order in which they were added."""
 

@@ -24,7 +24,7 @@ from sitelore.trajectory import Outcome, Trajectory
 
 # A window of 4 MB reaches back over the pages that a run repeats.
 _COMPRESSION = zstandard.ZstdCompressionParameters.from_level(
-    9, window_log=22, enable_ldm=True, write_checksum=True, write_content_size=True
+    9, window_log=22, search_log=6, write_checksum=True, write_content_size=True
 )
 
 # Hundreds of variants of one form can outscore every other page, so only a few hits count for each.
@@ -68,7 +68,7 @@ class Sighting(Struct, frozen=True, array_like=True, gc=False):
     view: int
 
 
-class Tally(Struct, frozen=True, gc=False):
+class Tally(Struct, frozen=True, array_like=True, gc=False):
     """All sightings of a unit on one site. Times are milliseconds since 1970."""
 
     site: str

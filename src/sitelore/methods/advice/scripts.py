@@ -231,8 +231,8 @@ class Repertoire:
     def is_own_term(self, site: str, word: str) -> bool:
         """Whether the application has a control by that name, and so its own meaning for it."""
         if site not in self._vocabularies:
-            kinds = self.map.app_of(site).kinds if site in self.map.sites else ()
-            names = {name for k in kinds for s in k.samples for name in s.fingerprint.names}
+            pages = self.map.fingerprints(self.map.app_of(site)) if site in self.map.sites else ()
+            names = {name for page in pages for name in page.names}
             words = {word for name in names for word in name.casefold().split()}
             self._vocabularies[site] = frozenset(map(_stem, words))
         return _stem(word) in self._vocabularies[site]

@@ -10,7 +10,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from sitelore.atlas.facts import Place, View, from_unit
-from sitelore.atlas.sitemap import History, Screen, SiteMap, site_map
+from sitelore.atlas.history import History
+from sitelore.atlas.sitemap import Screen, SiteMap, site_map
 from sitelore.errors import NotFound
 from sitelore.evidence import DEFAULT_ADVICE_BUDGET, Citation
 from sitelore.filters import EVERYTHING, Filter

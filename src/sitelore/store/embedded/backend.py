@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from msgspec.structs import replace as changed
 from sitelore.errors import Damaged, SiteloreError, StoreError
 from sitelore.filters import Filter
 from sitelore.store.backend import Reading
-from sitelore.store.embedded import rows
+from sitelore.store.embedded import codec, rows
 from sitelore.store.embedded.database import (
     FILE_NAME,
     IN_LIST,
@@ -25,8 +24,10 @@ from sitelore.store.embedded.database import (
     set_setting,
     setting,
 )
-from sitelore.store.embedded.haystack import EmbeddedHaystack, Parts, Selection
-from sitelore.store.embedded.rows import decode_unit
+from sitelore.store.embedded.editions import new_base
+from sitelore.store.embedded.haystack import EmbeddedHaystack
+from sitelore.store.embedded.parts import Parts
+from sitelore.store.embedded.selection import Selection
 from sitelore.store.embedded.word_index import new_stamp
 from sitelore.store.records import (
     Derived,
@@ -92,18 +93,8 @@ def _faults_of_the_file(db: sqlite3.Connection) -> list[str]:
 
 def _faults_of_the_rows(db: sqlite3.Connection) -> list[str]:
     counts = {fault: scalar(db, f"SELECT count(*) {sql}") for fault, sql in _RELATIONS.items()}
-    counts[f"units cannot be read; {_REINDEX}"] = _unreadable_units(db)
+    counts[f"units cannot be read; {_REINDEX}"] = codec.count_unreadable(db)
     return [f"{count:,} {fault}" for fault, count in counts.items() if count]
-
-
-def _unreadable_units(db: sqlite3.Connection) -> int:
-    count = 0
-    for key, body in db.execute("SELECT key, body FROM unit"):
-        try:
-            count += decode_unit(body).key != key
-        except StoreError:
-            count += 1
-    return count
 
 
 class EmbeddedBackend:
@@ -115,6 +106,8 @@ class EmbeddedBackend:
         self._parts = Parts(folder.expanduser().absolute(), create, screenshots)
         self._database = self._parts.database
         self._stand_in: TemporaryDirectory[str] | None = None
+        if self._database.is_outdated:
+            self._stand_in_for_it()
         # Whatever stops this must not stop the store from opening; `check` reports it.
         with suppress(StoreError):
             self._resume_scrub()
@@ -155,6 +148,7 @@ class EmbeddedBackend:
 
     def declare_sites(self, names: Mapping[str, str | None]) -> None:
         with self._database.writing() as db:
+            new_base(db)
             db.execute(f"DELETE FROM declared_site WHERE host {IN_LIST}", (as_list(names),))
             named = ((host, name) for host, name in names.items() if name)
             db.executemany("INSERT INTO declared_site VALUES (?, ?)", named)
@@ -193,7 +187,6 @@ class EmbeddedBackend:
                 removed = self._remove_unseen(db, seen) if ids else []
                 if removed:
                     new_stamp(db)
-                    set_setting(db, "vector_edition", uuid.uuid4().hex)
                 if erase and setting(db, "has_remains"):
                     set_setting(db, "needs_scrub", True)
             if erase:
@@ -205,22 +198,11 @@ class EmbeddedBackend:
 
     @contextmanager
     def renewal(self) -> Iterator[None]:
-        original = self._database
-        if not original.is_read_only:
-            yield
-            return
-        log.warning(
-            "%s is read-only, so that is done in a temporary copy, each time it is opened. "
-            "To end this, run `sitelore reindex` where it can be written.",
-            original.folder,
-        )
-        self._stand_in = TemporaryDirectory(prefix="sitelore-", ignore_cleanup_errors=True)
-        with closing(original):
-            original.copy_to((folder := Path(self._stand_in.name)) / FILE_NAME)
-        self._parts = Parts(folder, False, self._parts.screenshots)
-        self._database = self._parts.database
+        if self._database.is_read_only:
+            self._stand_in_for_it()
+        original, self._database.original = self._database.original, None
         yield
-        self._database.original = original.folder
+        self._database.original = original
 
     def rederive(self, derived: Sequence[tuple[Run, Derived]]) -> None:
         with self._database.writing() as db:
@@ -235,8 +217,6 @@ class EmbeddedBackend:
     def rebuild(self, atlas_version: int) -> None:
         with self._database.locked():
             with self._database.writing() as db:
-                # Derived like the units, so the format is the same with it and without.
-                db.execute("CREATE INDEX IF NOT EXISTS unit_by_kind ON unit (kind)")
                 set_setting(db, "atlas_version", atlas_version)
                 set_setting(db, "needs_scrub", True)
             self._finish_scrub()
@@ -245,9 +225,9 @@ class EmbeddedBackend:
         with self._database.writing() as db:
             if drop_vectors:
                 db.execute("DELETE FROM text_vector")
-                set_setting(db, "vector_edition", uuid.uuid4().hex)
-                for (body,) in db.execute("SELECT body FROM unit"):
-                    rows.queue_gists(db, rows.decode_unit(body).gists)
+                rows.drop_read_vectors(db)
+                for _, unit in codec.select(db, "true"):
+                    rows.queue_gists(db, unit.gists)
             elif scalar(db, "SELECT 1 FROM text_vector"):
                 require_embedder(setting(db, "embedder"), name)
             set_setting(db, "embedder", name)
@@ -267,6 +247,9 @@ class EmbeddedBackend:
                 # A gist that no longer waits was embedded by another process, or forgotten.
                 if db.execute("DELETE FROM waiting_gist WHERE gist = ?", (key,)).rowcount:
                     db.execute("INSERT INTO text_vector (key, vector) VALUES (?, ?)", (key, vector))
+        with self._database.reading() as db:
+            if not scalar(db, "SELECT 1 FROM waiting_gist"):
+                self._parts.meanings.catch_up(db)  # or the first question would wait for it
 
     def check(self) -> list[str]:
         faults = find_faults(self._parts)
@@ -280,6 +263,21 @@ class EmbeddedBackend:
         self._database.close()
         if self._stand_in:
             self._stand_in.cleanup()
+
+    def _stand_in_for_it(self) -> None:
+        original = self._database
+        log.warning(
+            "%s is read-only and of an older sitelore, so it is brought up to date in a temporary "
+            "copy, each time it is opened. To end this, run `sitelore reindex` where it can be "
+            "written.",
+            original.folder,
+        )
+        self._stand_in = TemporaryDirectory(prefix="sitelore-", ignore_cleanup_errors=True)
+        with closing(original):
+            original.copy_to((folder := Path(self._stand_in.name)) / FILE_NAME)
+        self._parts = Parts(folder, False, self._parts.screenshots)
+        self._database = self._parts.database
+        self._database.original = original.folder
 
     def _put(
         self, db: sqlite3.Connection, entry: Entry, replace: bool, displaced: list[int]
@@ -299,7 +297,7 @@ class EmbeddedBackend:
         removed = rows.remove_unseen(db, units)
         rows.sweep(db, removed)
         set_setting(db, "has_remains", True)
-        return [number for number, _, _ in removed]
+        return [number for number, *_ in removed]
 
     def _needs_scrub(self) -> bool:
         """The flag outlives a crash, so the work does too."""
@@ -322,8 +320,9 @@ class EmbeddedBackend:
         """Erases what a delete leaves behind."""
         with self._database.writing() as db:
             rows.sweep_all(db)
+            codec.repack(db)
+            db.execute("DELETE FROM kept")
             new_stamp(db)
-            set_setting(db, "vector_edition", uuid.uuid4().hex)
         with self._database.reading() as db:
             self._parts.words.rebuild(db)  # a delete would leave words in the term dictionary
             self._remove_unused_screenshots(db)

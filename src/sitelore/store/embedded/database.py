@@ -70,6 +70,19 @@ CREATE TABLE look_vector (
 );
 """
 
+_SECOND_FORMAT = """
+ALTER TABLE run ADD COLUMN stamp INTEGER;
+DROP INDEX unit_by_anchor;
+DROP INDEX IF EXISTS unit_by_kind;
+CREATE INDEX unit_by_kind ON unit (kind, anchor);
+CREATE TABLE dictionary (
+    after INTEGER PRIMARY KEY,  -- the last unit that was written before it
+    id INTEGER NOT NULL,  -- as the units' zstd frames name it
+    content BLOB NOT NULL  -- zstd
+);
+CREATE TABLE kept (name TEXT PRIMARY KEY, edition TEXT NOT NULL, value BLOB NOT NULL);
+"""
+
 FILE_NAME = "sitelore.db"
 IN_LIST = "IN (SELECT value FROM json_each(?))"  # takes `as_list`, and has no limit of length
 RESTORE = "restore a backup, or save what is left with `sitelore copy --rescue`"
@@ -79,14 +92,25 @@ _PRAGMAS = ("secure_delete = ON", "temp_store = MEMORY", "cache_size = -65536")
 
 
 def _create_tables(db: sqlite3.Connection) -> None:
-    # executescript would commit, and a migration must be one transaction.
-    for statement in _FIRST_FORMAT.split(";\n"):
-        db.execute(statement)
+    _run_all(db, _FIRST_FORMAT)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
 
+def _add_dictionaries_and_kept_work(db: sqlite3.Connection) -> None:
+    _run_all(db, _SECOND_FORMAT)
+
+
+def _run_all(db: sqlite3.Connection, script: str) -> None:
+    # executescript would commit, and a migration must be one transaction.
+    for statement in script.split(";\n"):
+        db.execute(statement)
+
+
 # Append only: a released migration is never edited.
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables]
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
+    _create_tables,
+    _add_dictionaries_and_kept_work,
+]
 
 
 def format_version(db: sqlite3.Connection) -> int:
@@ -113,6 +137,7 @@ class Database:
         self._file_lock: BaseFileLock | None = None
         self._mutex = threading.Lock()
         self._identity: os.stat_result | None = None
+        self.is_outdated = False  # of an older format, and read-only: only a copy can be migrated
         self.original: Path | None = None  # the read-only store that this one stands in for
         with self._explained():
             if folder.exists() and not folder.is_dir():
@@ -176,9 +201,14 @@ class Database:
         with self._explained(), self._lock.acquire(poll_interval=0.005):
             yield
 
+    @property
+    def is_sealed(self) -> bool:
+        """Whether it is read-only, or stands in for a store that is."""
+        return self.is_read_only or self.original is not None
+
     def still(self) -> AbstractContextManager[None]:
         """Keeps writers out. A read-only store has none."""
-        return nullcontext() if self.is_read_only or self.original else self.locked()
+        return nullcontext() if self.is_sealed else self.locked()
 
     @contextmanager
     def locked_if_free(self) -> Iterator[bool]:
@@ -266,6 +296,7 @@ class Database:
             leftover.unlink()
         db = sqlite3.connect(partial, isolation_level=None)
         try:
+            db.execute("PRAGMA page_size = 8192")  # units of some kilobytes leave less room unused
             db.execute("PRAGMA auto_vacuum = FULL")
             db.execute("BEGIN")
             migrate(db)
@@ -278,7 +309,8 @@ class Database:
     def _bring_up_to_date(self) -> None:
         with self.reading() as db:
             version = self._format(db)
-        if version < len(MIGRATIONS):
+        self.is_outdated = version < len(MIGRATIONS) and self.is_read_only
+        if version < len(MIGRATIONS) and not self.is_read_only:
             with self.writing() as db:
                 migrate(db)
 
@@ -319,6 +351,11 @@ def scalar(db: sqlite3.Connection, sql: str, *parameters: Any) -> Any:
 
 def column(db: sqlite3.Connection, sql: str, *parameters: Any) -> list[Any]:
     return [row[0] for row in db.execute(sql, parameters)]
+
+
+def last_assigned(db: sqlite3.Connection) -> int:
+    """The highest number that a unit has ever had."""
+    return int(scalar(db, "SELECT seq FROM sqlite_sequence WHERE name = 'unit'") or 0)
 
 
 def setting(db: sqlite3.Connection, name: str) -> Any:

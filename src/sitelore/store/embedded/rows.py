@@ -2,47 +2,23 @@
 
 import json
 import sqlite3
-import threading
 import uuid
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 import msgspec
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from sitelore.errors import Damaged
+from sitelore.store.embedded import codec
 from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, set_setting
+from sitelore.store.embedded.editions import new_base
 from sitelore.store.records import Derived, Entry, Note, Run, Unit, key_of, milliseconds, moment_of
 
 # A run lists its gists by the low bits of their keys, which is enough to narrow a vector search.
 GIST_MASK = (1 << 24) - 1
 
-_read_unit = msgspec.msgpack.Decoder(Unit).decode
 _read_run = msgspec.json.Decoder(Run).decode
-
-
-class _Decompressor(threading.local):
-    """Setting one up costs more than a unit does, and threads cannot share one."""
-
-    def __init__(self) -> None:
-        self.decompress = zstandard.ZstdDecompressor().decompress
-
-
-_per_thread = _Decompressor()
-
-
-@lru_cache(maxsize=1 << 13)  # the hits of one question are often those of the next
-def decode_shared_unit(body: bytes) -> Unit:
-    return decode_unit(body)
-
-
-def decode_unit(body: bytes) -> Unit:
-    try:
-        return _read_unit(_per_thread.decompress(body))
-    except (zstandard.ZstdError, msgspec.DecodeError) as error:
-        raise Damaged("the store's atlas is damaged; run `sitelore reindex`") from error
 
 
 def decode_run(summary: bytes) -> Run:
@@ -63,6 +39,12 @@ def numbers_in(blobs: Iterable[bytes]) -> NDArray[np.uint32]:
     return np.frombuffer(b"".join(blobs), "<u4")
 
 
+def seen_since(db: sqlite3.Connection, run: int) -> list[int]:
+    """The numbers of the units that the runs after this one saw."""
+    lists = column(db, "SELECT units FROM run_members WHERE run > ?", run)
+    return list(set(numbers_in(lists).tolist()))
+
+
 def find_run(db: sqlite3.Connection, trajectory_id: str) -> tuple[int, Run] | None:
     row = db.execute(
         "SELECT number, summary FROM run JOIN run_record ON run = number WHERE id = ?",
@@ -75,7 +57,7 @@ def add_run(db: sqlite3.Connection, entry: Entry, wanted_number: int | None = No
     run = entry.run
     number = scalar(
         db,
-        "INSERT INTO run VALUES (?, ?, ?, NULL, NULL, '[]', ?) RETURNING number",
+        "INSERT INTO run VALUES (?, ?, ?, NULL, NULL, '[]', ?, random()) RETURNING number",
         *(wanted_number, run.id, milliseconds(run.time), json.dumps(run.hosts)),
     )
     summary = msgspec.json.encode(run)
@@ -89,7 +71,7 @@ def add_run(db: sqlite3.Connection, entry: Entry, wanted_number: int | None = No
 
 
 def update_run(db: sqlite3.Connection, number: int, run: Run) -> None:
-    _new_edition(db)
+    new_base(db)
     db.execute(
         "UPDATE run_record SET summary = ? WHERE run = ?", (msgspec.json.encode(run), number)
     )
@@ -97,17 +79,17 @@ def update_run(db: sqlite3.Connection, number: int, run: Run) -> None:
 
 
 def add_derived(db: sqlite3.Connection, number: int, run: Run, derived: Derived) -> None:
-    _new_edition(db)
+    codec.train_if_due(db)
     keys = as_list(unit.key for unit in derived.units)
     numbers = dict(db.execute(f"SELECT key, number FROM unit WHERE key {IN_LIST}", (keys,)))
-    compress = zstandard.ZstdCompressor(write_checksum=True).compress
+    encode = codec.encoder(db)
     gists = {gist: key_of(gist) for unit in derived.units for gist in unit.gists}
     for unit in derived.units:
         if unit.key not in numbers:
             numbers[unit.key] = scalar(
                 db,
                 "INSERT INTO unit (key, kind, anchor, body) VALUES (?, ?, ?, ?) RETURNING number",
-                *(unit.key, unit.kind, unit.anchor, compress(msgspec.msgpack.encode(unit))),
+                *(unit.key, unit.kind, unit.anchor, encode(unit)),
             )
             links = ((gists[gist], numbers[unit.key]) for gist in unit.gists)
             db.executemany("INSERT OR IGNORE INTO unit_gist VALUES (?, ?)", links)
@@ -130,11 +112,11 @@ def add_derived(db: sqlite3.Connection, number: int, run: Run, derived: Derived)
 
 
 def mend_units(db: sqlite3.Connection, units: Iterable[Unit]) -> None:
-    """Rewrites any stored copy that differs from the unit, which only damage can cause."""
-    compress = zstandard.ZstdCompressor(write_checksum=True).compress
+    """Rewrites their stored copies, which may be damaged."""
+    encode = codec.encoder(db)
     db.executemany(
-        "UPDATE unit SET body = :body WHERE key = :key AND body != :body",
-        ({"key": unit.key, "body": compress(msgspec.msgpack.encode(unit))} for unit in units),
+        "UPDATE unit SET kind = ?, anchor = ?, body = ? WHERE key = ?",
+        ((unit.kind, unit.anchor, encode(unit), unit.key) for unit in units),
     )
 
 
@@ -157,7 +139,7 @@ def remove_run(db: sqlite3.Connection, number: int) -> list[int]:
 
 
 def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
-    _new_edition(db)
+    new_base(db)
     blobs = column(db, "DELETE FROM run_members WHERE run = ? RETURNING units", number)
     if not blobs:  # only damage loses the list, so a scan of every sighting will do
         return column(db, "DELETE FROM sighting WHERE run = ? RETURNING unit", number)
@@ -172,30 +154,33 @@ def remove_sightings(db: sqlite3.Connection, number: int) -> list[int]:
     return units
 
 
-def remove_unseen(db: sqlite3.Connection, units: Iterable[int]) -> list[tuple[int, int, bytes]]:
+def remove_unseen(db: sqlite3.Connection, units: Iterable[int]) -> list[codec.Row]:
     """Removes those of the units that no run has seen. Returns them, for `sweep`."""
     return db.execute(
         f"DELETE FROM unit WHERE number {IN_LIST} "
-        "AND NOT EXISTS (SELECT 1 FROM sighting WHERE unit = number) RETURNING number, key, body",
+        f"AND NOT EXISTS (SELECT 1 FROM sighting WHERE unit = number) RETURNING {codec.COLUMNS}",
         (as_list(set(units)),),
     ).fetchall()
 
 
-def sweep(db: sqlite3.Connection, removed: Sequence[tuple[int, int, bytes]]) -> None:
+def sweep(db: sqlite3.Connection, removed: Sequence[codec.Row]) -> None:
     """Removes what hung on these units alone."""
     try:
-        links = [(key_of(gist), n) for n, _, body in removed for gist in decode_unit(body).gists]
+        links = [(key_of(gist), row[0]) for row in removed for gist in codec.decode(db, row).gists]
     except Damaged:
         sweep_all(db)
         return
     db.executemany("DELETE FROM unit_gist WHERE gist = ? AND unit = ?", links)
-    gists, keys = as_list({gist for gist, _ in links}), as_list(key for _, key, _ in removed)
+    gists, keys = as_list({gist for gist, _ in links}), as_list(row[1] for row in removed)
     unused = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM {} = value)".format
     db.execute(
         f"DELETE FROM waiting_gist WHERE gist IN ({unused('unit_gist WHERE gist')})", [gists]
     )
+    before = db.total_changes
     db.execute(f"DELETE FROM text_vector WHERE key IN ({unused('unit_gist WHERE gist')})", [gists])
     db.execute(f"DELETE FROM look_vector WHERE key IN ({unused('unit u WHERE u.key')})", [keys])
+    if db.total_changes > before:
+        drop_read_vectors(db)
 
 
 def sweep_all(db: sqlite3.Connection) -> None:
@@ -205,11 +190,12 @@ def sweep_all(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM text_vector WHERE key NOT IN (SELECT gist FROM unit_gist)")
     db.execute("DELETE FROM look_vector WHERE key NOT IN (SELECT key FROM unit)")
     db.execute("DELETE FROM host WHERE number NOT IN (SELECT DISTINCT host FROM sighting)")
+    drop_read_vectors(db)
 
 
-def _new_edition(db: sqlite3.Connection) -> None:
-    """Random, since a count would repeat itself in a store that was restored from a copy."""
-    set_setting(db, "edition", uuid.uuid4().hex)
+def drop_read_vectors(db: sqlite3.Connection) -> None:
+    """Tells every reader that some have gone."""
+    set_setting(db, "vector_edition", uuid.uuid4().hex)
 
 
 def _index_labels(db: sqlite3.Connection, number: int, run: Run) -> None:

@@ -27,8 +27,8 @@ from numpy.typing import NDArray
 from tantivy import Occur, Query
 
 from sitelore.models.text import terms as terms_of
-from sitelore.store.embedded.database import set_setting, setting
-from sitelore.store.embedded.rows import decode_unit
+from sitelore.store.embedded import codec
+from sitelore.store.embedded.database import last_assigned, set_setting, setting
 from sitelore.store.records import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
 
 _FIELDS = {"title": 1.0, "text": 1.0}
@@ -147,11 +147,6 @@ def stamps(db: sqlite3.Connection) -> list[str]:
 def new_stamp(db: sqlite3.Connection) -> None:
     """In each transaction that the index will follow."""
     set_setting(db, "word_stamps", " ".join([uuid.uuid4().hex, *stamps(db)][:_STAMPS_KEPT]))
-
-
-def last_assigned(db: sqlite3.Connection) -> int:
-    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'unit'").fetchone()
-    return int(row[0]) if row else 0
 
 
 def index_in_memory(db: sqlite3.Connection, after: int) -> Snapshot:
@@ -314,8 +309,7 @@ def _add_units(
         if removed:  # or they would take the places of their families' other members
             writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "number", list(removed)))
             indexed = 0 if after in removed else after
-        for number, body in db.execute("SELECT number, body FROM unit WHERE number > ?", (after,)):
-            unit = decode_unit(body)
+        for number, unit in codec.select(db, "number > ?", after):
             if unit.title or unit.text:
                 indexed = number
                 document = _document(number, unit.anchor or unit.family, unit.family)

@@ -52,6 +52,12 @@ class OpenSearchHaystack:
         settings = self._settings
         return settings.id, settings.sweeps, runs, frozenset(settings.sites.items()), self._where
 
+    def keep(self, name: str, value: bytes) -> None:
+        """A cluster cannot tell cheaply what has changed since, so it keeps nothing."""
+
+    def kept(self, name: str, kinds: Collection[str]) -> None:
+        return None
+
     def runs(self) -> Iterator[Run]:
         if self._only is not None:
             return (commit.run for commit in self._only)
