@@ -51,10 +51,10 @@ class Message(NamedTuple):
         return text
 
 
-def alerts(after: Sight, difference: Difference) -> list[Line]:
-    """The new prose in the page's alerts and status lines."""
-    said = {line for s in after.page.sections if s.zone is Zone.MESSAGE for line in s.lines}
-    return [line for line, _ in difference.now if _is_prose(line) and line in said]
+def alerts(page: Sight) -> set[Line]:
+    """The prose in its alerts and status lines."""
+    said = (line for s in page.page.sections if s.zone is Zone.MESSAGE for line in s.lines)
+    return set(filter(_is_prose, said))
 
 
 def remarks(before: Sight, after: Sight, difference: Difference) -> list[Line]:

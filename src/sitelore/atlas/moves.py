@@ -295,7 +295,8 @@ class Move:
 
     @cached_property
     def _alerts(self) -> list[Line]:
-        return alerts(self.after, self.difference)
+        said = alerts(self.after)  # most pages have none, and need not be compared
+        return [line for line, _ in self.difference.now if line in said] if said else []
 
     @property
     def is_confirmed(self) -> bool:

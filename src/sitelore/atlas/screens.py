@@ -109,7 +109,7 @@ def fingerprint_of(sections: Iterable[Section]) -> Fingerprint:
     names: dict[str, list[str]] = defaultdict(list)
     has_text = False
     for section in sections:
-        named = (pair for line in section.lines for pair in _names_on(line))
+        named = _names_in(section)
         if section.zone is Zone.FRAME:
             names["frame"] += (name for part, name in named if part != "headings")
         elif section.zone is Zone.CONTENT:
@@ -117,6 +117,11 @@ def fingerprint_of(sections: Iterable[Section]) -> Fingerprint:
             for part, name in named:
                 names[part].append(name)
     return Fingerprint.of(**names, has_text=has_text)
+
+
+@lru_cache(maxsize=2048)
+def _names_in(section: Section) -> list[tuple[str, str]]:
+    return [pair for line in section.lines for pair in _names_on(line)]
 
 
 def _names_on(line: Line) -> Iterator[tuple[str, str]]:

@@ -49,9 +49,8 @@ _HASHES = 64
 _CAPTIONS = ("label", "text")  # a click on one ticks its box
 _DIGIT = re.compile(r"\d")
 _FOCUSED = re.compile(
-    r"^[\t -]*+(?:\[\S+\] )?(?!RootWebArea)(?=.*(?:, focused|\[active\]))"
+    r"[\t -]*+(?:\[\S+\] )?(?!RootWebArea)(?=.*(?:, focused|\[active\]))"
     r"""(\w+) ?(?:'([^'\n]*)'|"([^"\n]*)")?""",
-    re.MULTILINE,
 )
 
 _MAX_GOAL = 4000
@@ -109,7 +108,7 @@ def _detours(
 
 def glimpse(sight: Sight, focus: Sequence[str]) -> Glimpse:
     nodes = [node for node in sight.page.elements.values() if node.role in _CONTROLS]
-    hashes = sorted(map(_hash, marks_of(sight.page)), reverse=True)
+    hashes = _least(chain.from_iterable(map(_section_hashes, sight.page.sections)))
     least = {each % _HASHES: each // _HASHES % 255 + 1 for each in hashes}
     return Glimpse(
         marks=bytes(least.get(place, 0) for place in range(_HASHES)),
@@ -118,6 +117,16 @@ def glimpse(sight: Sight, focus: Sequence[str]) -> Glimpse:
         query=_bits(re.findall(r"[?&](\w+)=", sight.url)),
         focus=_hash("".join(focus[-1:])),
     )
+
+
+@lru_cache(maxsize=1024)
+def _section_hashes(section: Section) -> list[int]:
+    return _least(map(_hash, _section_marks(section)))
+
+
+def _least(hashes: Iterable[int]) -> list[int]:
+    """The least of those with each remainder."""
+    return list({each % _HASHES: each for each in sorted(hashes, reverse=True)}.values())
 
 
 def _hash(text: str) -> int:
@@ -162,7 +171,11 @@ def marks_of(page: Page) -> dict[str, None]:
 
 def focus_marks(page: str) -> list[str]:
     """For the element that has the focus: its role, with more and more of its name."""
-    words = " ".join([("",), *_FOCUSED.findall(page)][-1]).casefold().split()[:_FOCUS_WORDS]
+    marked = (
+        line for line in reversed(page.split("\n")) if ", focused" in line or "[active]" in line
+    )
+    found = next(filter(None, map(_FOCUSED.match, marked)), None)
+    words = " ".join(found.groups("") if found else ()).casefold().split()[:_FOCUS_WORDS]
     return [" ".join(["focus:", *words[:length]]) for length in range(bool(words), len(words) + 1)]
 
 

@@ -6,19 +6,19 @@ import string
 import threading
 import zlib
 from array import array
-from collections.abc import Callable
 from functools import cache
 from itertools import chain
 from operator import mul
-from typing import TypeVar
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+from sitelore.cache import Recent
 
 # Scripts written without spaces: Thai, kana, Chinese characters and Hangul.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # Every ASCII byte but a letter or a digit ends a word.
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256))
-_REMEMBERED_WORDS = 200_000
+_REMEMBERED_CHARS = 10_000_000
 _LONGEST_WORD = 48  # bytes
 # A page does not say its language, so each word's letters choose its stemmer.
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
@@ -29,8 +29,6 @@ _TURKISH_ROOT = 5  # letters; its stemmer leaves many of the suffixes on
 
 _PATCH = 32
 _IMAGE_MARKERS = 2
-
-T = TypeVar("T")
 
 
 def terms(text: str) -> list[str]:
@@ -52,22 +50,17 @@ def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_WORD_BYTES).split()
 
 
-class _ByWord(dict[bytes, T]):
-    """A cache that is looked up with no call of Python's."""
-
-    def __init__(self, make: Callable[[tuple[str, ...]], T]) -> None:
-        self._make = make
-
-    def __missing__(self, word: bytes) -> T:
-        if len(self) >= _REMEMBERED_WORDS:
-            self.clear()
-        with _analysing:
-            found = self[word] = self._make(tuple(_stems(word.decode())))
-        return found
+def _analysed(word: bytes) -> tuple[str, ...]:
+    with _analysing:
+        return tuple(_stems(word.decode()))
 
 
-_terms_of_word = _ByWord(lambda stems: stems)
-_codes_of_word = _ByWord(lambda stems: array("I", map(code_of, stems)).tobytes())
+def _coded(word: bytes) -> bytes:
+    return array("I", map(code_of, _terms_of_word[word])).tobytes()
+
+
+_terms_of_word = Recent(_analysed, _REMEMBERED_CHARS)
+_codes_of_word = Recent(_coded, _REMEMBERED_CHARS)
 _analysing = threading.Lock()  # tantivy's analysers cannot be shared between threads
 
 

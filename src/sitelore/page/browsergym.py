@@ -4,12 +4,13 @@ One node a line, one tab a level: `[a12] textbox 'City' value='Oslo', required`.
 """
 
 import re
-from functools import lru_cache
+from typing import TypeAlias
 
+from sitelore.cache import Recent
 from sitelore.page.tree import MAX_DEPTH, Node, Tree, tidy
 
 STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
-_LINE = re.compile(r"^(\t*+) *+(?:\[([\w-]++)\] )?(.+)", re.MULTILINE)
+_LINE = re.compile(r"(\t*+) *+(?:\[([\w-]++)\] )?(.+)")
 _NODE = re.compile(rf"([A-Za-z][\w-]*+)(?: ({STRING}))?(?: value=({STRING}|[^,]*+))?(,.*)?")
 _PROPERTY = re.compile(rf", (\w++)(?:=({STRING}|[^,]*+))?")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|.)")
@@ -32,6 +33,8 @@ _TOGGLES = {
     "expanded": ("expanded", "collapsed"),
 }
 
+_Fields: TypeAlias = tuple[str, str, str, tuple[str, ...]]  # of a node, but for its children
+
 
 def recognises(text: str) -> bool:
     """Whether the text opens with a page node, or mostly with lines that are nodes."""
@@ -46,9 +49,8 @@ def parse(text: str) -> Tree:
     root = Node("generic")
     elements = {}
     path = [(-1, root.children)]
-    for tabs, element_id, rest in _LINE.findall(text):
-        node = Node(*(_read_node(rest) if len(rest) > 200 else _read_short_node(rest)))
-        depth = min(len(tabs), MAX_DEPTH)
+    for depth, element_id, fields in filter(None, map(_lines.__getitem__, text.split("\n"))):
+        node = Node(*fields)
         while path[-1][0] >= depth:
             path.pop()
         path[-1][1].append(node)
@@ -58,7 +60,14 @@ def parse(text: str) -> Tree:
     return Tree(root, elements)
 
 
-def _read_node(line: str) -> tuple[str, str, str, tuple[str, ...]]:
+def _read_line(line: str) -> tuple[int, str, _Fields] | None:
+    if not (match := _LINE.match(line)):
+        return None
+    tabs, element_id, rest = match.groups("")
+    return min(len(tabs), MAX_DEPTH), element_id, _nodes[rest]
+
+
+def _read_node(line: str) -> _Fields:
     match = _NODE.fullmatch(line.rstrip())
     if not match or not (match[2] or match[3] or match[1] == "generic"):
         return "text", tidy(line), "", ()
@@ -75,7 +84,8 @@ def _read_node(line: str) -> tuple[str, str, str, tuple[str, ...]]:
 
 
 # Most lines recur from page to page, and reading one is the main cost of an insert.
-_read_short_node = lru_cache(maxsize=65_536)(_read_node)
+_lines = Recent(_read_line, chars=8_000_000)
+_nodes = Recent(_read_node, chars=4_000_000)  # the same under another id
 
 
 def state_of(key: str, setting: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -55,16 +56,17 @@ def _relabelled(line: Line, unpaired: dict[str, list[int]]) -> list[int] | None:
 
 
 def _only_in(lines: Sequence[Line], others: Sequence[Line]) -> list[Line]:
-    remaining = Counter(text_of(line) for line in others)
+    remaining = Counter(map(text_of, others))
     found = []
     for line in lines:
-        if remaining[text_of(line)] > 0:
-            remaining[text_of(line)] -= 1
+        if remaining.get(text := text_of(line)):
+            remaining[text] -= 1
         else:
             found.append(line)
     return found
 
 
+@lru_cache(maxsize=1 << 14)
 def _identity(line: Line) -> str:
     """What a line is about, so that its old and new forms can be paired."""
     if line.label:

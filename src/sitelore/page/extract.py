@@ -5,6 +5,8 @@ cells stay.
 """
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 from sitelore.page.lines import Close, Control, Heading, Kind, Line, Open, Row, Spans
 from sitelore.page.pieces import (
@@ -42,10 +44,16 @@ _BULLETS = {"•", "◦", "▪", "■"}
 
 
 def render(root: Node) -> list[Line]:
-    return _without_echoes(to_lines(_within(root)))
+    return _without_echoes(map(_shared, to_lines(_within(root))))
 
 
-def _without_echoes(lines: list[Line]) -> list[Line]:
+@lru_cache(maxsize=1 << 15)
+def _shared(line: Line) -> Line:
+    """One object for equal lines, so that each later cache knows it without comparing its parts."""
+    return line
+
+
+def _without_echoes(lines: Iterable[Line]) -> list[Line]:
     """A heading is often also the name of the region before it, or of the group after it."""
     kept: list[Line] = []
     for line in lines:

@@ -29,7 +29,7 @@ class Zone(StrEnum):
     MESSAGE = "message"
 
 
-class Section(Struct, frozen=True, array_like=True, gc=False):
+class Section(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
     zone: Zone
     lines: tuple[Line, ...]
 
