@@ -6,7 +6,7 @@ every run that saw it and every filter.
 
 from collections.abc import Iterable
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Self, TypeVar, cast
 
@@ -34,11 +34,12 @@ _TOPIC_CHARS = 60
 
 class Fact(Struct, frozen=True, array_like=True, gc=False):
     @classmethod
+    @cache
     def kind(cls) -> str:
         return cls.__name__.lower()
 
 
-class Place(Struct, frozen=True, order=True, array_like=True, gc=False):
+class Place(Struct, frozen=True, order=True, array_like=True, cache_hash=True, gc=False):
     """The pages that share an address and a title, but for numbers. `SiteMap` makes screens."""
 
     path: str

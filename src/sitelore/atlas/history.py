@@ -1,8 +1,8 @@
 """What runs found of a screen over time, from the tallies of its layouts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sitelore.atlas.facts import Layout, Place, View
@@ -16,8 +16,7 @@ _LAYOUTS_WEIGHED = 5  # the commonest, as the usual view
 Layouts = list[tuple[Layout, Tally]]
 
 
-@dataclass(frozen=True, eq=False)
-class Showing:
+class Showing(Struct, frozen=True, eq=False):
     """One state of a screen, with the tally of whatever led to it."""
 
     view: View
@@ -25,8 +24,7 @@ class Showing:
     cause: str = ""  # the action that brought it about, where that is known
 
 
-@dataclass(frozen=True, eq=False)
-class History:
+class History(Struct, frozen=True, eq=False):
     """What runs found of one screen at one of its places."""
 
     visits: Tally

@@ -1,5 +1,7 @@
 """The `sitelore` command."""
 
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -10,6 +12,8 @@ import click
 from sitelore.cli.lazy import LazyGroup
 from sitelore.cli.output import warn
 from sitelore.errors import SiteloreError
+
+_OBJECTS_PER_COLLECTION = 50_000
 
 COMMANDS = {
     "demo": "add:demo",
@@ -64,6 +68,9 @@ def app(context: click.Context, /, **given: object) -> None:
 
 
 def main() -> None:
+    # Collections would be a fifth of a query, and find nothing: what is imported stays to the end.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log, handler = logging.getLogger("sitelore"), logging.StreamHandler()

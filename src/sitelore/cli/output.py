@@ -4,7 +4,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 from sitelore.methods.method import Progress
@@ -48,9 +49,12 @@ def embedding_progress() -> AbstractContextManager[Progress]:
 
 @contextmanager
 def progress_bar(doing: str, unit: str) -> Iterator[Progress]:
-    with _bar(doing, unit) as bar:
+    """Its clock starts with the first step, which may come long after."""
+    with ExitStack() as opened:
+        begun = cache(lambda: opened.enter_context(_bar(doing, unit)))
 
         def advance(done: int, left: int) -> None:
+            bar = begun()
             bar.total = bar.n + done + left
             bar.update(done)
 

@@ -15,7 +15,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 from sitelore.cache import Recent
 
 # Scripts written without spaces: Thai, kana, Chinese characters and Hangul.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # slow to compile
 # Every ASCII byte but a letter or a digit ends a word.
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256))
 _REMEMBERED_CHARS = 10_000_000
@@ -67,7 +67,7 @@ _analysing = threading.Lock()  # tantivy's analysers cannot be shared between th
 def _stems(text: str) -> list[str]:
     if text.isascii():
         return _analyser("english").analyze(text)
-    spaced = _UNSPACED.sub(lambda match: f" {match[0]} ", text.replace("İ", "i"))
+    spaced = re.sub(_UNSPACED, lambda match: f" {match[0]} ", text.replace("İ", "i"))
     return [stem for word in _analyser(None).analyze(spaced) for stem in _stem(word)]
 
 
@@ -128,8 +128,15 @@ WEIGHTS = {
 
 
 def text_tokens(text: str) -> int:
+    return _tokens[text]
+
+
+def _counted(text: str) -> int:
     classes = byte_classes(text)
     return math.ceil(sum(map(mul, map(classes.count, WEIGHTS), WEIGHTS.values())))
+
+
+_tokens = Recent(_counted, chars=1_000_000)  # a pack is counted as it is made, and as it leaves
 
 
 def byte_classes(text: str) -> bytes:

@@ -49,8 +49,7 @@ def build_items(
         if excess <= 0 or not chosen:
             return items
         while excess > 0 and chosen:
-            last = chosen.pop()
-            excess -= last.tokens - (last.replaces.tokens if last.replaces else 0)
+            excess -= chosen.pop().further_tokens
 
 
 def pack_tokens(items: Sequence[Item]) -> int:

@@ -27,6 +27,10 @@ class Piece:
     def tokens(self) -> int:
         return text_tokens("\n".join(self.lines)) + self.frame
 
+    @property
+    def further_tokens(self) -> int:
+        return self.tokens - (self.replaces.tokens if self.replaces else 0)
+
 
 def choose(pieces: Sequence[Piece], budget: int) -> list[Piece]:
     """In the order chosen, so that any prefix is a good choice for a smaller budget."""
@@ -74,11 +78,13 @@ class _Selection:
             piece = piece.replaces or piece.needs
 
     def cost(self, piece: Piece) -> int:
-        return sum(p.tokens - (p.replaces.tokens if p.replaces else 0) for p in self.chain(piece))
+        return sum(each.further_tokens for each in self.chain(piece))
 
     def merit(self, piece: Piece) -> float:
-        worth = sum(each.worth for each in self.chain(piece))
-        return float(worth / (max(self.cost(piece), 0) + _OVERHEAD) ** _SIZE_AVERSION)
+        worth, cost = 0.0, 0
+        for each in self.chain(piece):
+            worth, cost = worth + each.worth, cost + each.further_tokens
+        return float(worth / (max(cost, 0) + _OVERHEAD) ** _SIZE_AVERSION)
 
     def add(self, piece: Piece) -> list[Piece]:
         added = list(self.chain(piece))[::-1]

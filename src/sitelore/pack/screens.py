@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, groupby
+
+from msgspec import Struct
 
 from sitelore.atlas.facts import section_of
 from sitelore.atlas.history import Showing
@@ -36,8 +37,7 @@ _TITLE_CHARS = 60
 _PATH_CHARS = 44
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(Struct, frozen=True):
     ranked: RankedPassage
     lines: Sequence[str]
     is_whole: bool
@@ -168,7 +168,7 @@ def screen_item(screen: RankedScreen, shown: list[Shown]) -> Item:
         else:
             body += [*[""] * bool(body), _caption(screen, sections), *_in_order(sections)]
     best = max((each.ranked for each in shown), key=lambda ranked: ranked.chance)
-    words = frozenset().union(*(each.ranked.terms for each in shown))
+    words = best.scores.table.matches.terms([each.ranked.row for each in shown])
     return Item(
         kind="screen",
         text=_text(screen, citations[0], _extent(screen, shown), body),

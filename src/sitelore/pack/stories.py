@@ -1,7 +1,7 @@
 """Changes, pitfalls, workflows and joined paths as items."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache, partial
+from functools import cached_property, partial
 
 from sitelore.atlas.facts import Stretch, Workflow
 from sitelore.atlas.stories import step_lines, story_lines, stretch_lines
@@ -24,7 +24,7 @@ class WholeDraft:
 
     def __init__(self, make: Callable[[], Item], rank: float, worth: float, tokens: int) -> None:
         self.rank = rank
-        self._make = cache(make)
+        self._make = make
         self._piece = Piece([], worth)
         self._piece.tokens = tokens
 
@@ -33,7 +33,11 @@ class WholeDraft:
         yield self._piece
 
     def item(self, chosen: Collection[Piece]) -> Item | None:
-        return self._make() if self._piece in chosen else None
+        return self._item if self._piece in chosen else None
+
+    @cached_property
+    def _item(self) -> Item:
+        return self._make()
 
 
 def story_item(ranked: RankedStory) -> Item:

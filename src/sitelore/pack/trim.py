@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from sitelore.pack.markdown import count
 from sitelore.page.actions import clip
@@ -40,12 +41,13 @@ def whole(lines: Iterable[Line]) -> list[str]:
 
 def brief(lines: Sequence[Line], matcher: Matcher) -> list[str]:
     """Every control; of long tables, lists and prose, only the start and the matches."""
-    rows = [index for index, line in enumerate(lines) if line.kind is Kind.ROW]
+    rows = {index: text_of(line) for index, line in enumerate(lines) if line.kind is Kind.ROW}
     kept = set(range(len(lines)))
-    if len(rows) > _ROWS and sum(len(text_of(lines[index])) for index in rows) > _ROW_CHARS:
-        best = _best([text_of(lines[index]) for index in rows], matcher, _ROWS - 1)
-        kept -= set(rows) - {rows[index] for index in (0, *(best or [1]))}
-    return with_gaps([_shortened(line, matcher) for line in lines], kept, "row")
+    if len(rows) > _ROWS and sum(map(len, rows.values())) > _ROW_CHARS:
+        best, at = _best(list(rows.values()), matcher, _ROWS - 1), list(rows)
+        kept -= rows.keys() - {at[index] for index in (0, *(best or [1]))}
+    texts = [_shortened(line, matcher) if n in kept else "" for n, line in enumerate(lines)]
+    return with_gaps(texts, kept, "row")
 
 
 def excerpt(lines: Sequence[Line], matcher: Matcher, chars: int) -> list[str]:
@@ -67,6 +69,7 @@ def _unmistakable(text: str) -> str:
     return _FORGED.sub(r"\\", text) if "[…" in text or text.startswith(("-", "(")) else text
 
 
+@lru_cache(maxsize=1 << 14)
 def _written(line: Line) -> str:
     return text_of(line) if isinstance(line, _Remark) else _unmistakable(text_of(line))
 
@@ -132,9 +135,14 @@ def differences(original: Section, variant: Section, page: Iterable[Section]) ->
 
 def _lacking(vanished: list[Line], page: Iterable[Section]) -> list[str]:
     """Controls first. What has only moved is not lacking."""
-    present = {name for section in page for line in section.lines for name in _names_in(line)}
+    sections = list(map(_all_names_in, page))
     names = (name for line in sorted(vanished, key=_is_prose) for name in _names_in(line))
-    return [name for name in dict.fromkeys(names) if name not in present]
+    return [name for name in dict.fromkeys(names) if not any(name in each for each in sections)]
+
+
+@lru_cache(maxsize=1024)
+def _all_names_in(section: Section) -> frozenset[str]:
+    return frozenset(name for line in section.lines for name in _names_in(line))
 
 
 def _names_in(line: Line) -> list[str]:

@@ -1,6 +1,5 @@
 """What differs between two pages, line by line."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,7 +10,6 @@ from sitelore.page.address import without_numbers
 from sitelore.page.lines import Controls, Kind, Line
 from sitelore.page.text import opening, text_of
 
-_ASIDE = re.compile(r" [(\[]")
 _FEW = 100  # beyond so many lost lines, this is another page and no edit
 
 
@@ -43,7 +41,7 @@ def compare(before: Sequence[Line], after: Sequence[Line]) -> Difference:
 
 def bare_name(name: str) -> str:
     """A control's name without the count or the hint that follows it: Issues (7)."""
-    return _ASIDE.split(name, 1)[0]
+    return name.partition(" (")[0].partition(" [")[0]
 
 
 def _relabelled(line: Line, unpaired: dict[str, list[int]]) -> list[int] | None:

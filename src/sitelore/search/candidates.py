@@ -1,7 +1,6 @@
 """What was retrieved for one question. Ranking needs nothing else from the store."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -65,8 +64,7 @@ class Story(Struct, frozen=True, eq=False):
         return [seen.site for seen in (self.seen, *self.elsewhere)]
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(Struct, frozen=True):
     matcher: Matcher
     pages: Sequence[Page]
     passages: Sequence[Passage]  # page by page, those of the usual view first

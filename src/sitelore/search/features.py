@@ -6,11 +6,12 @@ docs/architecture.md says what each column means.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from sitelore.atlas.chart import App, Kind
@@ -32,8 +33,7 @@ _CONTROL_KINDS = (lines.Kind.CONTROLS, lines.Kind.HEADER, lines.Kind.OPEN)
 _PROSE_CHARS = 150
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     rows: Sequence[Passage | Story]
     columns: Mapping[str, Column]
     matches: Matches
@@ -121,8 +121,8 @@ def _makeup(part: Unit) -> _Makeup:
 
 
 def _of_passages(passages: Sequence[Passage], question: Question) -> Columns:
-    makeups = np.array([_makeup(each.unit) for each in passages]).reshape(-1, len(_Makeup._fields))
-    columns = dict(zip(_Makeup._fields, makeups.T, strict=True))
+    makeups = _column(chain.from_iterable(_makeup(each.unit) for each in passages))
+    columns = dict(zip(_Makeup._fields, makeups.reshape(-1, len(_Makeup._fields)).T, strict=True))
     of_apps = grouped(passages, lambda each: each.page.screen.app)
     chrome = {app: Chrome((p.page.screen.kind, p.unit) for p in ps) for app, ps in of_apps.items()}
     variant = _column(not each.is_usual for each in passages)

@@ -4,13 +4,13 @@ Hundreds of texts are weighed for a question, so they are taken as one array of 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
 from math import fsum
 from typing import TypeAlias
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from sitelore.models.text import code_of, term_codes, terms
@@ -28,8 +28,7 @@ _MIXER = 0x9E3779B1  # makes one code of two
 _SIEVE = 0xFFFF
 
 
-@dataclass(frozen=True)
-class Matches:
+class Matches(Struct, frozen=True):
     """One row for each text."""
 
     names: Sequence[str]  # the question's terms

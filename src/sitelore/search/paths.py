@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sitelore.atlas.facts import Arrival, Change, Place, from_unit
 from sitelore.atlas.history import supersedes
@@ -16,8 +17,7 @@ _FRONTIER = 8
 _SHORTCUTS = ("go back", "go forward", "tab ", "new tab")
 
 
-@dataclass(frozen=True)
-class Hop:
+class Hop(Struct, frozen=True):
     change: Change
     seen: Tally
 

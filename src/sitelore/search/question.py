@@ -6,11 +6,12 @@ All that is English stands in `_ENGLISH` or among the synonyms, and only sharpen
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from sitelore.models.text import terms
 from sitelore.models.vectors import Vector
@@ -39,8 +40,7 @@ def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Language:
+class _Language(Struct, frozen=True):
     function_words: frozenset[str]
     page_words: frozenset[str]  # they say what kind of thing is wanted, and seldom which
     about_the_reply: re.Pattern[str]
@@ -136,8 +136,7 @@ class Meaning(NamedTuple):
     setting: Vector | None = None
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     setting: str  # an opening that only says where the asker is
     core: str  # without framing or choices
     weights: dict[str, float]  # by term

@@ -5,9 +5,10 @@ Every step is one batch for the store, and is bounded by the budget and not by t
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from itertools import compress, filterfalse, islice
 from typing import Any, Self, TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sitelore.atlas.chart import App, Kind
@@ -70,8 +71,7 @@ Spot: TypeAlias = tuple[Screen, Place]
 Lead: TypeAlias = tuple[Unit, Showing]  # a hit, with the state in which it was last seen
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(Struct, frozen=True):
     """How much to retrieve. A larger budget can use more."""
 
     hits: int
@@ -219,13 +219,15 @@ def _effects(
 def _spread(sitemap: SiteMap, units: Iterable[Unit], screens: Screens, most: int) -> list[Unit]:
     """A busy screen has hundreds of variants. The likelier it is, the more of them are weighed."""
     rooms = {kind: most / (1 + rank / 2) for rank, kind in enumerate(screens)}
-    taken: dict[tuple[str, tuple[Kind, ...]], int] = defaultdict(int)
+    left: dict[tuple[str, tuple[Kind, ...]], float] = {}
     kept = []
     for unit in units:
         kinds = sitemap.kinds_at(unit.anchor)
-        room = _LEAST_OF_A_SCREEN + max([rooms.get(kind, 0) for kind in kinds], default=0)
-        taken[crowd := (unit.kind, kinds)] += 1
-        if not unit.anchor or taken[crowd] <= (room if unit.kind == Part.kind() else room / 2):
+        if (crowd := (unit.kind, kinds)) not in left:
+            room = _LEAST_OF_A_SCREEN + max([rooms.get(kind, 0) for kind in kinds], default=0)
+            left[crowd] = room if unit.kind == Part.kind() else room / 2
+        left[crowd] -= 1
+        if not unit.anchor or left[crowd] >= 0:
             kept.append(unit)
     return kept
 
@@ -364,12 +366,12 @@ def _wanted(
 
 def _keys(view: View, hits: set[int], most: int, with_frame: bool) -> list[int]:
     """The view's interface before its records, and its hits with their neighbours."""
-    others = {*view.frame, *view.records}
-    interface = [position for position in range(len(view.parts)) if position not in others]
-    at_hits = (position for position, key in enumerate(view.parts) if key in hits)
-    positions = {*interface[:most], *(at + step for at in at_hits for step in (-1, 0, 1))}
+    parts, others = view.parts, {*view.frame, *view.records}
+    positions = set(islice(filterfalse(others.__contains__, range(len(parts))), most))
+    for at in compress(range(len(parts)), map(hits.__contains__, parts)):
+        positions.update(range(max(at - 1, 0), min(at + 2, len(parts))))
     positions.update(view.frame[:_SECTIONS_IN_DEPTH] if with_frame else ())
-    return [key for position, key in enumerate(view.parts) if position in positions]
+    return [parts[position] for position in sorted(positions)]
 
 
 def _with_superseded(

@@ -42,16 +42,16 @@ class Scores:
 
     def explain(self, row: int) -> str:
         """The columns that set it apart most from the other rows."""
-        effects = [
-            (name, weight * float(self.table.columns[name][row] - self._means[name]))
-            for name, weight in self.weights.ranking.items()
-        ]
-        strongest = sorted(effects, key=lambda effect: -abs(effect[1]))[:_REASONS]
-        return ", ".join(f"{name} {effect:+.1f}" for name, effect in strongest)
+        names, effects = list(self.weights.ranking), self._effects[:, row]
+        strongest = np.argsort(-abs(effects), kind="stable")[:_REASONS].tolist()
+        return ", ".join(f"{names[column]} {effects[column]:+.1f}" for column in strongest)
 
     @cached_property
-    def _means(self) -> dict[str, float]:
-        return {name: float(column.mean()) for name, column in self.table.columns.items()}
+    def _effects(self) -> Column:
+        weights = self.weights.ranking
+        columns = np.array([self.table.columns[name] for name in weights], np.float64)
+        effects: Column = (columns.T - columns.mean(axis=1)) * list(weights.values())
+        return effects.T
 
 
 def fitted_weights(has_meaning: bool) -> Weights:

@@ -7,7 +7,6 @@ and the pages of one screen, on whichever of its application's sites, stand toge
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -59,8 +58,7 @@ class RankedStory(Ranked, eq=False):
     story: Story
 
 
-@dataclass(frozen=True, eq=False)
-class RankedScreen:
+class RankedScreen(Struct, frozen=True, eq=False):
     lead: Page  # the likeliest of its pages; the others are told as its variants
     chance: float
     passages: list[RankedPassage]  # those of the lead first; no text twice
@@ -68,8 +66,7 @@ class RankedScreen:
     also_on: list[str]  # the application's other sites, where they showed some of the same
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(Struct, frozen=True):
     """The likeliest first."""
 
     screens: list[RankedScreen]

@@ -4,7 +4,6 @@ People seldom use a site's own name. "Our discussion board" is known by its scre
 question with no such opening by the goals of its runs.
 """
 
-import heapq
 import math
 from collections.abc import Collection, Iterable, Mapping
 from statistics import fmean
@@ -40,13 +39,12 @@ def affinities(
     titles = {title for each in known.values() for title in each.titles}
     of_setting = _cosines(haystack, titles | goals, meaning.setting)
     of_core = _cosines(haystack, goals, meaning.core)
-    # A name that is half of what another application's page is called names that page: Acme Watch.
-    called = [
-        (pair, v) for pair in question.pairs for v in known.values() if v.has_in_a_title(pair)
-    ]
-    things = {term for pair, v in called for term in pair if term not in v.brand | v.hosts}
     scene = question.scene
-    asked = (scene - things) & {name for v in known.values() for name in v.brand | v.hosts}
+    names = scene & {name for v in known.values() for name in v.brand | v.hosts}
+    # A name that is half of what another application's page is called names that page: Acme Watch.
+    pairs = [pair for pair in question.pairs if not names.isdisjoint(pair)]
+    called = [(pair, v) for pair in pairs for v in known.values() if v.has_in_a_title(pair)]
+    asked = names - {term for pair, v in called for term in pair if term not in v.brand | v.hosts}
     totals = {term: sum(v.shares.get(term, 0) for v in known.values()) or 1 for term in scene}
     return {
         app: Affinity(
@@ -77,4 +75,4 @@ def _cosines(haystack: Haystack, gists: Collection[str], to: Vector | None) -> d
 
 
 def _nearest(gists: Iterable[str], cosines: Mapping[str, float]) -> float:
-    return fmean(heapq.nlargest(_NEAREST, (cosines[g] for g in gists if g in cosines)) or [0])
+    return fmean(sorted(filter(None, map(cosines.get, gists)))[-_NEAREST:] or [0])

@@ -46,7 +46,7 @@ def key_of(*parts: str | int | bytes) -> int:
     return int.from_bytes(digest.digest()) >> 1
 
 
-class Unit(Struct, frozen=True, array_like=True, gc=False):
+class Unit(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
     """Something learnt, stored once however often it was seen."""
 
     key: int

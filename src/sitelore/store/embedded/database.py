@@ -296,7 +296,6 @@ class Database:
             leftover.unlink()
         db = sqlite3.connect(partial, isolation_level=None)
         try:
-            db.execute("PRAGMA page_size = 8192")  # units of some kilobytes leave less room unused
             db.execute("PRAGMA auto_vacuum = FULL")
             db.execute("BEGIN")
             migrate(db)

@@ -3,12 +3,14 @@
 import sqlite3
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from sitelore.cache import Recent
 from sitelore.filters import Filter
 from sitelore.models.vectors import Vector
 from sitelore.store.embedded import codec, editions, word_index
@@ -44,7 +46,7 @@ from sitelore.store.records import (
 
 T = TypeVar("T")
 
-_gist_key = lru_cache(maxsize=1 << 14)(key_of)  # each question weighs the same screens again
+_gist_keys: Recent[str, int] = Recent(key_of, chars=8_000_000)  # questions weigh the same screens
 
 
 class EmbeddedHaystack:
@@ -55,6 +57,7 @@ class EmbeddedHaystack:
         self._db = db
         self._where = where
         self._selection = Selection(db, where)
+        self._rarity: dict[str, float] = {}
 
     def turn(self) -> AbstractContextManager[object]:
         return self._parts.turns
@@ -69,7 +72,7 @@ class EmbeddedHaystack:
         if not (kept := self._parts.kept(self._db, name, self._where)):
             return None
         edition, value = kept
-        seen = as_list(filter(self._selection.has_unit, seen_since(self._db, edition.last_run)))
+        seen = as_list(self._selection.passing(seen_since(self._db, edition.last_run)))
         since = codec.select(
             self._db, f"number {IN_LIST} AND +kind {IN_LIST}", seen, as_list(kinds)
         )
@@ -91,8 +94,8 @@ class EmbeddedHaystack:
         return self._parts.screenshots.path(name) if name else None
 
     def units(self, keys: Collection[int]) -> dict[int, Unit]:
-        numbers = sorted(self._shelf.numbers_of(self._db, keys))
-        return {unit.key: unit for unit in self._load(numbers).values()}
+        numbers = self._selection.passing(sorted(self._shelf.numbers_of(self._db, keys)))
+        return {unit.key: unit for unit in map(self._shelf.by_number.__getitem__, numbers)}
 
     def anchored(self, kind: str, anchors: Collection[int], limit: int) -> list[Unit]:
         sql = "SELECT number FROM unit WHERE anchor = ? AND kind = ? ORDER BY 1 DESC"
@@ -119,7 +122,9 @@ class EmbeddedHaystack:
         return self._selection.witnesses(keys)
 
     def rarity(self, terms: Collection[str]) -> dict[str, float]:
-        return self._with_words(lambda snapshots: word_index.rarity(snapshots, terms))
+        if unread := [term for term in terms if term not in self._rarity]:
+            self._rarity |= self._with_words(lambda found: word_index.rarity(found, unread))
+        return {term: self._rarity[term] for term in terms}
 
     def match_words(
         self, weights: Mapping[str, float], limit: int, kinds: Collection[str]
@@ -151,9 +156,9 @@ class EmbeddedHaystack:
         return [(units[key], cosine) for key, cosine in nearest if key in units]
 
     def similarities(self, gists: Collection[str], vector: Vector) -> dict[str, float]:
-        by_key = {_gist_key(gist): gist for gist in gists}
+        by_key = dict(zip(map(_gist_keys.__getitem__, gists), gists, strict=True))
         scores = self._parts.meanings.score(self._db, by_key, vector)
-        return {by_key[key]: cosine for key, cosine in scores.items()}
+        return dict(zip(map(by_key.__getitem__, scores), scores.values(), strict=True))
 
     def vectors(self, gists: Collection[str]) -> dict[str, bytes]:
         by_key = {key_of(gist): gist for gist in gists}
@@ -217,13 +222,8 @@ class EmbeddedHaystack:
 
     def _first(self, limit: int, sql: str, *parameters: object) -> list[int]:
         """The first unit numbers of a query that pass the filter."""
-        numbers = []
-        for (number,) in self._db.execute(sql, parameters):
-            if self._selection.has_unit(number):
-                numbers.append(number)
-                if len(numbers) == limit:
-                    break
-        return numbers
+        numbers = chain.from_iterable(self._db.execute(sql, parameters))
+        return list(islice(self._selection.passing(numbers), limit))
 
     @cached_property
     def _edition(self) -> editions.Edition:
@@ -234,9 +234,7 @@ class EmbeddedHaystack:
         return self._parts.shelf(self._db, self._edition)
 
     def _load(self, numbers: Collection[int]) -> dict[int, Unit]:
-        if not self._selection.is_everything:
-            numbers = list(filter(self._selection.has_unit, numbers))
-        return self._shelf.numbered(self._db, numbers)
+        return self._shelf.numbered(self._db, list(self._selection.passing(numbers)))
 
     def _ranked(self, scores: dict[int, float]) -> list[tuple[Unit, float]]:
         hits = [(unit, scores[number]) for number, unit in self._load(scores).items()]

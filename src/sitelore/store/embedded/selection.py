@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -99,10 +99,12 @@ class Selection:
         return mask
 
     def has_run(self, number: int) -> bool:
-        return self.is_everything or number in self._passing
+        return self.is_everything or number in self._run_set
 
-    def has_unit(self, number: int) -> bool:
-        return self.units is None or bool(self.units[min(number, len(self.units) - 1)])
+    def passing(self, units: Iterable[int]) -> Iterable[int]:
+        """Of these unit numbers."""
+        mask = self.units
+        return units if mask is None else (n for n in units if n < len(mask) and mask[n])
 
     def may_have_vectors(self, keys: NDArray[np.int64]) -> NDArray[np.bool_] | None:
         """A mask over the keys that is never wrongly False; None where all pass."""
@@ -140,7 +142,7 @@ class Selection:
         return dict(found)
 
     @cached_property
-    def _passing(self) -> set[int]:
+    def _run_set(self) -> set[int]:
         return set(self.runs)
 
     @cached_property

@@ -38,15 +38,15 @@ class Shelf:
 
     def numbered(self, db: sqlite3.Connection, numbers: Collection[int]) -> dict[int, Unit]:
         known = self.by_number
-        self._read(db, "number", [number for number in numbers if number not in known])
+        self._read(db, "number", set(numbers).difference(known))
         return {number: known[number] for number in numbers if number in known}
 
     def numbers_of(self, db: sqlite3.Connection, keys: Collection[int]) -> list[int]:
         known = self.numbers
-        self._read(db, "key", [key for key in keys if key not in known])
-        return [known[key] for key in keys if key in known]
+        self._read(db, "key", set(keys).difference(known))
+        return list(filter(None, map(known.get, keys)))
 
-    def _read(self, db: sqlite3.Connection, field: str, values: list[int]) -> None:
+    def _read(self, db: sqlite3.Connection, field: str, values: Collection[int]) -> None:
         if values:
             for number, unit in codec.select(db, f"{field} {IN_LIST}", as_list(values)):
                 self.by_number[number] = unit

@@ -71,11 +71,11 @@ class VectorIndex:
             if len(self._vectors) > _REMEMBERED:
                 self._vectors = {}
             known = self._vectors
-        if unread := [key for key in keys if key not in known]:
+        if unread := set(keys).difference(known):
             sql = f"SELECT key, vector FROM {self._table} WHERE key {IN_LIST}"
             known.update(db.execute(sql, (as_list(unread),)).fetchall())
-            keys = [key for key in keys if key in known]
-        return dict(zip(keys, cosines([known[key] for key in keys], query), strict=True))
+            keys = list(filter(known.__contains__, keys))
+        return dict(zip(keys, cosines(list(map(known.__getitem__, keys)), query), strict=True))
 
     def catch_up(self, db: sqlite3.Connection) -> _Signs:
         """Reads only the rows that are new, unless some were removed."""

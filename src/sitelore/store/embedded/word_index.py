@@ -18,11 +18,12 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import tantivy
+from msgspec import Struct
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
@@ -57,8 +58,7 @@ def _schema() -> tantivy.Schema:
 _SCHEMA = _schema()
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     """A searchable view of the units up to a number."""
 
     searcher: tantivy.Searcher
@@ -189,10 +189,7 @@ def search(
     round.
     """
     searcher = snapshot.searcher
-    clauses = [(Occur.Must, _any_of(weights))]
-    # A clause that shuts nothing out would only slow the search.
-    if any(kind not in kinds for kind, _ in searcher.terms_with_prefix("kind", "")):
-        clauses.append((Occur.Must, _one_of("kind", list(kinds))))
+    clauses = [(Occur.Must, _any_of(weights)), *_of_kinds(searcher, kinds)]
     depth = 3 * limit
     if allowed is not None:
         members = np.flatnonzero(allowed)
@@ -216,7 +213,7 @@ def search(
         addresses = [address for _, address in hits]
         columns = (_values(searcher, name, addresses) for name in ("number", "family", "anchor"))
         # Variants tie. The last learnt wins, however the index happens to be cut into segments.
-        rounded = (round(score, 3) for score, _ in hits)
+        rounded = [round(score, 3) for score, _ in hits]
         for score, number, family, anchor in sorted(zip(rounded, *columns, strict=True))[::-1]:
             if families[family] >= HITS_PER_FAMILY or anchors[anchor] >= HITS_PER_ANCHOR:
                 continue
@@ -277,12 +274,21 @@ def _any_of(weights: Mapping[str, float]) -> Query:
     )
 
 
-def _one_of(field: str, values: list[int] | list[str]) -> Query:
+def _of_kinds(searcher: tantivy.Searcher, kinds: Collection[str]) -> list[tuple[Occur, Query]]:
+    """By single terms, which a search can skip along. It would read all of a set's first."""
+    held = [kind for kind, _ in searcher.terms_with_prefix("kind", "")]
+    terms = {kind: Query.term_query(_SCHEMA, "kind", kind, "basic") for kind in (*held, *kinds)}
+    if len(kinds) == 1:
+        return [(Occur.Must, Query.const_score_query(terms[kind], 0.0)) for kind in kinds]
+    return [(Occur.MustNot, terms[kind]) for kind in held if kind not in kinds]
+
+
+def _one_of(field: str, values: list[int]) -> Query:
     return Query.const_score_query(Query.term_set_query(_SCHEMA, field, values), 0.0)
 
 
 def _values(searcher: tantivy.Searcher, field: str, at: list[tantivy.DocAddress]) -> list[int]:
-    return [int(value or 0) for value in searcher.fast_field_values(field, at)]
+    return cast(list[int], searcher.fast_field_values(field, at))  # every entry has each
 
 
 def _open(folder: Path) -> tantivy.Index:
@@ -327,6 +333,7 @@ def _add_units(
 def _document(number: int, anchor: int, family: int) -> tantivy.Document:
     document = tantivy.Document()
     document.add_integer("number", number)
-    document.add_integer("anchor", anchor)
-    document.add_integer("family", family)
+    # These only spread the hits, for which half of a key will do. Whole, they are a tenth of all.
+    document.add_integer("anchor", anchor >> 32)
+    document.add_integer("family", family >> 32)
     return document
