@@ -20,7 +20,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -143,10 +142,9 @@ def write_runs(corpus: Corpus, scale: int, path: Path) -> None:
 
 
 def new_runs(corpus: Corpus) -> list[dict[str, Any]]:
-    runs = (source.trajectory for source in corpus.sources())
-    return list(
-        Grower(islice((r for r in runs if 3 < len(r.states) < 20), _AFTER_INSERT)).copy(600)
-    )
+    """Copies of some runs from all over the corpus, so that its largest sites are among them."""
+    runs = [run for run in corpus.trajectories.values() if 3 < len(run.states) < 20]
+    return list(Grower(runs[:: len(runs) // _AFTER_INSERT][:_AFTER_INSERT]).copy(600))
 
 
 def measure(corpus: Corpus, scale: int) -> dict[str, float]:

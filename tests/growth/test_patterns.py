@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import sitelore
@@ -42,6 +43,8 @@ def deep_stack():
 def patterns_in(value):
     if isinstance(value, re.Pattern):
         return [value]
+    if isinstance(value, msgspec.Struct):
+        return patterns_in(msgspec.structs.astuple(value))
     if isinstance(value, dict | tuple | list):
         members = value.values() if isinstance(value, dict) else value
         return [pattern for member in members for pattern in patterns_in(member)]

@@ -6,7 +6,7 @@ of them, and depends on the filter, so it is worked out as it is needed (`chart.
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -64,6 +64,7 @@ class SiteMap:
         self._of_site = dict(grouped(self._screens.values(), lambda screen: screen.site))
         self.sites = tuple(sorted(self._of_site))
         self._kinds: dict[int, tuple[Kind, ...]] = {}
+        self._sites: dict[Place, dict[str, list[Screen]]] = {}
         self._spots: dict[tuple[str, Place], Spot] = {}
         self._sorters: dict[App, Sorter] = {}
         self._fingerprints: dict[View, Fingerprint] = {}
@@ -79,13 +80,20 @@ class SiteMap:
 
     def screens_at(self, site: str, place: Place) -> list[Screen]:
         """Listed or not; several where the place shows unrelated forms, the commonest first."""
-        screens = [screen for screen in self._at.get(place.key, ()) if screen.site == site]
-        if len(screens) > 1:
-            screens.sort(key=lambda s: -sum(seen.runs for _, seen in self._layouts(s, place)))
-        return screens
+        return self.sites_at(place).get(site, [])
 
-    def sites_at(self, place: Place) -> list[str]:
-        return sorted({screen.site for screen in self._at.get(place.key, ())})
+    def sites_at(self, place: Place) -> Mapping[str, list[Screen]]:
+        """In order, each with its `screens_at` the place."""
+
+        def rarity(screen: Screen) -> int:
+            return -sum(seen.runs for _, seen in self._layouts(screen, place))
+
+        if place not in self._sites and place.key in self._at:
+            self._sites[place] = {
+                site: sorted(screens, key=rarity) if screens[1:] else screens
+                for site, screens in sorted(grouped(self._at[place.key], lambda s: s.site).items())
+            }
+        return self._sites.get(place, {})
 
     def kinds_at(self, place_key: int) -> tuple[Kind, ...]:
         """On any site."""

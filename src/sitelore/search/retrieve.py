@@ -5,7 +5,7 @@ Every step is one batch for the store, and is bounded by the budget and not by t
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress, filterfalse, islice
+from itertools import chain, compress, filterfalse, islice
 from typing import Any, Self, TypeAlias
 
 from msgspec import Struct
@@ -302,7 +302,7 @@ def _pages(
     led = grouped(leads, lambda spot: spot[1])
     spots: list[Spot] = []
     for place in places:
-        screens = (s for site in sitemap.sites_at(place) for s in sitemap.screens_at(site, place))
+        screens = chain.from_iterable(sitemap.sites_at(place).values())
         of_apps = grouped(screens, lambda screen: screen.app).values()
         spots += led.get(place) or [(max(s, key=lambda s: s.visits.runs), place) for s in of_apps]
     histories = sitemap.histories(haystack, list(dict.fromkeys([*spots, *leads])))

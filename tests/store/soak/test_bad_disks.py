@@ -10,7 +10,7 @@ from tests.commands import process, sitelore
 from tests.runs import write_lines
 from tests.store.soak.ledger import audit, made_up
 
-pytestmark = pytest.mark.soak
+pytestmark = [pytest.mark.soak, pytest.mark.usefixtures("as_if_large")]
 
 QUESTION = "How do I save a new order?"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from sitelore.atlas import facts
 from sitelore.atlas.facts import Arrival, Change, Pitfall, Place
@@ -58,7 +58,7 @@ def look_at(haystack: Haystack, request: Request, place: Place, site: str) -> li
     hits = Hits(best, {unit.key: 1.0 for unit in best})
     reach = Reach.for_budget(request.budget)
     found = retrieve(haystack, question, question.meaning(request.embed), reach, hits=hits)
-    on_site = replace(
+    on_site = structs.replace(
         found,
         passages=[each for each in found.passages if each.page.screen.site == site],
         stories=[story for story in found.stories if story.seen.site == site],

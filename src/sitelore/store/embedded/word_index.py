@@ -35,6 +35,7 @@ from sitelore.store.records import HITS_PER_ANCHOR, HITS_PER_FAMILY, rarity_of
 _FIELDS = {"title": 1.0, "text": 1.0}
 _ROUNDS = 4
 _NARROW = 5000  # a filter with fewer units goes into the query; a wider one sifts its hits
+_GROUPS = 2**32 - 5  # anchors and families only spread the hits, and half of a key will do for that
 _WRITER_BYTES = 64_000_000
 _CURRENT = "current"
 _STAMP = "stamp"
@@ -333,7 +334,6 @@ def _add_units(
 def _document(number: int, anchor: int, family: int) -> tantivy.Document:
     document = tantivy.Document()
     document.add_integer("number", number)
-    # These only spread the hits, for which half of a key will do. Whole, they are a tenth of all.
-    document.add_integer("anchor", anchor >> 32)
-    document.add_integer("family", family >> 32)
+    document.add_integer("anchor", anchor % _GROUPS)
+    document.add_integer("family", family % _GROUPS)
     return document
