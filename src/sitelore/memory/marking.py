@@ -16,14 +16,7 @@ from sitelore.errors import InvalidInput, NotFound
 from sitelore.evidence import LESSON_KINDS, Citation, LessonKind, Mark
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.formats.sources import Problem, Source
-from sitelore.memory.marks import (
-    Ban,
-    Coverage,
-    Sign,
-    lines_of,
-    notes_and_bans,
-    signs_of,
-)
+from sitelore.memory.marks import Ban, Coverage, Sign, lines_of, notes_and_bans, signs_of
 from sitelore.memory.service import not_found
 from sitelore.pack.notes import MAX_NOTE_CHARS
 from sitelore.page.actions import clip

@@ -12,15 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import structs
 
-from sitelore.atlas.facts import (
-    Change,
-    Fingerprint,
-    Pitfall,
-    Place,
-    View,
-    Workflow,
-    from_unit,
-)
+from sitelore.atlas.facts import Change, Fingerprint, Pitfall, Place, View, Workflow, from_unit
 from sitelore.atlas.history import total
 from sitelore.atlas.pitfalls import trap_of
 from sitelore.atlas.samples import grouped, parts_of

@@ -5,17 +5,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from sitelore.page.lines import (
-    Control,
-    Controls,
-    Field,
-    Heading,
-    Line,
-    Open,
-    Row,
-    Spans,
-    Text,
-)
+from sitelore.page.lines import Control, Controls, Field, Heading, Line, Open, Row, Spans, Text
 from sitelore.page.tree import OVERLAY_ROLES
 
 SEPARATOR = " | "

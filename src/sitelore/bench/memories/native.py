@@ -26,10 +26,7 @@ from sitelore.filters import EVERYTHING, Filter
 from sitelore.formats.sources import Source
 from sitelore.memory.engine import Engine, answer
 from sitelore.memory.ingest import AddReport, workers_for
-from sitelore.methods.method import (
-    Method,
-    Progress,
-)
+from sitelore.methods.method import Method, Progress
 from sitelore.methods.paper.method import PaperMethod
 from sitelore.models.settings import DEFAULT_EMBEDDER, ENDPOINT_PREFIX, NO_EMBEDDER, public_url
 from sitelore.models.text import text_tokens

@@ -14,15 +14,7 @@ from sitelore.bench.dataset import split_source
 from sitelore.errors import InvalidInput
 from sitelore.evidence import Citation, Item, Usage
 from sitelore.filters import Filter
-from sitelore.methods.method import (
-    Built,
-    Found,
-    NoOptions,
-    Progress,
-    Request,
-    Settings,
-    unwatched,
-)
+from sitelore.methods.method import Built, Found, NoOptions, Progress, Request, Settings, unwatched
 from sitelore.methods.paper.coding import Codex
 from sitelore.methods.paper.coding.output import ANSWER, AgentOptions
 from sitelore.methods.paper.coding.trace import Attempt

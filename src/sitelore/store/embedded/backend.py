@@ -247,9 +247,7 @@ class EmbeddedBackend:
                 # A gist that no longer waits was embedded by another process, or forgotten.
                 if db.execute("DELETE FROM waiting_gist WHERE gist = ?", (key,)).rowcount:
                     db.execute("INSERT INTO text_vector (key, vector) VALUES (?, ?)", (key, vector))
-        with self._database.reading() as db:
-            if not scalar(db, "SELECT 1 FROM waiting_gist"):
-                self._parts.meanings.catch_up(db)  # or the first question would wait for it
+        self._keep_signs()
 
     def check(self) -> list[str]:
         faults = find_faults(self._parts)
@@ -334,6 +332,13 @@ class EmbeddedBackend:
         with self._database.writing() as db:
             set_setting(db, "needs_scrub", False)
             set_setting(db, "has_remains", False)
+        self._keep_signs()
+
+    def _keep_signs(self) -> None:
+        """Once no vector waits, or the next question would have to work them out."""
+        with self._database.reading() as db:
+            if not scalar(db, "SELECT 1 FROM waiting_gist"):
+                self._parts.meanings.catch_up(db)
 
     def _remove_unused_screenshots(self, db: sqlite3.Connection) -> None:
         if not self._stand_in:  # whose screenshots are the original's

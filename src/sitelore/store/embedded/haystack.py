@@ -14,35 +14,13 @@ from sitelore.cache import Recent
 from sitelore.filters import Filter
 from sitelore.models.vectors import Vector
 from sitelore.store.embedded import codec, editions, word_index
-from sitelore.store.embedded.database import (
-    IN_LIST,
-    as_list,
-    column,
-    scalar,
-    setting,
-)
+from sitelore.store.embedded.database import IN_LIST, as_list, column, scalar, setting
 from sitelore.store.embedded.parts import Parts
-from sitelore.store.embedded.rows import (
-    decode_note,
-    decode_run,
-    seen_since,
-)
+from sitelore.store.embedded.rows import decode_note, decode_run, seen_since
 from sitelore.store.embedded.selection import Selection
 from sitelore.store.embedded.shelf import Shelf
-from sitelore.store.embedded.word_index import (
-    IndexDamaged,
-    Snapshot,
-    damage_reported,
-)
-from sitelore.store.records import (
-    UNITS_PER_GIST,
-    Note,
-    Run,
-    Tally,
-    Unit,
-    Witness,
-    key_of,
-)
+from sitelore.store.embedded.word_index import IndexDamaged, Snapshot, damage_reported
+from sitelore.store.records import UNITS_PER_GIST, Note, Run, Tally, Unit, Witness, key_of
 
 T = TypeVar("T")
 

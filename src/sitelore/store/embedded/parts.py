@@ -6,18 +6,11 @@ from pathlib import Path
 
 from sitelore.filters import Filter
 from sitelore.store.embedded import editions, word_index
-from sitelore.store.embedded.database import (
-    Database,
-    last_assigned,
-)
+from sitelore.store.embedded.database import Database, last_assigned
 from sitelore.store.embedded.editions import Edition
 from sitelore.store.embedded.shelf import Shelf
 from sitelore.store.embedded.vector_index import VectorIndex
-from sitelore.store.embedded.word_index import (
-    Snapshot,
-    WordIndex,
-    index_in_memory,
-)
+from sitelore.store.embedded.word_index import Snapshot, WordIndex, index_in_memory
 from sitelore.store.screenshots import ScreenshotFolder
 
 # SQLite hands Python's lock over at every row, so many threads at once do less than a few in turn.

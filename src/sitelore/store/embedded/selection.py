@@ -10,23 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
-from sitelore.store.embedded.database import (
-    IN_LIST,
-    as_list,
-    column,
-)
-from sitelore.store.embedded.rows import (
-    GIST_MASK,
-    numbers_in,
-)
-from sitelore.store.records import (
-    MOMENT_BITS,
-    Tally,
-    Witness,
-    joined,
-    milliseconds,
-    site_name,
-)
+from sitelore.store.embedded.database import IN_LIST, as_list, column
+from sitelore.store.embedded.rows import GIST_MASK, numbers_in
+from sitelore.store.records import MOMENT_BITS, Tally, Witness, joined, milliseconds, site_name
 
 # CROSS JOIN fixes the order of the joins, and + keeps the planner from probing once for each run.
 _TALLIES = """

@@ -12,12 +12,7 @@ import msgspec
 
 from sitelore.errors import InvalidInput
 from sitelore.methods.paper.coding.agents import Agent, run
-from sitelore.methods.paper.coding.output import (
-    AgentOptions,
-    Output,
-    Unusable,
-    sort_spans,
-)
+from sitelore.methods.paper.coding.output import AgentOptions, Output, Unusable, sort_spans
 from sitelore.methods.paper.coding.trace import Attempt, last_words, read_activity
 from sitelore.methods.paper.coding.workspace import Assignment, writing
 from sitelore.store.records import Run
