@@ -20,6 +20,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ WORK = Path("build/speed")
 
 _WARM_UP = "Which fields does the settings form have?"
 _AFTER_INSERT = 15
-_WHOLE_PROCESS = 9
+_WHOLE_PROCESS = 15
+_PEER = "peer.db"
 _SHARED_PREFIX = 60  # characters by which a copy's gist is traced to its original
 _NOISE = 0.025  # for each dimension, which leaves a cosine of about 0.9 with the original
 
@@ -122,14 +124,10 @@ def time_in_use(store: Path, questions: list[str], runs: list[dict[str, Any]]) -
     }
 
 
-def time_peer(trajectories: Path, questions: list[str]) -> dict[str, float]:
-    database = trajectories.with_name("peer.db")
-    build = seconds(peer.build, trajectories, database)
+def time_peer(database: Path, questions: list[str]) -> list[float]:
     with closing(sqlite3.connect(database)) as db:
         peer.search(db, _WARM_UP)
-        searches = [seconds(peer.search, db, question) for question in questions]
-    database.unlink()
-    return {"peer build, s": round(build, 1), "peer search, median ms": median_ms(searches)}
+        return [seconds(peer.search, db, question) for question in questions]
 
 
 def write_runs(corpus: Corpus, scale: int, path: Path) -> None:
@@ -147,19 +145,24 @@ def new_runs(corpus: Corpus) -> list[dict[str, Any]]:
     return list(Grower(runs[:: len(runs) // _AFTER_INSERT][:_AFTER_INSERT]).copy(600))
 
 
-def measure(corpus: Corpus, scale: int) -> dict[str, float]:
-    folder = WORK / f"times-{scale}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    trajectories, store = folder / "trajectories.jsonl", folder / "store"
-    questions = [question["question"] for question in corpus.questions]
-    write_runs(corpus, scale, trajectories)
+def store_at(scale: int) -> Path:
+    return WORK / f"times-{scale}" / "store"
+
+
+def build(corpus: Corpus, scale: int) -> dict[str, float]:
+    store = store_at(scale)
+    shutil.rmtree(store.parent, ignore_errors=True)
+    store.parent.mkdir(parents=True)
+    write_runs(corpus, scale, trajectories := store.with_name("trajectories.jsonl"))
     raw = trajectories.stat().st_size
     figures: dict[str, float] = {"file, MB": raw // 10**6}
     add = ("add", trajectories, "--store", store, "--no-screenshots")
     if scale == 1:
-        figures |= time_peer(trajectories, questions)
+        before = seconds(peer.build, trajectories, store.with_name(_PEER))
         took, memory = run_command(*add)
+        store.with_name(_PEER).unlink()
+        after = seconds(peer.build, trajectories, store.with_name(_PEER))
+        figures["peer build, s"] = round((before + after) / 2, 1)
         figures["add until fully searchable, s"] = round(took, 1)
     else:
         took, memory = run_command(*add, "--embedder", "none")
@@ -172,10 +175,26 @@ def measure(corpus: Corpus, scale: int) -> dict[str, float]:
     figures["adding, peak MB"] = memory
     figures["store, MB"] = stats["bytes"] // 10**6
     figures["store, % of the file"] = round(100 * stats["bytes"] / raw, 1)
-    whole = [run_command("query", q, "--store", store)[0] for q in questions[:_WHOLE_PROCESS]]
-    figures["sitelore query in a new process, median ms"] = median_ms(whole)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return figures | pool.apply(time_in_use, (store, questions, new_runs(corpus)))
+    return figures
+
+
+def use(corpus: Corpus, scales: list[int]) -> dict[int, dict[str, float]]:
+    """What is compared takes turns, so that a drift in the machine's speed falls on both."""
+    questions = [question["question"] for question in corpus.questions]
+    whole: dict[int, list[float]] = {scale: [] for scale in scales}
+    for question, scale in product(questions[:_WHOLE_PROCESS], scales):
+        whole[scale].append(run_command("query", question, "--store", store_at(scale))[0])
+    figures: dict[int, dict[str, float]] = {}
+    for scale in scales:
+        store, peers = store_at(scale), questions if scale == 1 else []
+        searches = time_peer(store.with_name(_PEER), peers) if peers else []
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            figures[scale] = pool.apply(time_in_use, (store, questions, new_runs(corpus)))
+        figures[scale]["sitelore query in a new process, median ms"] = median_ms(whole[scale])
+        if peers:
+            searches += time_peer(store.with_name(_PEER), peers)
+            figures[scale]["peer search, median ms"] = median_ms(searches)
+    return figures
 
 
 def main() -> None:
@@ -185,9 +204,10 @@ def main() -> None:
     arguments = parser.parse_args()
     compileall.compile_dir(Path(sitelore.__file__).parent, quiet=1)  # as an install would
     load_embedder(DEFAULT_EMBEDDER)  # so that no download is timed
-    for scale in arguments.scales:
-        figures = measure(Corpus(arguments.corpus), scale)
-        print(json.dumps({"scale": scale} | figures, indent=2), flush=True)
+    corpus = Corpus(arguments.corpus)
+    built = {scale: build(corpus, scale) for scale in arguments.scales}
+    for scale, figures in use(corpus, arguments.scales).items():
+        print(json.dumps({"scale": scale} | built[scale] | figures, indent=2))
 
 
 if __name__ == "__main__":

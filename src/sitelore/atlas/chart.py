@@ -24,9 +24,8 @@ from sitelore.sites import site_of
 from sitelore.store.backend import Haystack
 from sitelore.store.records import Tally, Unit
 
-# Raise this when a rule changes what is drawn: the charts that stores have kept are then not used.
-_VERSION = b"1 "
-_NAME = "chart"
+# Raise the number when a rule changes what is drawn, or stores would go on with their old charts.
+_NAME = "chart 1"
 _FACTS = (Arrival.kind(), Layout.kind())
 _RUNS_READ = 5000  # for their goals
 
@@ -110,15 +109,13 @@ unpacked = msgspec.msgpack.Decoder(Spot).decode
 
 def chart(haystack: Haystack) -> list[App]:
     """From the one that the store has kept, where it has."""
-    kept, units = haystack.kept(_NAME, _FACTS) or (b"", [])
-    apps: list[App] = []
-    if kept.startswith(_VERSION):
-        apps = msgspec.msgpack.decode(memoryview(kept)[len(_VERSION) :], type=list[App])
-    else:
+    kept, units = haystack.kept(_NAME, _FACTS) or (None, [])
+    if kept is None:
         units = [unit for kind in _FACTS for unit in haystack.every(kind)]
+    apps = msgspec.msgpack.decode(kept, type=list[App]) if kept else []
     if units:
         apps = _redrawn(haystack, apps, units)
-        haystack.keep(_NAME, _VERSION + msgspec.msgpack.encode(apps))
+        haystack.keep(_NAME, msgspec.msgpack.encode(apps))
     return apps
 
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -162,10 +163,10 @@ class OnnxEmbedder:
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         try:
-            self._tokenizer = read_tokenizer(folder)
-            self._session = onnxruntime.InferenceSession(
-                str(weights_in(folder)), options, providers=["CPUExecutionProvider"]
-            )
+            with ThreadPoolExecutor(1) as beside:  # each is a tenth of a `sitelore query`
+                load = partial(onnxruntime.InferenceSession, providers=["CPUExecutionProvider"])
+                session = beside.submit(load, str(weights_in(folder)), options)
+                self._tokenizer, self._session = read_tokenizer(folder), session.result()
             self._inputs = [feed.name for feed in self._session.get_inputs()]
             outputs = [output.name for output in self._session.get_outputs()]
             self._output = _SENTENCE if _SENTENCE in outputs else outputs[0]

@@ -25,7 +25,7 @@ class Haystack(Protocol):
     def keep(self, name: str, value: bytes) -> None:
         """Offers what was worked out of this haystack to later readers. It may be dropped."""
 
-    def kept(self, name: str, kinds: Collection[str]) -> tuple[bytes, list[Unit]] | None:
+    def kept(self, name: str, kinds: Collection[str]) -> tuple[memoryview, list[Unit]] | None:
         """What was kept under this filter, if nothing has changed since but that runs were added.
 
         With it come the units of these kinds that those runs saw.

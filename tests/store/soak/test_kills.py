@@ -26,7 +26,7 @@ from tests.store.soak.killing import forked, run_for
 from tests.store.soak.ledger import audit, made_up, word_of
 from tests.store.test_released_formats import RELEASES, unpack
 
-pytestmark = pytest.mark.soak
+pytestmark = [pytest.mark.soak, pytest.mark.usefixtures("as_if_large")]
 
 KILLS = int(os.environ.get("KILLS") or 400)
 TRUTH = ("run", "run_record", "screenshot", "note", "memo", "declared_site")
@@ -146,7 +146,13 @@ def test_a_killed_proxy_has_every_page_that_it_passed_on_and_no_password(store):
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_killed_upgrade_loses_nothing_and_is_taken_up_again(release, store):
     def truth():
-        return [sql(store, f"SELECT * FROM {table}") for table in TRUTH]
+        """A later format may add columns."""
+        tables = {table: sql(store, f"SELECT * FROM {table}") for table in TRUTH}
+        widths = {
+            table: len(sql(Path("released/store"), f"PRAGMA table_info({table})"))
+            for table in TRUTH
+        }
+        return [[row[: widths[table]] for row in rows] for table, rows in tables.items()]
 
     def open_for(seconds):
         shutil.rmtree(store, ignore_errors=True)

@@ -40,14 +40,14 @@ def leads_here(db: sqlite3.Connection, earlier: Edition) -> bool:
     return bool(row == (earlier.stamp,))
 
 
-def read_kept(db: sqlite3.Connection, name: str) -> tuple[Edition, bytes] | None:
+def read_kept(db: sqlite3.Connection, name: str) -> tuple[Edition, memoryview] | None:
     """None also if it is damaged or out of date. It is then simply worked out again."""
-    with suppress(msgspec.DecodeError, zstandard.ZstdError, TypeError):
+    with suppress(msgspec.DecodeError, zstandard.ZstdError, TypeError, AttributeError):
         written = scalar(db, "SELECT edition FROM kept WHERE name = ?", name)
         if leads_here(db, edition := msgspec.json.decode(written, type=Edition)):
             value = scalar(db, "SELECT value FROM kept WHERE name = ?", name)
-            checked, _, content = zstandard.decompress(value).partition(b"\n")
-            return (edition, content) if checked.decode() == written else None
+            content, own = zstandard.decompress(value), written.encode()
+            return (edition, memoryview(content)[len(own) :]) if content.startswith(own) else None
     return None
 
 
@@ -55,8 +55,8 @@ def offer(database: Database, name: str, edition: Edition, value: bytes) -> None
     """A reader waits for no writer, and must not bring back what one has erased meanwhile."""
     if database.is_sealed:
         return
-    written = msgspec.json.encode(edition)
-    packed = zstandard.ZstdCompressor(1, write_checksum=True).compress(b"\n".join((written, value)))
+    written = msgspec.json.encode(edition)  # also goes under the checksum
+    packed = zstandard.ZstdCompressor(1, write_checksum=True).compress(written + value)
     with suppress(StoreError), database.locked_if_free() as is_ours:
         if is_ours:
             with database.writing() as db:

@@ -46,7 +46,7 @@ class EmbeddedHaystack:
     def keep(self, name: str, value: bytes) -> None:
         self._parts.keep(name, self._where, self._edition, value)
 
-    def kept(self, name: str, kinds: Collection[str]) -> tuple[bytes, list[Unit]] | None:
+    def kept(self, name: str, kinds: Collection[str]) -> tuple[memoryview, list[Unit]] | None:
         if not (kept := self._parts.kept(self._db, name, self._where)):
             return None
         edition, value = kept

@@ -31,7 +31,7 @@ class Parts:
         self.turns = threading.Semaphore(_SEARCHES_AT_ONCE)
         self._in_memory: tuple[object, Snapshot] | None = None
         self._shelf = Shelf(Edition("", 0, None))
-        self._kept: dict[tuple[str, Filter], tuple[Edition, bytes]] = {}
+        self._kept: dict[tuple[str, Filter], tuple[Edition, memoryview]] = {}
 
     def shelf(self, db: sqlite3.Connection, edition: Edition) -> Shelf:
         latest = self._shelf
@@ -43,13 +43,13 @@ class Parts:
     def keep(self, name: str, where: Filter, edition: Edition, value: bytes) -> None:
         """For a few filters in memory. Other processes get what is large and often asked for."""
         others = [pair for pair in self._kept.items() if pair[0] != (name, where)]
-        self._kept = dict([*others, ((name, where), (edition, value))][-_FILTERS_KEPT:])
+        self._kept = dict([*others, ((name, where), (edition, memoryview(value)))][-_FILTERS_KEPT:])
         if len(value) >= _WORTH_KEEPING and (stored := _stored_name(name, where)):
             editions.offer(self.database, stored, edition, value)
 
     def kept(
         self, db: sqlite3.Connection, name: str, where: Filter
-    ) -> tuple[Edition, bytes] | None:
+    ) -> tuple[Edition, memoryview] | None:
         if (own := self._kept.get((name, where))) and editions.leads_here(db, own[0]):
             return own
         return editions.read_kept(db, stored) if (stored := _stored_name(name, where)) else None
@@ -67,7 +67,7 @@ class Parts:
                 if is_ours:
                     with self.database.reading() as latest:
                         (self.words.rebuild if is_damaged else self.words.catch_up)(latest)
-                    snapshot = self.words.snapshot()
+                    snapshot = self.words.snapshot(needed)
         if snapshot is None and self.database.is_sealed:  # tantivy cannot open an index there
             version = word_index.stamps(db), needed
             if not (self._in_memory and self._in_memory[0] == version):
@@ -81,7 +81,7 @@ class Parts:
 
     def _own_words(self, db: sqlite3.Connection) -> Snapshot | None:
         """None also if the index on disk was made from another database."""
-        snapshot = self.words.snapshot()
+        snapshot = self.words.snapshot(last_assigned(db))
         if snapshot is None or snapshot.stamp in word_index.stamps(db):
             return snapshot
         with self.database.reading() as latest:  # it may only be newer than this reader

@@ -76,8 +76,11 @@ class WordIndex:
         self._sizes: dict[str, int] = {}
         self._mutex = threading.Lock()
 
-    def snapshot(self) -> Snapshot | None:
-        """The index as it is on disk; None if it has to be rebuilt."""
+    def snapshot(self, expected: int = 0) -> Snapshot | None:
+        """The index as it is on disk; None if it has to be rebuilt.
+
+        It opens faster if it reaches the `expected` unit.
+        """
         try:
             with self._mutex, damage_reported():
                 folder = self._folder()
@@ -85,13 +88,13 @@ class WordIndex:
                 version = (folder.name + stamp).encode() + (folder / "meta.json").read_bytes()
                 if self._opened is None or self._opened[0] != version or _has_shrunk(self._sizes):
                     self._opened, self._sizes = None, _sizes_in(folder)
-                    self._opened = version, _snapshot_of(_open(folder), stamp)
+                    self._opened = version, _snapshot_of(_open(folder), expected, stamp)
                 return self._opened[1]
         except IndexDamaged:
             return None
 
     def catch_up(self, db: sqlite3.Connection, removed: Collection[int] = ()) -> None:
-        snapshot = self.snapshot()
+        snapshot = self.snapshot(last_assigned(db))
         # An index that is ahead belongs to another copy of the database.
         if not snapshot or snapshot.stamp not in stamps(db) or snapshot.through > last_assigned(db):
             self.rebuild(db)
@@ -155,7 +158,7 @@ def index_in_memory(db: sqlite3.Connection, after: int) -> Snapshot:
     index = _prepared(tantivy.Index(_SCHEMA))
     _add_units(index, db, after)
     index.reload()
-    return _snapshot_of(index)
+    return _snapshot_of(index, last_assigned(db))
 
 
 @contextmanager
@@ -301,10 +304,15 @@ def _prepared(index: tantivy.Index) -> tantivy.Index:
     return index
 
 
-def _snapshot_of(index: tantivy.Index, stamp: str = "") -> Snapshot:
+def _snapshot_of(index: tantivy.Index, expected: int, stamp: str = "") -> Snapshot:
     searcher = index.searcher()
-    last = searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits
-    return Snapshot(searcher, _values(searcher, "number", [last[0][1]])[0] if last else 0, stamp)
+    from_there = Query.range_query(
+        _SCHEMA, "number", tantivy.FieldType.Integer, expected, use_inverted_index=True
+    )
+    for query in (from_there, Query.all_query()):
+        for _, address in searcher.search(query, 1, count=False, order_by_field="number").hits:
+            return Snapshot(searcher, _values(searcher, "number", [address])[0], stamp)
+    return Snapshot(searcher, 0, stamp)
 
 
 def _add_units(
