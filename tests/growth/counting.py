@@ -9,7 +9,7 @@ from collections import Counter
 from functools import cache, partial
 
 import sitelore
-from sitelore.models import text
+from sitelore.cache import Recent
 
 
 def lines_run(work):
@@ -36,11 +36,12 @@ def lines_run(work):
 
 
 def _empty_the_caches():
-    text._terms_of_word.clear()
     for name, module in list(sys.modules.items()):
         for value in vars(module).values() if name.startswith("sitelore.") else ():
             if isinstance(value, type(cache(len))):
                 value.cache_clear()
+            elif isinstance(value, Recent):
+                value.clear()
 
 
 def assert_linear(small, large, allowance):

@@ -17,12 +17,16 @@ from sitelore.formats.sources import SAMPLE
 from sitelore.memory.engine import Engine
 from sitelore.store.embedded import vector_index
 from tests.commands import SITELORE, make_read_only, process, sitelore
+from tests.growth.counting import assert_linear, lines_run
 from tests.retrieval import sites
 from tests.runs import many_runs, run, word_for, write_lines
 from tests.store.remains import everything_in, sql
 
 pytestmark = pytest.mark.usefixtures("as_if_large")
 
+HUGE = (
+    "CAST(substr({0}, 1, 4) || x'e4ffffffffffff0000' || substr({0}, 14) AS BLOB)"  # by its header
+)
 SECRET = word_for("secret")
 
 
@@ -61,6 +65,11 @@ def chart_of(engine, where=EVERYTHING, afresh=False):
         return plain(charting.chart(haystack))
 
 
+def never_arrived(id, **labels):
+    state = {"url": "chrome-error://chromewebdata/", "accessibility_tree": "RootWebArea 'Error'"}
+    return {"id": id, "goal": f"Make an order for {id}", "states": [state], **labels}
+
+
 def blog_run(id, title):
     menu = ("Posts", "Archive", "About")
     return sites.run(id, sites.page(f"/{id}", title, sites.field(title), host="b.test", menu=menu))
@@ -73,6 +82,7 @@ def test_a_chart_drawn_run_by_run_is_the_one_drawn_at_once(engine, store, seed):
     for state in partial["states"]:
         state["accessibility_tree"] = "[Partial snapshot]\n" + state["accessibility_tree"]
     runs += [partial, run("whole"), run("mirror", host="mirror.example"), blog_run("p", "Post")]
+    runs += [never_arrived("lost"), never_arrived("labelled", site="b.test")]
     random.Random(seed).shuffle(runs)
     some = Filter.of([each["id"] for each in runs[::2]])
     with Memory(store) as writer:
@@ -81,6 +91,23 @@ def test_a_chart_drawn_run_by_run_is_the_one_drawn_at_once(engine, store, seed):
             for where in (EVERYTHING, Filter(site="shop.example"), some):
                 assert chart_of(engine, where) == chart_of(engine, where, afresh=True)
     assert len(chart_of(engine)) > 2
+
+
+def test_a_run_that_never_reached_its_site_troubles_no_question(memory):
+    memory.insert(run("a"))
+    memory.insert(never_arrived("lost"))
+    assert "Make an order with Coupon" in str(memory.query("How do I make an order for lost?"))
+
+
+def test_drawing_is_linear_in_the_layouts_at_one_place(tmp_path):
+    def work(size):
+        pages = (sites.page("/inbox", "Inbox", sites.link(word_for(n))) for n in range(size))
+        runs = write_lines("f.jsonl", (sites.run(f"r{n}", each) for n, each in enumerate(pages)))
+        sitelore("add", runs, "--store", store := tmp_path / str(size))
+        with closing(Engine(store, create=False)) as engine:
+            return lines_run(lambda: chart_of(engine, afresh=True))
+
+    assert_linear(work(50), work(200), allowance=1000)
 
 
 def test_a_new_process_sorts_only_the_applications_that_new_runs_visited(store, sorted_apps):
@@ -114,7 +141,15 @@ def test_a_database_that_was_put_back_and_grew_another_way_is_not_mistaken(store
 
 
 @pytest.mark.parametrize(
-    "harm", ["value = x'00'", "value = 7", "edition = '['", "value = substr(value, 1, 40)"]
+    "harm",
+    [
+        "value = x'00'",
+        "value = 7",
+        f"value = {HUGE.format('value')}",
+        "edition = CAST(x'ff' AS TEXT)",
+        "edition = '['",
+        "value = substr(value, 1, 40)",
+    ],
 )
 def test_damaged_kept_work_is_done_again(store, endpoint, harm):
     sitelore("add", write_lines("f.jsonl", many_runs("r", 9)), "--embedder", "openai:test")
@@ -179,12 +214,33 @@ def test_dictionaries_shrink_the_units(store, tmp_path, monkeypatch):
     assert sql(store, size)[0][0] < 0.8 * sql(other, size)[0][0]
 
 
-def test_a_damaged_dictionary_is_named_and_made_again(store):
+@pytest.mark.parametrize(
+    "harm",
+    ["content = substr(content, 1, 40)", f"content = {HUGE.format('content')}", "id = id + 1"],
+)
+def test_a_damaged_dictionary_is_named_and_made_again(store, harm):
     sitelore("add", write_lines("f.jsonl", many_runs("r", 30)))
     pack = sitelore("query", word_for("r29")).out
-    assert sql(store, "UPDATE dictionary SET content = substr(content, 1, 40) RETURNING id")
+    assert sql(store, f"UPDATE dictionary SET {harm} RETURNING id")
     assert "reindex" in process(*SITELORE, "query", word_for("r29"), status=1).err
     assert "units cannot be read" in sitelore("check", status=1).out
     sitelore("reindex")
     assert process(*SITELORE, "query", word_for("r29")).out == pack
     assert sitelore("check", "--json").json["ok"]
+
+
+def test_a_damaged_vector_is_named_and_made_again(store, endpoint):
+    sitelore("add", write_lines("f.jsonl", many_runs("r", 9)), "--embedder", "openai:test")
+    sql(store, "UPDATE text_vector SET vector = substr(vector, 2) WHERE number = 1")
+    sitelore("forget", "r8")
+    assert "reindex" in sitelore("query", "new order", status=1).err
+    assert "1 vectors are damaged" in sitelore("check", status=1).out
+    sitelore("reindex")
+    assert "New order" in sitelore("query", "new order").out
+    assert sitelore("stats", "--json").json["vectors_waiting"] == 0
+
+
+def test_a_map_that_cannot_be_drawn_fails_no_add(store):
+    sitelore("add", write_lines("f.jsonl", many_runs("r", 2)))
+    sql(store, "UPDATE run_record SET summary = x'00' WHERE run = 1")
+    assert sitelore("add", write_lines("f.jsonl", [run("new")]), "--json").json["added"] == 1

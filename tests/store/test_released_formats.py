@@ -143,3 +143,13 @@ def test_a_word_index_without_kinds_is_made_anew(tmp_path, is_read_only):
     confined = make_read_only(words.parent) if is_read_only else []
     assert process(*confined, sys.executable, "-c", MATCH, words.parent).out == "{'workflow'}\n"
     assert (fingerprint(words) == before) == is_read_only
+
+
+@pytest.mark.parametrize("command", ["backup copy --store store", "restore store --store copy"])
+def test_a_copy_leaves_its_source_to_the_release_that_wrote_it(release, tmp_path, command):
+    unpack(release, tmp_path)
+    before = fingerprint(tmp_path / "store")
+    with scripted_models():
+        sitelore(*command.split())
+    assert fingerprint(tmp_path / "store").items() >= before.items()
+    assert sitelore("list", "--store", "copy", "--json").json

@@ -69,7 +69,8 @@ class Spot(Struct, array_like=True, gc=False):
 
 class Site(Struct, array_like=True, gc=False):
     signs: Signs
-    spots: dict[int, bytes]  # by the place's key; for `unpacked`
+    goals: int  # how many distinct ones its runs have had
+    spots: dict[int, bytes]  # by the place's key; for `read_spot`
 
 
 class Presence(Struct, array_like=True, gc=False):
@@ -104,7 +105,7 @@ class App(Struct, eq=False, array_like=True):
 
 Spots: TypeAlias = dict[int, Spot]
 
-unpacked = msgspec.msgpack.Decoder(Spot).decode
+read_spot = msgspec.msgpack.Decoder(Spot).decode
 
 
 def chart(haystack: Haystack) -> list[App]:
@@ -120,7 +121,7 @@ def chart(haystack: Haystack) -> list[App]:
 
 
 def spots_of(site: Site) -> Spots:
-    return {key: unpacked(spot) for key, spot in site.spots.items()}
+    return {key: read_spot(spot) for key, spot in site.spots.items()}
 
 
 def samples_of(site: str, spots: Spots) -> dict[Sample, list[Met]]:
@@ -138,12 +139,13 @@ def _redrawn(haystack: Haystack, apps: Sequence[App], units: Collection[Unit]) -
     visited = _visited(known, units, haystack.tallies([unit.key for unit in units]))
     signs = {name: site.signs for name, site in known.items()}
     signs |= {name: Signs.of(samples_of(name, spots)) for name, spots in visited.items()}
-    same = {tuple(app.members): app for app in apps if visited.keys().isdisjoint(app.members)}
     goals = _goals(haystack)
+    grown = {*visited, *(name for name, site in known.items() if site.goals != len(goals[name]))}
+    same = {tuple(app.members): app for app in apps if grown.isdisjoint(app.members)}
 
     def drawn(names: Sequence[str]) -> App:
         spots = {name: visited.get(name) or spots_of(known[name]) for name in names}
-        return _app(haystack, spots, signs, set().union(*(goals[name] for name in names)))
+        return _app(haystack, spots, signs, goals)
 
     return [same.get(names) or drawn(names) for names in sites_by_app(signs)]
 
@@ -152,32 +154,31 @@ def _visited(
     known: Mapping[str, Site], units: Iterable[Unit], tallies: Mapping[int, list[Tally]]
 ) -> dict[str, Spots]:
     """Every spot of the sites on which a tally has grown."""
-    arrivals_first = sorted(units, key=lambda unit: unit.kind != Arrival.kind())
-    sightings = ((unit, seen) for unit in arrivals_first for seen in tallies.get(unit.key, ()))
+    sightings = ((unit, seen) for unit in units for seen in tallies.get(unit.key, ()))
     visited = {}
-    for name, found in grouped(sightings, lambda pair: pair[1].site).items():
-        site, spots = known.get(name), {}
-        for unit, seen in found:
-            if unit.anchor not in spots and site and unit.anchor in site.spots:
-                spots[unit.anchor] = unpacked(site.spots[unit.anchor])
-            _note(spots, unit, seen)
-        packed = {key: msgspec.msgpack.encode(spot) for key, spot in spots.items()} if site else {}
-        if not site or not packed.items() <= site.spots.items():
-            visited[name] = spots_of(site) | spots if site else spots
+    for name, on_site in grouped(sightings, lambda pair: pair[1].site).items():
+        site, places = known.get(name), grouped(on_site, lambda pair: pair[0].anchor)
+        packed = site.spots if site else {}
+        spots = {key: _spot(packed.get(key), found) for key, found in places.items()}
+        if not site:
+            visited[name] = spots
+        elif any(msgspec.msgpack.encode(spot) != packed.get(key) for key, spot in spots.items()):
+            visited[name] = spots_of(site) | spots
     return visited
 
 
-def _note(spots: Spots, unit: Unit, seen: Tally) -> None:
-    if unit.kind == Arrival.kind():
-        place = from_unit(unit, Arrival).place
-        spots.setdefault(unit.anchor, Spot(place, seen, [])).arrivals = seen
-        return
-    spot = spots[unit.anchor]
-    met = {each.key: each for each in spot.met}
-    met.setdefault(unit.key, Met(unit.key, from_unit(unit, Layout), seen)).seen = seen
+def _spot(earlier: bytes | None, sightings: Iterable[tuple[Unit, Tally]]) -> Spot:
+    """A run that met a layout at a place also arrived there."""
+    met = {each.key: each for each in read_spot(earlier).met} if earlier else {}
+    arrivals = []
+    for unit, seen in sightings:
+        if unit.kind == Arrival.kind():
+            arrivals.append((from_unit(unit, Arrival).place, seen))
+        else:
+            met.setdefault(unit.key, Met(unit.key, from_unit(unit, Layout), seen)).seen = seen
     # Where the whole page was seen, a partial one says nothing of the layout.
     whole = [each for each in met.values() if not each.layout.is_partial]
-    spot.met = sorted(whole or met.values(), key=lambda each: each.key)
+    return Spot(*arrivals[0], sorted(whole or met.values(), key=lambda each: each.key))
 
 
 def _goals(haystack: Haystack) -> dict[str, set[str]]:
@@ -191,7 +192,10 @@ def _goals(haystack: Haystack) -> dict[str, set[str]]:
 
 
 def _app(
-    haystack: Haystack, sites: Mapping[str, Spots], signs: Mapping[str, Signs], goals: set[str]
+    haystack: Haystack,
+    sites: Mapping[str, Spots],
+    signs: Mapping[str, Signs],
+    goals: Mapping[str, set[str]],
 ) -> App:
     name = signs[next(iter(sites))].name
     samples = {site: samples_of(site, spots) for site, spots in sites.items()}
@@ -205,11 +209,16 @@ def _app(
     busiest = min(listed, key=lambda p: (-p.visits.runs, p.site, piles[p.kind].name), default=None)
     frame = _frame(haystack, sites[busiest.site], busiest) if busiest else ""
     members = {
-        site: Site(signs[site], {key: msgspec.msgpack.encode(spots[key]) for key in sorted(spots)})
-        for site, spots in sites.items()
+        site: Site(signs[site], len(goals[site]), _packed(spots)) for site, spots in sites.items()
     }
-    vocabulary = Vocabulary.of(name, sites, piles, goals, frame)
+    vocabulary = Vocabulary.of(
+        name, sites, piles, {g for site in sites for g in goals[site]}, frame
+    )
     return App(members, list(map(_kind, piles)), presences, vocabulary)
+
+
+def _packed(spots: Spots) -> dict[int, bytes]:
+    return {key: msgspec.msgpack.encode(spots[key]) for key in sorted(spots)}
 
 
 def _kind(pile: Pile) -> Kind:

@@ -51,8 +51,9 @@ def learn(trajectory: Trajectory, screenshots: Mapping[int, Screenshot]) -> Deri
         note(unit, move.state)
     for unit, index in mentions(states, sights, stories):
         note(unit, index)
+    home = min(hosts, key=lambda host: (host == BROWSERS_OWN, not host))  # its first real one
     for unit in workflow(trajectory.goal, moves, sights[0]):
-        note(unit, 0, next((host for host in hosts if host not in ("", BROWSERS_OWN)), ""))
+        note(unit, 0, home)
     moves.clear()  # they refer to their list, and would keep the pages until a collection
 
     looks = {}

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from sitelore.atlas.apps import sort_app
-from sitelore.atlas.chart import App, Kind, Spot, chart, samples_of, spots_of, unpacked
+from sitelore.atlas.chart import App, Kind, Spot, chart, read_spot, samples_of, spots_of
 from sitelore.atlas.facts import Fingerprint, Place, View, from_unit, section_of
 from sitelore.atlas.history import History, Layouts, Timeline
 from sitelore.atlas.identity import Sorter
@@ -201,7 +201,7 @@ class SiteMap:
     def _spot(self, screen: Screen, place: Place) -> Spot:
         if (screen.site, place) not in self._spots:
             packed = screen.app.members[screen.site].spots[place.key]
-            self._spots[screen.site, place] = unpacked(packed)
+            self._spots[screen.site, place] = read_spot(packed)
         return self._spots[screen.site, place]
 
     def _layouts(self, screen: Screen, place: Place) -> Layouts:

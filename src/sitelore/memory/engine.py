@@ -7,7 +7,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from sitelore.atlas.facts import ATLAS_VERSION, Change, Part, Pitfall, Workflow, from_unit
 from sitelore.atlas.sitemap import site_map
-from sitelore.errors import InvalidInput
+from sitelore.errors import InvalidInput, StoreError
 from sitelore.evidence import ITEM_END, Citation, Item, Mark, Pack, Step, Usage, preface
 from sitelore.filters import EVERYTHING, UNKNOWN_OUTCOME, Filter
 from sitelore.limits import check_lines
@@ -308,7 +308,7 @@ class Engine(Service):
 
     def _draw_the_map(self) -> None:
         """The store keeps it, so the first question need not wait, even once it is read-only."""
-        with self.backend.read(EVERYTHING) as haystack:
+        with suppress(StoreError), self.backend.read(EVERYTHING) as haystack:  # the runs are in
             site_map(haystack)
 
     def _to_forget(self, where: Filter) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
@@ -33,6 +33,7 @@ HITS_PER_ANCHOR = 24
 UNITS_PER_GIST = 2
 MOMENT_BITS = 14
 
+_LARGEST_FRAME = 1 << 31
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SAME_MODEL = 0.9  # a cosine: processors round differently, while two models share no axes
 
@@ -200,9 +201,16 @@ def encode_body(record: dict[str, Any]) -> bytes:
     return bytes(memoryview(body))  # a copy: zstandard's own keeps the room of the whole text
 
 
+def unpacked(frame: bytes, decompress: Callable[[bytes], bytes] = zstandard.decompress) -> bytes:
+    """Raises ZstdError for any damage, even to the header by which the memory is asked for."""
+    if not isinstance(frame, bytes) or zstandard.frame_content_size(frame) > _LARGEST_FRAME:
+        raise zstandard.ZstdError("not one of our frames")
+    return decompress(frame)
+
+
 def decode_body(trajectory_id: str, body: bytes) -> Trajectory:
     try:
-        return Trajectory.from_dict(json.loads(zstandard.decompress(body)))
+        return Trajectory.from_dict(json.loads(unpacked(body)))
     except (zstandard.ZstdError, ValueError) as error:
         raise Damaged(
             f"trajectory {trajectory_id} is damaged in the store; forget it and add it again"

@@ -46,6 +46,10 @@ from sitelore.store.screenshots import ScreenshotFolder
 log = logging.getLogger(__name__)
 
 _REINDEX = "run `sitelore reindex`"
+_ODD_VECTORS = (
+    "FROM text_vector WHERE typeof(vector) != 'blob' OR length(vector) != "
+    "(SELECT length(vector) FROM text_vector GROUP BY 1 ORDER BY count(*) DESC LIMIT 1)"
+)
 _RELATIONS = {
     "runs have no record; forget them and add them again": (
         "FROM run WHERE number NOT IN (SELECT run FROM run_record)"
@@ -60,6 +64,7 @@ _RELATIONS = {
     f"units were seen by no run; {_REINDEX}": (
         "FROM unit WHERE number NOT IN (SELECT unit FROM sighting)"
     ),
+    f"vectors are damaged; {_REINDEX}": _ODD_VECTORS,
 }
 
 _READERS_SECONDS = 60  # how long a scrub waits for reads that began before it
@@ -217,6 +222,8 @@ class EmbeddedBackend:
     def rebuild(self, atlas_version: int) -> None:
         with self._database.locked():
             with self._database.writing() as db:
+                if db.execute(f"DELETE {_ODD_VECTORS}").rowcount:
+                    rows.queue_all_gists(db)
                 set_setting(db, "atlas_version", atlas_version)
                 set_setting(db, "needs_scrub", True)
             self._finish_scrub()
@@ -226,8 +233,7 @@ class EmbeddedBackend:
             if drop_vectors:
                 db.execute("DELETE FROM text_vector")
                 rows.drop_read_vectors(db)
-                for _, unit in codec.select(db, "true"):
-                    rows.queue_gists(db, unit.gists)
+                rows.queue_all_gists(db)
             elif scalar(db, "SELECT 1 FROM text_vector"):
                 require_embedder(setting(db, "embedder"), name)
             set_setting(db, "embedder", name)
@@ -336,7 +342,7 @@ class EmbeddedBackend:
 
     def _keep_signs(self) -> None:
         """Once no vector waits, or the next question would have to work them out."""
-        with self._database.reading() as db:
+        with self._database.reading() as db, suppress(ValueError, TypeError):  # `check` says why
             if not scalar(db, "SELECT 1 FROM waiting_gist"):
                 self._parts.meanings.catch_up(db)
 

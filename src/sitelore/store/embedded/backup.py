@@ -28,7 +28,7 @@ def clone(source: Path, target: Path) -> None:
 
     The database comes last, so an unfinished copy cannot be taken for a store.
     """
-    with closing(Database(source, create=False)) as database, database.still():
+    with closing(Database(source, create=False, may_migrate=False)) as database, database.still():
         try:
             target.mkdir(parents=True, exist_ok=True)
             if any(path.name.partition("-")[0] not in _LEFT_BY_A_KILL for path in target.iterdir()):

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from sitelore.errors import Damaged
 from sitelore.store.embedded.database import IN_LIST, as_list, column, last_assigned, scalar
-from sitelore.store.records import Unit
+from sitelore.store.records import Unit, unpacked
 
 COLUMNS = "number, key, kind, anchor, body"
 Row: TypeAlias = tuple[int, int, str, int, bytes]
@@ -47,7 +47,7 @@ _per_thread = _Decompressors()
 def decode(db: sqlite3.Connection, row: Row) -> Unit:
     _, key, kind, anchor, body = row
     try:
-        return replace(_read_unit(_unpacked(db, body)), key=key, kind=kind, anchor=anchor)
+        return replace(_read_unit(_content_of(db, body)), key=key, kind=kind, anchor=anchor)
     except (zstandard.ZstdError, msgspec.DecodeError, TypeError) as error:
         raise Damaged("the store's atlas is damaged; run `sitelore reindex`") from error
 
@@ -60,8 +60,11 @@ def select(db: sqlite3.Connection, condition: str, *parameters: Any) -> Iterator
 
 def encoder(db: sqlite3.Connection) -> Callable[[Unit], bytes]:
     """For bodies, which leave out what has a column. It serves one transaction."""
-    latest = scalar(db, "SELECT content FROM dictionary ORDER BY after DESC LIMIT 1")
-    compress = _compressor(latest).compress
+    sql = "SELECT id, content FROM dictionary ORDER BY after DESC LIMIT 1"
+    named, content = db.execute(sql).fetchone() or (0, None)
+    dictionary = _digested(content)
+    is_sound = dictionary is not None and dictionary.dict_id() == named
+    compress = _compressor(content if is_sound else None).compress
     return lambda unit: compress(msgspec.msgpack.encode(replace(unit, key=0, kind="", anchor=0)))
 
 
@@ -81,7 +84,7 @@ def repack(db: sqlite3.Connection) -> None:
         rows = db.execute(sql, (as_list(numbers[start : start + _REPACK_BATCH]),)).fetchall()
         for body, number in rows:
             with suppress(zstandard.ZstdError, TypeError):  # `check` reports it
-                packed = compress(_unpacked(db, body))
+                packed = compress(_content_of(db, body))
                 db.execute("UPDATE unit SET body = ? WHERE number = ?", (packed, number))
     db.execute("DELETE FROM dictionary")
     _add_dictionary(db, content)
@@ -98,7 +101,7 @@ def count_unreadable(db: sqlite3.Connection) -> int:
     return count
 
 
-def _unpacked(db: sqlite3.Connection, body: bytes) -> bytes:
+def _content_of(db: sqlite3.Connection, body: bytes) -> bytes:
     known, wanted = _per_thread.by_id, zstandard.get_frame_parameters(body).dict_id
     if wanted not in known:
         if len(known) == _DICTIONARIES_OPEN:
@@ -106,11 +109,11 @@ def _unpacked(db: sqlite3.Connection, body: bytes) -> bytes:
         sql = "SELECT content FROM dictionary WHERE id = ?"
         dictionary = _opened(scalar(db, sql, wanted)) if wanted else None
         known[wanted] = zstandard.ZstdDecompressor(dictionary).decompress
-    return known[wanted](body)
+    return unpacked(body, known[wanted])
 
 
 def _opened(content: bytes) -> zstandard.ZstdCompressionDict:
-    return zstandard.ZstdCompressionDict(zstandard.decompress(content))
+    return zstandard.ZstdCompressionDict(unpacked(content))
 
 
 def _compressor(content: bytes | None) -> zstandard.ZstdCompressor:
@@ -119,7 +122,7 @@ def _compressor(content: bytes | None) -> zstandard.ZstdCompressor:
 
 @lru_cache(maxsize=2)  # it takes longer than a run's units do
 def _digested(content: bytes | None) -> zstandard.ZstdCompressionDict | None:
-    with suppress(zstandard.ZstdError, TypeError):  # `reindex` must do without a damaged one
+    with suppress(zstandard.ZstdError):  # `reindex` must do without a damaged one
         if content:
             dictionary = _opened(content)
             dictionary.precompute_compress(_LEVEL)
@@ -133,7 +136,7 @@ def _samples(db: sqlite3.Connection) -> list[bytes]:
     samples = []
     for body in column(db, f"SELECT body FROM unit WHERE number {IN_LIST}", spread):
         with suppress(zstandard.ZstdError, TypeError):
-            samples.append(_unpacked(db, body)[:_SAMPLE_BYTES])
+            samples.append(_content_of(db, body)[:_SAMPLE_BYTES])
     return samples
 
 

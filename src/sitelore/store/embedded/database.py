@@ -125,7 +125,7 @@ def migrate(db: sqlite3.Connection) -> None:
 
 
 class Database:
-    def __init__(self, folder: Path, create: bool) -> None:
+    def __init__(self, folder: Path, create: bool, may_migrate: bool = True) -> None:
         if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
             raise StoreError(
                 f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.35 or later"
@@ -137,7 +137,7 @@ class Database:
         self._file_lock: BaseFileLock | None = None
         self._mutex = threading.Lock()
         self._identity: os.stat_result | None = None
-        self.is_outdated = False  # of an older format, and read-only: only a copy can be migrated
+        self.is_outdated = False  # of an older format, and left so
         self.original: Path | None = None  # the read-only store that this one stands in for
         with self._explained():
             if folder.exists() and not folder.is_dir():
@@ -155,7 +155,7 @@ class Database:
         try:
             with self._explained():
                 self._identity = None if self.is_read_only else self._file.stat()
-            self._bring_up_to_date()
+            self._bring_up_to_date(may_migrate and not self.is_read_only)
         except StoreError:
             self.close()
             raise
@@ -305,11 +305,11 @@ class Database:
             db.close()
         partial.replace(self._file)
 
-    def _bring_up_to_date(self) -> None:
+    def _bring_up_to_date(self, may_migrate: bool) -> None:
         with self.reading() as db:
             version = self._format(db)
-        self.is_outdated = version < len(MIGRATIONS) and self.is_read_only
-        if version < len(MIGRATIONS) and not self.is_read_only:
+        self.is_outdated = version < len(MIGRATIONS) and not may_migrate
+        if version < len(MIGRATIONS) and may_migrate:
             with self.writing() as db:
                 migrate(db)
 

@@ -15,6 +15,7 @@ import zstandard
 
 from sitelore.errors import StoreError
 from sitelore.store.embedded.database import Database, scalar, set_setting, setting
+from sitelore.store.records import unpacked
 
 
 class Edition(NamedTuple):
@@ -42,12 +43,13 @@ def leads_here(db: sqlite3.Connection, earlier: Edition) -> bool:
 
 def read_kept(db: sqlite3.Connection, name: str) -> tuple[Edition, memoryview] | None:
     """None also if it is damaged or out of date. It is then simply worked out again."""
-    with suppress(msgspec.DecodeError, zstandard.ZstdError, TypeError, AttributeError):
-        written = scalar(db, "SELECT edition FROM kept WHERE name = ?", name)
-        if leads_here(db, edition := msgspec.json.decode(written, type=Edition)):
-            value = scalar(db, "SELECT value FROM kept WHERE name = ?", name)
-            content, own = zstandard.decompress(value), written.encode()
-            return (edition, memoryview(content)[len(own) :]) if content.startswith(own) else None
+    sql = "SELECT CAST({} AS BLOB) FROM kept WHERE name = ?".format
+    with suppress(msgspec.DecodeError, UnicodeError, OverflowError, zstandard.ZstdError):
+        written = scalar(db, sql("edition"), name)
+        if written and leads_here(db, edition := msgspec.json.decode(written, type=Edition)):
+            content = unpacked(scalar(db, sql("value"), name))
+            if content.startswith(written):
+                return edition, memoryview(content)[len(written) :]
     return None
 
 

@@ -41,7 +41,7 @@ class Parts:
         return shelf
 
     def keep(self, name: str, where: Filter, edition: Edition, value: bytes) -> None:
-        """For a few filters in memory. Other processes get what is large and often asked for."""
+        """For a few filters in memory. What is large goes into the store too."""
         others = [pair for pair in self._kept.items() if pair[0] != (name, where)]
         self._kept = dict([*others, ((name, where), (edition, memoryview(value)))][-_FILTERS_KEPT:])
         if len(value) >= _WORTH_KEEPING and (stored := _stored_name(name, where)):

@@ -128,6 +128,11 @@ def queue_gists(db: sqlite3.Connection, gists: Iterable[str]) -> None:
     )
 
 
+def queue_all_gists(db: sqlite3.Connection) -> None:
+    for _, unit in codec.select(db, "true"):
+        queue_gists(db, unit.gists)
+
+
 def remove_run(db: sqlite3.Connection, number: int) -> list[int]:
     """Returns the units that the run had seen, for `remove_unseen`."""
     units = remove_sightings(db, number)
