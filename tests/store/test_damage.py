@@ -163,6 +163,15 @@ def test_a_read_only_store_answers_and_refuses_changes(store: Path, pack: str) -
     assert fingerprint(store) == before
 
 
+def test_only_the_deletions_that_the_index_lists_can_be_damaged(store: Path) -> None:
+    sitelore("forget", "b", "--no-erase")
+    (listed,) = store.glob("words/*/*.del")
+    listed.with_name(f"{listed.name.partition('.')[0]}.9999.del").touch()  # as a kill leaves it
+    assert sitelore("check", "--json").json["ok"]
+    flip_a_byte(listed)
+    assert "word index is damaged" in sitelore("check", status=1).out
+
+
 def test_a_read_only_store_indexes_its_words_only_once(store: Path) -> None:
     code = (
         "import sys, sitelore, sitelore.store.embedded.parts as parts\n"

@@ -20,6 +20,7 @@ from unittest.mock import patch
 
 from sitelore.cli import COMMANDS, main
 from sitelore.memory import ingest
+from tests.store.large import AS_IF_LARGE
 
 _WARM = [
     *(__name__, "pytest", "filelock", "PIL.PngImagePlugin", "sitelore.memory.upkeep"),
@@ -40,6 +41,8 @@ def _run(arguments: list[str], folder: Path, env: dict[str, str], line: socket.s
         os.dup2(line.fileno(), descriptor)
     sys.argv[1:], sys.stdout = arguments, os.fdopen(1, "w")
     ingest._BATCH_SECONDS = 0  # more commits to be caught in
+    for name, value in AS_IF_LARGE.items():
+        patch(name, value).start()
     line.sendall(b"\n")
     main()
 

@@ -19,7 +19,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import tantivy
@@ -133,10 +133,8 @@ class WordIndex:
                 return True
             if os.access(folder, os.W_OK) and not self.snapshot():  # opening takes a lock file
                 return False
-            # A writer that was stopped leaves half-written files, of segments that are not listed.
             listed = json.loads((folder / "meta.json").read_bytes())["segments"]
-            stems = (uuid.UUID(segment["segment_id"]).hex for segment in listed)
-            return all(_is_intact(path) for stem in stems for path in folder.glob(f"{stem}.*"))
+            return all(_is_intact(path) for each in listed for path in _files_of(folder, each))
         return False
 
     def _folder(self) -> Path:
@@ -253,6 +251,14 @@ def _has_shrunk(sizes: Mapping[str, int]) -> bool:
         return any(os.path.getsize(path) < size for path, size in sizes.items())  # noqa: PTH202
     except FileNotFoundError:
         return True
+
+
+def _files_of(folder: Path, segment: Mapping[str, Any]) -> Iterator[Path]:
+    """A writer that was stopped leaves other files, half written, and among them its deletions."""
+    stem, deletes = uuid.UUID(segment["segment_id"]).hex, segment["deletes"]
+    yield from (path for path in folder.glob(f"{stem}.*") if path.suffix != ".del")
+    if deletes and deletes["num_deleted_docs"]:
+        yield folder / f"{stem}.{deletes['opstamp']}.del"
 
 
 def _is_intact(path: Path) -> bool:
