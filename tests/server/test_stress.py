@@ -11,6 +11,8 @@ import httpx2
 import pytest
 
 from sitelore import limits
+from sitelore.server.app import listen
+from sitelore.server.guard import Rules
 from tests.commands import SITELORE, sitelore, started, stored_ids
 from tests.runs import run, write_lines
 from tests.serving import serving
@@ -73,3 +75,12 @@ def test_an_upload_cut_off_by_a_stop_is_told_so_without_a_traceback():
             reply = upload.makefile("rb").read()
         assert b" 503 " in reply and b'{"error":"the server is stopping' in reply
         assert b"Traceback" not in server.stderr.read()
+
+
+def test_a_body_does_not_wait_for_its_headers_to_be_acknowledged():
+    with (
+        listen("127.0.0.1", 0, Rules()) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

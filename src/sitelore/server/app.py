@@ -101,12 +101,16 @@ def listen(host: str, port: int, rules: Rules) -> socket.socket:
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, ValueError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise InvalidInput(
             f"cannot listen on {host}:{port} ({cause}); choose another --port or --host"
         ) from None
+    # asyncio sets this only on sockets of its own making. Without it, each body waits 40 ms for
+    # the client to acknowledge the headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:
