@@ -17,10 +17,11 @@ from pathlib import Path
 from benchmarks.corpus import Corpus
 from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Pitfall, Sequel, from_unit
-from sitelore.atlas.moves import Move, read_moves, settle
+from sitelore.atlas.moves import Move
 from sitelore.atlas.pitfalls import pitfalls
 from sitelore.atlas.remedies import outcome_of
 from sitelore.atlas.screens import see_all
+from sitelore.atlas.turns import read_moves, settle
 from sitelore.atlas.workflows import workflow
 from sitelore.page.actions import clip
 from sitelore.store.records import Unit

@@ -5,8 +5,8 @@ import pytest
 from benchmarks.lessons import draw
 from sitelore.atlas.facts import Change, Pitfall, Workflow
 from sitelore.atlas.learn import learn
-from sitelore.atlas.moves import read_moves, settle
 from sitelore.atlas.screens import see
+from sitelore.atlas.turns import read_moves, settle
 from sitelore.trajectory import Trajectory
 from tests.retrieval.sites import (
     button,

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from sitelore.atlas.changes import changes
 from sitelore.atlas.facts import Picture, to_unit
-from sitelore.atlas.moves import read_moves, settle
 from sitelore.atlas.narration import mentions, stretches
 from sitelore.atlas.pitfalls import pitfalls
 from sitelore.atlas.samples import FORM, POLL, Names, are_unrelated, grouped
 from sitelore.atlas.screens import Sight, see_all
+from sitelore.atlas.turns import read_moves, settle
 from sitelore.atlas.workflows import workflow
 from sitelore.models.images import Screenshot
 from sitelore.models.vectors import quantise

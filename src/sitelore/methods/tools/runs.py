@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from sitelore.atlas.faults import error_cause
-from sitelore.atlas.moves import read_moves, settle
 from sitelore.atlas.screens import Sight, see
+from sitelore.atlas.turns import read_moves, settle
 from sitelore.errors import InvalidInput, NotFound
 from sitelore.evidence import Citation, Item
 from sitelore.filters import UNKNOWN_OUTCOME

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from sitelore.atlas.faults import error_cause
-from sitelore.atlas.moves import read_moves
 from sitelore.atlas.screens import Sight, see
 from sitelore.atlas.sitemap import site_map
+from sitelore.atlas.turns import read_moves
 from sitelore.errors import NotFound
 from sitelore.filters import EVERYTHING, Filter
 from sitelore.memory.engine import Engine
