@@ -47,8 +47,16 @@ def isolated(
     monkeypatch.setenv("SITELORE_STORE", str(tmp_path / "store"))
     if not request.node.get_closest_marker("heavy"):
         monkeypatch.setenv("SITELORE_EMBEDDER", "none")
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        request.getfixturevalue("offline")
+
+
+@pytest.fixture
+def offline(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """No model is at hand, and none can be downloaded."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    # The client reads the variable once, on import, which may be long past.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
 @pytest.fixture

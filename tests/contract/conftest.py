@@ -17,10 +17,8 @@ _JAVA = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
 
 
 @pytest.fixture(autouse=True)
-def offline(isolated: None, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    """Even the heavy tests here need no model."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+def without_a_model(isolated: None, offline: None) -> None:
+    """Even the heavy tests here need none."""
 
 
 @pytest.fixture(scope="session")

@@ -85,7 +85,7 @@ def test_a_chart_drawn_run_by_run_is_the_one_drawn_at_once(engine, store, seed):
     runs += [never_arrived("lost"), never_arrived("labelled", site="b.test")]
     random.Random(seed).shuffle(runs)
     some = Filter.of([each["id"] for each in runs[::2]])
-    with Memory(store) as writer:
+    with Memory(store, embedder="none") as writer:
         for record in runs:
             writer.insert(record, root=SAMPLE.parent)
             for where in (EVERYTHING, Filter(site="shop.example"), some):
@@ -118,7 +118,7 @@ def test_a_new_process_sorts_only_the_applications_that_new_runs_visited(store, 
         chart_of(engine)
     assert sorted_apps == []
 
-    with Memory(store) as memory:
+    with Memory(store, embedder="none") as memory:
         memory.insert(blog_run("q", "Draft"))
     for _ in range(2):
         with closing(Engine(store, create=False)) as engine:
@@ -196,7 +196,7 @@ def test_forget_erases_what_dictionaries_and_the_map_hold_of_a_run(store):
 
 
 def test_a_reader_from_before_a_forget_does_not_bring_its_runs_back(store, engine):
-    with Memory(store) as writer:
+    with Memory(store, embedder="none") as writer:
         writer.insert(run("kept"))
         writer.insert(run("secret", SECRET))
         with engine.backend.read(EVERYTHING) as haystack:
