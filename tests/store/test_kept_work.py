@@ -206,6 +206,16 @@ def test_a_reader_from_before_a_forget_does_not_bring_its_runs_back(store, engin
     assert sql(store, "SELECT value FROM kept") == []
 
 
+def test_dictionaries_that_are_nearly_alike_are_told_apart(tmp_path):
+    for number in range(6):
+        runs = [*many_runs("r", 60), run("last", word_for(number)), run("gone")]
+        store = tmp_path / str(number)
+        sitelore("add", write_lines("f.jsonl", runs), "--store", store)
+        with Memory(store) as memory:
+            memory.forget("gone")
+            assert word_for(number) in str(memory.query(word_for(number)))
+
+
 def test_dictionaries_shrink_the_units(store, tmp_path, monkeypatch):
     size, file = "SELECT sum(length(body)) FROM unit", write_lines("f.jsonl", many_runs("r", 100))
     sitelore("add", file)

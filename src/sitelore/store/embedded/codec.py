@@ -5,6 +5,7 @@ trained each time the units have doubled, and serves those that follow. Dictiona
 pages, so an erasure replaces them all.
 """
 
+import secrets
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -29,13 +30,14 @@ _SAMPLES, _SAMPLE_BYTES = 6000, 8000
 _DICTIONARY_BYTES = 512_000
 _DICTIONARY_SHARE = 8  # a dictionary is at most so small a part of its samples
 _DICTIONARIES_OPEN = 32
+_IDS = range(2**15, 2**31)  # those that zstd's format leaves free
 _REPACK_BATCH = 1000
 
 _read_unit = msgspec.msgpack.Decoder(Unit).decode
 
 
 class _Decompressors(threading.local):
-    """By a dictionary's id, which is a hash of it. Threads cannot share one."""
+    """By a dictionary's id. Threads cannot share one."""
 
     def __init__(self) -> None:
         self.by_id: dict[int, Callable[[bytes], bytes]] = {}
@@ -142,8 +144,12 @@ def _samples(db: sqlite3.Connection) -> list[bytes]:
 
 def _trained(samples: list[Any]) -> bytes | None:
     size = min(sum(map(len, samples)) // _DICTIONARY_SHARE, _DICTIONARY_BYTES)
+    # zstd's own id hashes only a part of a dictionary, so that two can have the same.
+    dict_id = secrets.choice(_IDS)
     try:
-        dictionary = zstandard.train_dictionary(size, samples, k=1024, d=8, steps=1, split_point=1)
+        dictionary = zstandard.train_dictionary(
+            size, samples, k=1024, d=8, dict_id=dict_id, steps=1, split_point=1
+        )
     except zstandard.ZstdError:  # there is too little to learn from
         return None
     return zstandard.ZstdCompressor(_LEVEL, write_checksum=True).compress(dictionary.as_bytes())
