@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 from sitelore.cli import COMMANDS, main
 from sitelore.memory import ingest
-from tests.store.large import AS_IF_LARGE
+from tests.store.large import act_as_if_large
 
 _WARM = [
     *(__name__, "pytest", "filelock", "PIL.PngImagePlugin", "sitelore.memory.upkeep"),
@@ -41,8 +41,7 @@ def _run(arguments: list[str], folder: Path, env: dict[str, str], line: socket.s
         os.dup2(line.fileno(), descriptor)
     sys.argv[1:], sys.stdout = arguments, os.fdopen(1, "w")
     ingest._BATCH_SECONDS = 0  # more commits to be caught in
-    for name, value in AS_IF_LARGE.items():
-        patch(name, value).start()
+    act_as_if_large()
     line.sendall(b"\n")
     main()
 

@@ -12,6 +12,7 @@ import pytest
 from sitelore import Memory, NotFound
 from tests.commands import sitelore
 from tests.runs import png, run, word_for, write_lines
+from tests.store.large import act_as_if_large
 from tests.store.soak.ledger import audit, made_up, word_of
 
 SECONDS = 180
@@ -58,7 +59,7 @@ def test_a_crowd_sees_no_error_and_loses_nothing(store, endpoint):
     steady = write_lines("f.jsonl", [run("steady", word_for("steady"))])
     sitelore("add", steady, "--embedder", "openai:test")
     until = time.time() + SECONDS
-    with ProcessPoolExecutor(8, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(8, multiprocessing.get_context("spawn"), act_as_if_large) as pool:
         writers = [pool.submit(write, store, number, until) for number in range(4)]
         readers = [pool.submit(read, store, number, until) for number in range(4)]
     written, changes = zip(*(writer.result() for writer in writers), strict=True)
