@@ -16,10 +16,11 @@ from importlib.resources import files
 from sitelore.atlas.facts import Stop
 from sitelore.atlas.goals import has_phrase, placeholder_for
 from sitelore.evidence import Step
-from sitelore.methods.advice.follow import follow, is_about, placed, step_at
+from sitelore.methods.advice.follow import follow
 from sitelore.methods.advice.intent import Intent, Neighbour
 from sitelore.methods.advice.look import Element, Look, plain, would_repeat
 from sitelore.methods.advice.scripts import Precedent, likeness
+from sitelore.methods.advice.stops import is_about, placed, step_at
 from sitelore.methods.advice.wording import (
     Senses,
     forbids,

@@ -6,7 +6,8 @@ from itertools import groupby
 from textwrap import indent
 
 from sitelore.evidence import Advice, Step, Trap
-from sitelore.methods.advice.follow import Route, screen_name
+from sitelore.methods.advice.follow import Route
+from sitelore.methods.advice.stops import screen_name
 from sitelore.models.text import text_tokens
 from sitelore.pack.markdown import count, day, item_text
 from sitelore.pack.notes import note_text
